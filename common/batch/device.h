@@ -1,0 +1,108 @@
+/* The device interface: memory, streams of work, and the few primitives over which every operator is written.
+ *
+ * A call may return before its work has run. The back end orders the work after whatever wrote its inputs, on any
+ * stream, and keeps the inputs alive until it has read them. A failure may be reported by a later call. */
+#pragma once
+
+#include "common/batch/fold.h"
+#include "common/batch/view.h"
+
+G_BEGIN_DECLS
+
+typedef struct FlowDeviceClass FlowDeviceClass;
+
+/* Devices last as long as the process. */
+struct FlowDevice {
+  const FlowDeviceClass *backend;
+  const char *name;        /* "cpu" or "cuda:N" */
+  const char *description; /* such as "NVIDIA H100 80GB HBM3" or "16 threads, AVX2" */
+  gboolean is_host;        /* its storage is host memory, whose `device` is NULL */
+};
+
+/* An ordered queue of work, owned by one element and used by one thread at a time. A back end extends it. */
+typedef struct {
+  FlowDevice *device;
+  const char *owner; /* for statistics: the element's name (an interned string) */
+} FlowStream;
+
+/* Where `evaluate` put the values of one root. They are dense, and start at a multiple of 64 bytes. */
+typedef struct {
+  gboolean as_bitmap; /* set by the caller: store this bool root as flow_bitmap_size() bytes of bits */
+  FlowStorage *storage;
+} FlowOutput;
+
+typedef struct {
+  FlowOutput *outputs;    /* the caller's array: one for each root after the predicate */
+  gint64 rows;            /* how many passed the predicate */
+  FlowStorage *selection; /* which, counted from the view's first row (see scalar.h); NULL for a predicate of `true` */
+} FlowEvaluation;
+
+/* A keyed reduction keeps a record of 64-bit words for each distinct key: the key's words, then each fold's state. */
+typedef struct {
+  guint n_key_words; /* with none, there is exactly one record, whose bits are the same run after run */
+  guint n_folds;
+  const FlowFold *folds;
+} FlowReduction;
+
+/* The roots of a view that is added to a reducer, after the predicate. A row that passes makes its key's record exist,
+ * and enters each fold whose condition holds. */
+#define FLOW_ROOT_KEY(word) (1U + (word))                                                /* u64 */
+#define FLOW_ROOT_CONDITION(reduction, fold) (1U + (reduction)->n_key_words + 3U * (fold)) /* bool */
+#define FLOW_ROOT_OPERAND(reduction, fold) (FLOW_ROOT_CONDITION(reduction, fold) + 1U)     /* see FlowFold */
+#define FLOW_ROOT_ORDER(reduction, fold) (FLOW_ROOT_CONDITION(reduction, fold) + 2U) /* u64; only a pick reads it */
+
+/* A back end extends this. The stream and the reduction's folds outlive it. */
+typedef struct {
+  FlowStream *stream;
+  FlowReduction reduction;
+} FlowReducer;
+
+typedef struct {
+  FlowStorage *storage;
+  gint64 count;  /* records, in no particular order */
+  gint64 stride; /* bytes from one to the next */
+} FlowRecords;
+
+struct FlowDeviceClass {
+  FlowStream *(*stream_new)(FlowDevice *device, GError **error);
+  void (*stream_free)(FlowStream *stream);
+  /* Blocks until all work on the stream has run. */
+  gboolean (*wait)(FlowStream *stream, GError **error);
+
+  /* Copies `size` host bytes, which the caller may reuse at once, to new storage. */
+  FlowStorage *(*upload)(FlowStream *stream, const void *data, gsize size, GError **error);
+  /* Copies the first `sizes[i]` bytes of each storage to `targets[i]` on the host, and waits once for them all. */
+  gboolean (*download)(FlowStream *stream, guint count, FlowStorage *const *sources, const gsize *sizes,
+                       void *const *targets, GError **error);
+
+  /* Stores each root after the predicate, for the rows that pass it, in order. On failure it leaves no storage. */
+  gboolean (*evaluate)(FlowStream *stream, const FlowView *view, FlowEvaluation *result, GError **error);
+
+  FlowReducer *(*reducer_new)(FlowStream *stream, const FlowReduction *reduction, GError **error);
+  /* `most_keys` bounds the distinct keys of this view and all earlier ones together; G_MAXINT64 if nothing does. */
+  gboolean (*reducer_add)(FlowReducer *reducer, const FlowView *view, gint64 most_keys, GError **error);
+  /* Replaces state word number `word` of every record, w, by `table[w]`: u32s that start with 0 and never fall. */
+  gboolean (*reducer_renumber)(FlowReducer *reducer, guint word, FlowStorage *table, GError **error);
+  /* After this the reducer can only be freed. */
+  gboolean (*reducer_finish)(FlowReducer *reducer, FlowRecords *records, GError **error);
+  void (*reducer_free)(FlowReducer *reducer);
+
+  /* New storage with the `rows` i64 `values` in the stable order of the u64 `keys`, each of which is below 2^bits. */
+  FlowStorage *(*sort)(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
+                       GError **error);
+};
+
+FlowStream *flow_stream_new(FlowDevice *device, const char *owner, GError **error);
+void flow_stream_free(FlowStream *stream);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStream, flow_stream_free)
+
+static inline const FlowDeviceClass *flow_stream_backend(const FlowStream *stream) { return stream->device->backend; }
+
+/* Uploads `length` dense values and binds them as a table. The caller owns the binding's storage. */
+gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void *values, gint64 length,
+                                  FlowBinding *binding, GError **error);
+
+/* The place in a record of a fold's first word; for `n_folds`, the number of words in a record. */
+guint flow_reduction_word(const FlowReduction *reduction, guint fold);
+
+G_END_DECLS

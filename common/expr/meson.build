@@ -1,0 +1,1 @@
+core_sources += files('builder.c', 'graph.c', 'operations.c', 'range.c')

@@ -1,0 +1,50 @@
+/* Expressions as they were written, before names and types are checked. */
+#pragma once
+
+#include "common/types/type.h"
+
+G_BEGIN_DECLS
+
+typedef enum {
+  FLOW_SYNTAX_LITERAL,
+  FLOW_SYNTAX_NULL,
+  FLOW_SYNTAX_NAME,     /* `text`: a bare name, or the one in col('...') */
+  FLOW_SYNTAX_CALL,     /* `text`: the function, in lower case; the operands are its arguments */
+  FLOW_SYNTAX_OPERATOR, /* `text`: its usual spelling */
+  FLOW_SYNTAX_LIST,     /* [a, b], as a sweep's axis */
+  FLOW_SYNTAX_FIELD,    /* input column number `field`; an operator turns a call that it computes itself into this */
+} FlowSyntaxKind;
+
+typedef struct {
+  FlowSyntaxKind kind;
+  char *source;     /* the whole property's text (a GRefString) */
+  gsize begin, end; /* this expression's bytes in it */
+  char *text;       /* also a string literal's value */
+  FlowType type;    /* of a literal */
+  FlowScalar value; /* of a literal */
+  guint field;
+  GPtrArray *operands; /* of FlowSyntax; never NULL */
+} FlowSyntax;
+
+/* One `name = expression` of a list. */
+typedef struct {
+  char *name; /* without `name =`: the column's name for a lone name, else the expression's text */
+  gboolean is_named;
+  FlowSyntax *expression;
+} FlowItem;
+
+/* One expression. */
+FlowSyntax *flow_parse_expression(const char *text, GError **error);
+/* One or more items, as an array that owns its FlowItem pointers. */
+GPtrArray *flow_parse_items(const char *text, GError **error);
+void flow_syntax_free(FlowSyntax *syntax);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSyntax, flow_syntax_free)
+
+/* Whether two expressions are the same but for spacing, brackets and the case of functions. */
+gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b);
+/* Sets a FLOW_ERROR_EXPRESSION that shows the source with the place marked, and returns FALSE. */
+gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Whether this is a call of an aggregate, such as sum(x) or min(x), but not the row-wise min(x, y). */
+gboolean flow_syntax_is_aggregate(const FlowSyntax *syntax);
+
+G_END_DECLS

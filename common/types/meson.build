@@ -1,0 +1,1 @@
+core_sources += files('error.c', 'schema.c', 'type.c')

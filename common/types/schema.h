@@ -1,0 +1,36 @@
+/* The names and types of a stream's columns. A schema is filled in once, then shared and never changed. */
+#pragma once
+
+#include "common/types/type.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  char *name; /* UTF-8 */
+  FlowType type;
+} FlowField;
+
+typedef struct {
+  guint n_fields;
+  FlowField *fields;
+  gint width, height; /* of framed data, else 0 */
+  gint sample_rate;   /* of audio, else 0 */
+} FlowSchema;
+
+FlowSchema *flow_schema_new(void);
+FlowSchema *flow_schema_ref(FlowSchema *schema);
+void flow_schema_unref(FlowSchema *schema);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSchema, flow_schema_unref)
+
+/* Does not check for a repeated name: whoever takes names from a user does. */
+void flow_schema_append(FlowSchema *schema, const char *name, FlowType type);
+/* The index of the first field of that name, or -1. */
+gint flow_schema_find(const FlowSchema *schema, const char *name);
+gboolean flow_schema_equal(const FlowSchema *a, const FlowSchema *b);
+
+/* The fields as `id:string, 'Fare (USD)':f64`, as in caps and the `types` property. A quote in a name is doubled. */
+char *flow_schema_to_string(const FlowSchema *schema);
+/* Reads that form; a name needs quotes only for a comma, colon, quote or outer space. Repeated names are an error. */
+FlowSchema *flow_schema_from_string(const char *text, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,16 @@
+/* Finds the device that a `device` property names: `auto`, `cpu`, `cuda` or `cuda:N`. */
+#pragma once
+
+#include "common/batch/device.h"
+
+G_BEGIN_DECLS
+
+/* Checks the spelling only, and touches no device. */
+gboolean flow_devices_check_name(const char *name, GError **error);
+/* Starts, in the background, what flow_devices_open() would wait for. */
+void flow_devices_prepare(const char *name);
+/* `auto` is GST_FLOW_DEVICE, else the first GPU, else the CPU. If `auto` passes over a GPU that is present but cannot be
+ * used, `*warning` is a new string with the reason. */
+FlowDevice *flow_devices_open(const char *name, char **warning, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,35 @@
+/* Turns expressions over a schema into deferred columns and a longer predicate. It launches nothing: for each batch it
+ * binds parameters, and the tables that stand for string functions. Every operator takes its expressions through one. */
+#pragma once
+
+#include "common/batch/batch.h"
+#include "common/expr/parameters.h"
+#include "common/expr/syntax.h"
+
+G_BEGIN_DECLS
+
+typedef struct FlowProjection FlowProjection;
+
+/* Its output starts with no columns. It keeps no pointer to any syntax that it is given. */
+FlowProjection *flow_projection_new(FlowSchema *input, FlowParameters *parameters);
+void flow_projection_free(FlowProjection *projection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowProjection, flow_projection_free)
+
+/* Checks an expression and appends it to the output as `name`, even if that is there already. If `defines`, later
+ * expressions see it under that name, in place of any input column. */
+gboolean flow_projection_add(FlowProjection *projection, const char *name, const FlowSyntax *expression,
+                             gboolean defines, GError **error);
+/* Appends an input column to the output as it is. */
+void flow_projection_add_input(FlowProjection *projection, guint column);
+/* Makes later expressions see the input's columns again, whatever was defined. */
+void flow_projection_forget_names(FlowProjection *projection);
+/* Drops the rows where `condition` is not true. */
+gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax *condition, GError **error);
+
+/* The output so far, borrowed. Take a reference only when nothing more will be added. */
+FlowSchema *flow_projection_schema(const FlowProjection *projection);
+/* Nothing may be added after the first call. Leaves the view's trail as it was. */
+FlowBatch *flow_projection_apply(FlowProjection *projection, const FlowBatch *batch, FlowStream *stream,
+                                 GError **error);
+
+G_END_DECLS

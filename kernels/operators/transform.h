@@ -1,0 +1,33 @@
+/* What an operator does to one stream of batches with one schema. An element makes a transform when it receives caps,
+ * and frees it at a flush or new caps. A transform is used by one thread at a time. */
+#pragma once
+
+#include "common/batch/batch.h"
+
+G_BEGIN_DECLS
+
+typedef struct FlowTransform FlowTransform;
+
+/* Every call on a transform gets the same stream, which outlives it, and batches on that stream's device. Results are
+ * appended to `output`, an array that owns its batches. */
+typedef struct {
+  gboolean (*process)(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, GPtrArray *output,
+                      GError **error);
+  /* The stream has ended, perhaps with no batch: give out what is held. Nothing follows it. May be NULL. */
+  gboolean (*drain)(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error);
+  /* Frees everything but `schema`. */
+  void (*free)(FlowTransform *transform);
+} FlowTransformClass;
+
+struct FlowTransform {
+  const FlowTransformClass *methods;
+  FlowSchema *schema; /* of the output */
+};
+
+static inline void flow_transform_free(FlowTransform *transform) {
+  g_clear_pointer(&transform->schema, flow_schema_unref);
+  transform->methods->free(transform);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowTransform, flow_transform_free)
+
+G_END_DECLS

@@ -1,0 +1,56 @@
+project('gst-dataflow', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+
+# Contraction would let fusion change results. Nothing reads errno or floating-point flags after arithmetic.
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fno-semantic-interposition',
+  '-D_GNU_SOURCE', '-DFLOW_VERSION="@0@"'.format(meson.project_version()), language: ['c', 'cpp'])
+
+root_include = include_directories('.')
+glib_deps = [
+  dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
+  dependency('gmodule-no-export-2.0', include_type: 'system'),
+  dependency('threads'),
+  cc.find_library('m'),
+]
+gst_deps = [
+  dependency('gstreamer-1.0', version: '>= 1.22', include_type: 'system'),
+  dependency('gstreamer-base-1.0', version: '>= 1.22', include_type: 'system'),
+]
+
+# Each folder adds to these. `core` is what knows GLib but not GStreamer.
+core_sources = []
+core_deps = glib_deps
+core_libraries = []
+base_sources = []
+plugin_sources = []
+
+subdir('common/types')
+subdir('common/expr')
+subdir('common/batch')
+subdir('common/formats')
+subdir('kernels/cpu')
+subdir('kernels/cuda')
+subdir('kernels/operators')
+subdir('plugins/base')
+subdir('plugins/io')
+subdir('plugins/operators')
+
+core = static_library('flowcore', core_sources,
+  include_directories: root_include, dependencies: core_deps, link_whole: core_libraries, pic: true)
+library = shared_library('gstdataflow-1.0', base_sources,
+  include_directories: root_include, dependencies: core_deps + gst_deps, link_whole: core,
+  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'),
+  soversion: 0, install: true)
+dataflow_dep = declare_dependency(link_with: library, include_directories: root_include,
+  dependencies: glib_deps + gst_deps)
+
+subdir('plugins')
+subdir('tests/check')
+subdir('tests/benchmarks')
+
+summary('CUDA back end', have_cuda, bool_yn: true)
