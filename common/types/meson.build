@@ -1,1 +1,3 @@
-core_sources += files('error.c', 'schema.c', 'type.c')
+meson.get_compiler('cpp').has_header('fast_float/fast_float.h', required: true)
+
+core_sources += files('digits.cpp', 'error.c', 'schema.c', 'text.c', 'timestamp.c', 'type.c')
