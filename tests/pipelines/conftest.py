@@ -1,0 +1,113 @@
+"""Options and fixtures: `flow` (each device in turn), `cpu`, `gpu`, `data` and `sql`."""
+
+import functools
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Flow
+from tables import Table
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--devices", help="such as cpu, cuda or cpu,cuda (default: the CPU, and a GPU if there is one)")
+    parser.addoption("--wrapper", default="", help="a command to put before gst-launch-1.0, such as compute-sanitizer")
+    parser.addoption("--launch-timeout", type=float, default=180, help="seconds after which a pipeline has hung")
+
+
+@functools.cache
+def has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):
+        return False
+    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout.startswith(b"GPU")
+
+
+def devices(config: pytest.Config) -> list[str]:
+    return str(config.getoption("--devices") or ("cpu,cuda" if has_gpu() else "cpu")).split(",")
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    if not config.getoption("--devices") and not has_gpu():
+        terminalreporter.write_line("No GPU was found: pipelines ran on the CPU only.")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", devices(metafunc.config))
+
+
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
+    """Keeps the plugin registry and compiled kernels out of the user's own cache, unless the user names one."""
+    folder = tmp_path_factory.getbasetemp()
+    shared_by_workers = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    variables = {
+        "GST_PLUGIN_PATH": str(ROOT / "build" / "plugins"),
+        "GST_REGISTRY": str(folder / "registry.bin"),
+        "XDG_CACHE_HOME": str(shared_by_workers / "cache"),
+        **os.environ,
+        "G_DEBUG": "fatal-criticals",
+        "LC_ALL": "C.UTF-8",
+        "LANGUAGE": "C",
+    }
+    places = variables["GST_PLUGIN_PATH"].split(os.pathsep)
+    variables["GST_PLUGIN_PATH"] = os.pathsep.join(str(Path(place).resolve()) for place in places)
+    found = subprocess.run(["gst-inspect-1.0", "dataflow"], env=variables, capture_output=True, text=True, check=False)
+    assert found.returncode == 0, f"no dataflow plugin in {variables['GST_PLUGIN_PATH']}\n{found.stderr}"
+    return variables
+
+
+def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
+    return Flow(
+        device,
+        request.getfixturevalue("tmp_path"),
+        request.getfixturevalue("environment"),
+        shlex.split(request.config.getoption("--wrapper")),
+        request.config.getoption("--launch-timeout"),
+    )
+
+
+@pytest.fixture
+def flow(device: str, request: pytest.FixtureRequest) -> Flow:
+    return _flow_on(device, request)
+
+
+@pytest.fixture
+def cpu(request: pytest.FixtureRequest) -> Flow:
+    """For what is the same on every device, such as a syntax error, and as a second opinion beside `gpu`."""
+    return _flow_on("cpu", request)
+
+
+@pytest.fixture
+def gpu(request: pytest.FixtureRequest) -> Flow:
+    names = [name for name in devices(request.config) if name != "cpu"]
+    if not names:
+        pytest.skip("needs a GPU")
+    return _flow_on(names[0], request)
+
+
+@pytest.fixture(scope="session")
+def data() -> Path:
+    """The folder of public data sets, which are not part of the project."""
+    folder = Path(os.environ.get("FLOW_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no public data sets at {folder}; FLOW_TEST_DATA names another place")
+    return folder.resolve()
+
+
+@pytest.fixture
+def sql(tmp_path: Path) -> Callable[[str], Table]:
+    """Runs a query in DuckDB, which finds files in the pipelines' folder."""
+    connection = pytest.importorskip("duckdb", reason="DuckDB is not installed").connect()
+    connection.execute(f"SET file_search_path = '{tmp_path}'")
+
+    def query(text: str) -> Table:
+        rows = connection.execute(text).fetchall()
+        return Table({column[0]: [row[index] for row in rows] for index, column in enumerate(connection.description)})
+
+    return query
