@@ -1,0 +1,21 @@
+/* Caps of a stream of batches: `application/x-dataflow, schema="id:string, x:f32"`, with `width` and `height` for
+ * framed data and `rate` for audio. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "common/types/schema.h"
+
+G_BEGIN_DECLS
+
+#define FLOW_CAPS "application/x-dataflow"
+
+GstCaps *flow_caps_from_schema(const FlowSchema *schema);
+FlowSchema *flow_caps_to_schema(const GstCaps *caps, GError **error);
+
+/* Gives an element class the always-present pad `sink` or `src`, with these caps. */
+void flow_class_add_pad(gpointer element_class, GstPadDirection direction, const char *caps);
+/* Fails if the pad's peer refuses `caps`. Pushing them would not say so, and an empty stream would end as a success. */
+gboolean flow_pad_check_peer_accepts(GstPad *pad, GstCaps *caps, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,49 @@
+/* What operators, decoders and encoders share: one sink pad, one source pad, and the handling of states, events and
+ * errors. Elements derive from one of those three.
+ *
+ * In every base class, a hook that returns FALSE with `error` set ends the stream with that one error on the bus, and
+ * no EOS follows. FALSE with no error means that a push was refused or that the element is stopping. */
+#pragma once
+
+#include "plugins/base/caps.h"
+#include "plugins/base/memory.h"
+#include "plugins/base/messages.h"
+#include "plugins/base/settings.h"
+
+G_BEGIN_DECLS
+
+#define FLOW_AUTHOR "The gst-dataflow project"
+
+#define FLOW_TYPE_ELEMENT (flow_element_get_type())
+G_DECLARE_DERIVABLE_TYPE(FlowElement, flow_element, FLOW, ELEMENT, GstElement)
+
+struct _FlowElementClass {
+  GstElementClass parent_class;
+
+  /* From READY to PAUSED. */
+  gboolean (*start)(FlowElement *element, GError **error);
+  /* From PAUSED to READY, and after a `start` that failed. */
+  void (*stop)(FlowElement *element);
+  /* Forgets the stream so far, but not its caps: at a flush, and when another stream follows EOS. */
+  gboolean (*reset)(FlowElement *element, GError **error);
+  /* Caps that differ from the last. May be NULL. */
+  gboolean (*set_caps)(FlowElement *element, GstCaps *caps, GError **error);
+  /* Takes the buffer. */
+  gboolean (*chain)(FlowElement *element, GstBuffer *buffer, GError **error);
+  /* At EOS. */
+  gboolean (*drain)(FlowElement *element, GError **error);
+};
+
+GstPad *flow_element_get_sink_pad(FlowElement *element);
+/* Whether long work should be given up, because of a flush or a change of state. */
+gboolean flow_element_is_stopping(FlowElement *element);
+
+/* Pushes caps, unless they are the present ones. */
+gboolean flow_element_set_caps(FlowElement *element, GstCaps *caps, GError **error);
+gboolean flow_element_set_schema(FlowElement *element, const FlowSchema *schema, GError **error);
+/* Takes the buffer. */
+gboolean flow_element_push(FlowElement *element, GstBuffer *buffer);
+/* Takes the batch, and `model` (or NULL), whose timestamps it is given. A batch with no rows is dropped. */
+gboolean flow_element_push_batch(FlowElement *element, FlowBatch *batch, GstBuffer *model);
+
+G_END_DECLS

@@ -1,0 +1,29 @@
+/* A batch travels as the one GstMemory of a buffer. The memory cannot be mapped: its size is only what the batch keeps
+ * alive, clamped so that a queue can count it. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "common/batch/batch.h"
+
+G_BEGIN_DECLS
+
+#define FLOW_MEMORY_TYPE "FlowBatch"
+
+/* The element that a memory came from, which posts the error if something downstream takes the memory for bytes. */
+typedef struct FlowOrigin FlowOrigin;
+
+FlowOrigin *flow_origin_new(GstElement *element);
+void flow_origin_unref(FlowOrigin *origin);
+
+/* A new buffer that holds a reference to `batch`. For applications. */
+GstBuffer *flow_buffer_new(FlowBatch *batch);
+/* The buffer's batch, borrowed; NULL if it holds anything else. */
+FlowBatch *flow_buffer_get_batch(GstBuffer *buffer);
+/* A buffer of `batch` with the timestamps, flags and metas of `buffer`, which may be NULL. Takes both, and reuses the
+ * buffer and its memory if nothing else holds them. `origin` may be NULL. */
+GstBuffer *flow_buffer_replace_batch(GstBuffer *buffer, FlowBatch *batch, FlowOrigin *origin);
+/* Whether the buffer's batch was made in FLOW_PHASE_END. */
+gboolean flow_buffer_is_from_end(GstBuffer *buffer);
+
+G_END_DECLS

@@ -1,0 +1,18 @@
+/* Where a GError becomes a message on the bus. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "common/types/error.h"
+
+G_BEGIN_DECLS
+
+/* What an element returns upstream once it has posted an error. GST_FLOW_ERROR would make sources and queues post a
+ * second, vague one, and then an EOS that passes the rows so far off as the whole stream. */
+#define FLOW_RETURN_FAILED GST_FLOW_FLUSHING
+
+/* Posts `error` in the nearest of GStreamer's own domains. */
+void flow_post_error(gpointer element, const GError *error);
+void flow_post_warning(gpointer element, FlowError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+G_END_DECLS

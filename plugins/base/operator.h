@@ -1,0 +1,35 @@
+/* The base class of elements that turn batches into batches through a FlowTransform. It owns `device`, the stream,
+ * caps, draining, and changes to properties while playing. */
+#pragma once
+
+#include "common/expr/parameters.h"
+#include "kernels/operators/transform.h"
+#include "plugins/base/element.h"
+
+G_BEGIN_DECLS
+
+#define FLOW_TYPE_OPERATOR (flow_operator_get_type())
+G_DECLARE_DERIVABLE_TYPE(FlowOperator, flow_operator, FLOW, OPERATOR, FlowElement)
+
+struct _FlowOperatorClass {
+  FlowElementClass parent_class;
+
+  /* Its transforms keep nothing from one batch to the next, so one can be replaced at any time: when a live setting
+   * changes, or the input moves to another device. */
+  gboolean is_stateless;
+
+  /* Checks what can be checked in the settings without a schema. A failure fails the change of state. */
+  gboolean (*check)(FlowOperator *self, GError **error);
+  /* Called for each new schema, and after a flush. */
+  FlowTransform *(*create)(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error);
+};
+
+/* Adds `expr` and `params`. Set `is_stateless` first: `expr` is then a live setting. */
+void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb);
+/* Adds `fuse`, for an operator that defers its work. */
+void flow_operator_class_add_fuse(FlowOperatorClass *klass);
+
+/* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
+gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,31 @@
+/* Properties without boilerplate. A class declares them in class_init, and needs no fields, set_property, get_property
+ * or finalize for them. Hooks read them by name, and see the values that they had when the element started, so an
+ * application may set them from any thread.
+ *
+ * Sizes and durations are text, checked when the element starts: an integer property would refuse `1e6`, and
+ * gst-launch-1.0 only warns of a value outside a GParamSpec's range. */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+#define FLOW_SETTING_FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
+#define FLOW_LIVE_SETTING_FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
+
+/* These take over the class's set_property and get_property. Strings must be static. */
+void flow_class_add_setting(gpointer element_class, GParamSpec *spec);
+void flow_class_add_text(gpointer element_class, const char *name, const char *blurb, const char *fallback);
+void flow_class_add_flag(gpointer element_class, const char *name, const char *blurb, gboolean fallback);
+
+/* For hooks. What they return is borrowed until the hook returns. */
+const GValue *flow_setting(gpointer element, const char *name);
+const char *flow_setting_text(gpointer element, const char *name);
+gboolean flow_setting_flag(gpointer element, const char *name);
+/* Reads text such as `1000` or `1e6`, which must be `least` or more. Leaves `*count` alone if the text is NULL. */
+gboolean flow_setting_count(gpointer element, const char *name, gint64 least, gint64 *count, GError **error);
+
+/* For base classes: shows hooks the present values of the properties that have all of `flags` (0 for every one). */
+void flow_settings_latch(gpointer element, GParamFlags flags);
+
+G_END_DECLS
