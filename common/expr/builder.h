@@ -1,6 +1,6 @@
-/* Makes graphs. Equal nodes are made once, exact operations on constants are folded, logic is simplified, and ranges are
- * worked out. Maths functions are never folded here, so that fusing cannot move them to the host's library.
- * Operand types must already fit the operation: a mismatch is a bug in the caller, and asserts. */
+/* Makes graphs. Equal nodes are made once, exact operations on constants are folded, logic is simplified, and ranges
+ * are worked out. Maths functions are never folded here, so that fusing cannot move them to the host's library. Operand
+ * types must already fit the operation: a mismatch is a bug in the caller, and asserts. */
 #pragma once
 
 #include "common/expr/graph.h"

@@ -1,4 +1,5 @@
-/* A graph: what to compute for each row, as a list of nodes in which operands come first, and the roots that are wanted.
+/* A graph: what to compute for each row, as a list of nodes in which operands come first, and the roots that are
+ * wanted.
  *
  * Graphs are immutable and interned, so equal graphs are one pointer. They hold slots, never addresses or parameter
  * values. They know nothing of nulls, strings or timestamps: validity is a bool node beside the value's node. */
@@ -52,6 +53,9 @@ FlowGraph *flow_graph_intern(const FlowNode *nodes, guint n_nodes, const FlowRef
 FlowGraph *flow_graph_ref(FlowGraph *graph);
 void flow_graph_unref(FlowGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowGraph, flow_graph_unref)
+
+guint flow_node_hash(const FlowNode *node);
+gboolean flow_node_equal(const FlowNode *a, const FlowNode *b);
 
 static inline const FlowNode *flow_graph_root(const FlowGraph *graph, guint root) {
   return &graph->nodes[graph->roots[root]];

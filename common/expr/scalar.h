@@ -28,11 +28,17 @@ typedef double flow_f64;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FLOW_UNARY(name, T, body)                                                                                      \
-  FLOW_INLINE flow_##T flow_##name##_##T(flow_##T a) { return (flow_##T)(body); }
+  FLOW_INLINE flow_##T flow_##name##_##T(flow_##T a) {                                                                 \
+    return (flow_##T)(body);                                                                                           \
+  }
 #define FLOW_BINARY(name, T, body)                                                                                     \
-  FLOW_INLINE flow_##T flow_##name##_##T(flow_##T a, flow_##T b) { return (flow_##T)(body); }
+  FLOW_INLINE flow_##T flow_##name##_##T(flow_##T a, flow_##T b) {                                                     \
+    return (flow_##T)(body);                                                                                           \
+  }
 #define FLOW_TEST(name, T, body)                                                                                       \
-  FLOW_INLINE flow_bool flow_##name##_##T(flow_##T a, flow_##T b) { return (flow_bool)(body); }
+  FLOW_INLINE flow_bool flow_##name##_##T(flow_##T a, flow_##T b) {                                                    \
+    return (flow_bool)(body);                                                                                          \
+  }
 
 #define FLOW_REINTERPRET(To, From)                                                                                     \
   FLOW_INLINE flow_##To flow_##To##_from_bits(flow_##From a) {                                                         \
@@ -128,9 +134,10 @@ FLOW_INLINE flow_i64 flow_calendar_date_i64(flow_i64 days) {
 
 /* Functions of the maths library, named alike in C and CUDA, and within a few ULP of each other. */
 #define FLOW_UNARY_MATHS(X)                                                                                            \
-  X(CBRT, cbrt) X(EXP, exp) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin)      \
-  X(COS, cos) X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh)          \
-  X(ERF, erf) X(ERFC, erfc)
+  X(CBRT, cbrt)                                                                                                        \
+  X(EXP, exp) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) X(COS, cos)        \
+      X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) X(ERF, erf)      \
+          X(ERFC, erfc)
 #define FLOW_BINARY_MATHS(X) X(POW, pow) X(ATAN2, atan2) X(HYPOT, hypot)
 
 #define FLOW_DEFINE_UNARY_MATHS(NAME, name) FLOW_UNARY(name, f32, name##f(a)) FLOW_UNARY(name, f64, name(a))

@@ -1,0 +1,136 @@
+#include "common/types/schema.h"
+
+#include "common/types/error.h"
+
+#include <string.h>
+
+FlowSchema *flow_schema_new(void) {
+  return g_atomic_rc_box_new0(FlowSchema);
+}
+
+FlowSchema *flow_schema_ref(FlowSchema *schema) {
+  return g_atomic_rc_box_acquire(schema);
+}
+
+static void clear_schema(gpointer data) {
+  FlowSchema *schema = data;
+  for (guint i = 0; i < schema->n_fields; i++)
+    g_free(schema->fields[i].name);
+  g_free(schema->fields);
+}
+
+void flow_schema_unref(FlowSchema *schema) {
+  g_atomic_rc_box_release_full(schema, clear_schema);
+}
+
+void flow_schema_append(FlowSchema *schema, const char *name, FlowType type) {
+  schema->fields = g_renew(FlowField, schema->fields, schema->n_fields + 1);
+  schema->fields[schema->n_fields++] = (FlowField){g_strdup(name), type};
+}
+
+gint flow_schema_find(const FlowSchema *schema, const char *name) {
+  for (guint i = 0; i < schema->n_fields; i++)
+    if (strcmp(schema->fields[i].name, name) == 0)
+      return (gint)i;
+  return -1;
+}
+
+gboolean flow_schema_equal(const FlowSchema *a, const FlowSchema *b) {
+  if (a == b)
+    return TRUE;
+  if (a->n_fields != b->n_fields || a->width != b->width || a->height != b->height || a->sample_rate != b->sample_rate)
+    return FALSE;
+  for (guint i = 0; i < a->n_fields; i++)
+    if (a->fields[i].type != b->fields[i].type || strcmp(a->fields[i].name, b->fields[i].name) != 0)
+      return FALSE;
+  return TRUE;
+}
+
+static void append_name(GString *text, const char *name) {
+  gboolean is_plain = *name != '\0';
+  for (const char *c = name; *c; c++)
+    is_plain = is_plain && (g_ascii_isalnum(*c) || *c == '_');
+  if (is_plain) {
+    g_string_append(text, name);
+    return;
+  }
+  g_string_append_c(text, '\'');
+  for (const char *c = name; *c; c++)
+    g_string_append_len(text, *c == '\'' ? "''" : c, *c == '\'' ? 2 : 1);
+  g_string_append_c(text, '\'');
+}
+
+char *flow_schema_to_string(const FlowSchema *schema) {
+  GString *text = g_string_new(NULL);
+  for (guint i = 0; i < schema->n_fields; i++) {
+    g_string_append(text, i ? ", " : "");
+    append_name(text, schema->fields[i].name);
+    g_string_append_printf(text, ":%s", flow_type_name(schema->fields[i].type));
+  }
+  return g_string_free(text, FALSE);
+}
+
+static const char *skip_space(const char *text) {
+  while (g_ascii_isspace(*text))
+    text++;
+  return text;
+}
+
+/* The text before the next of `stops`, trimmed. */
+static char *read_until(const char **cursor, const char *stops) {
+  gsize length = strcspn(*cursor, stops);
+  char *word = g_strstrip(g_strndup(*cursor, length));
+  *cursor += length;
+  return word;
+}
+
+/* NULL for an unclosed quote. */
+static char *read_name(const char **cursor) {
+  if (**cursor != '\'')
+    return read_until(cursor, ",:");
+  g_autoptr(GString) name = g_string_new(NULL);
+  for (const char *c = *cursor + 1; *c; c++) {
+    if (*c == '\'' && *++c != '\'') {
+      *cursor = skip_space(c);
+      return g_string_free(g_steal_pointer(&name), FALSE);
+    }
+    g_string_append_c(name, *c);
+  }
+  return NULL;
+}
+
+static gboolean read_field(FlowSchema *schema, const char **cursor, GHashTable *seen, GError **error) {
+  const char *begin = *cursor = skip_space(*cursor);
+  g_autofree char *name = read_name(cursor);
+  if (!name)
+    return flow_fail(error, FLOW_ERROR_SETTING, "The quote is not closed in: %s", begin);
+  if (**cursor != ':' || *cursor == begin)
+    return flow_fail(error, FLOW_ERROR_SETTING, "Expected name:type, such as x:f32, %s%s",
+                     *begin ? "at: " : "after the last comma", begin);
+  ++*cursor;
+  g_autofree char *type_name = read_until(cursor, ",");
+  FlowType type;
+  if (!flow_type_from_name(type_name, &type))
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "Unknown type '%s' for column '%s'. The types are bool, i8 to i64, u8 to u64, f32, f64, "
+                     "timestamp and string.",
+                     type_name, name);
+  flow_schema_append(schema, name, type);
+  if (!g_hash_table_add(seen, schema->fields[schema->n_fields - 1].name))
+    return flow_fail(error, FLOW_ERROR_SETTING, "Column '%s' is listed twice.", name);
+  return TRUE;
+}
+
+FlowSchema *flow_schema_from_string(const char *text, GError **error) {
+  if (!g_utf8_validate(text, -1, NULL)) {
+    flow_fail(error, FLOW_ERROR_SETTING, "The list of columns and types is not valid UTF-8.");
+    return NULL;
+  }
+  g_autoptr(FlowSchema) schema = flow_schema_new();
+  g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+  const char *cursor = skip_space(text);
+  for (gboolean more = *cursor != '\0'; more; more = *cursor++ == ',')
+    if (!read_field(schema, &cursor, seen, error))
+      return NULL;
+  return g_steal_pointer(&schema);
+}
