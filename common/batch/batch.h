@@ -1,8 +1,8 @@
 /* A batch: some rows of a stream. It is immutable and reference counted.
  *
  * Its columns are the roots of a graph (see FLOW_ROOT_VALUE). A column is stored if its root only reads memory, and
- * deferred otherwise; the predicate may still have to drop rows. Functions that take a stream work on that stream, which
- * must be on the batch's device. */
+ * deferred otherwise; the predicate may still have to drop rows. Functions that take a stream work on that stream,
+ * which must be on the batch's device. */
 #pragma once
 
 #include "common/batch/device.h"
@@ -30,6 +30,8 @@ typedef struct {
 
 /* Takes what `view` holds, and leaves it empty. The maker then sets each string column's dictionary to a reference. */
 FlowBatch *flow_batch_new(FlowSchema *schema, FlowDevice *device, FlowView *view);
+/* Likewise, with the schema and dictionaries of `model`. */
+FlowBatch *flow_batch_new_like(const FlowBatch *model, FlowDevice *device, FlowView *view);
 /* A batch of columns that are stored on `device`, whose row() counts from `first_row`. */
 FlowBatch *flow_batch_new_stored(FlowSchema *schema, FlowDevice *device, const FlowColumn *columns, gint64 rows,
                                  gint64 first_row);

@@ -46,7 +46,7 @@ typedef struct {
 
 /* The roots of a view that is added to a reducer, after the predicate. A row that passes makes its key's record exist,
  * and enters each fold whose condition holds. */
-#define FLOW_ROOT_KEY(word) (1U + (word))                                                /* u64 */
+#define FLOW_ROOT_KEY(word) (1U + (word))                                                  /* u64 */
 #define FLOW_ROOT_CONDITION(reduction, fold) (1U + (reduction)->n_key_words + 3U * (fold)) /* bool */
 #define FLOW_ROOT_OPERAND(reduction, fold) (FLOW_ROOT_CONDITION(reduction, fold) + 1U)     /* see FlowFold */
 #define FLOW_ROOT_ORDER(reduction, fold) (FLOW_ROOT_CONDITION(reduction, fold) + 2U) /* u64; only a pick reads it */
@@ -96,7 +96,9 @@ FlowStream *flow_stream_new(FlowDevice *device, const char *owner, GError **erro
 void flow_stream_free(FlowStream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStream, flow_stream_free)
 
-static inline const FlowDeviceClass *flow_stream_backend(const FlowStream *stream) { return stream->device->backend; }
+static inline const FlowDeviceClass *flow_stream_backend(const FlowStream *stream) {
+  return stream->device->backend;
+}
 
 /* Uploads `length` dense values and binds them as a table. The caller owns the binding's storage. */
 gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void *values, gint64 length,

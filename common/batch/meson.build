@@ -1,1 +1,2 @@
 core_sources += files('batch.c', 'device.c', 'dictionary.c', 'stats.c', 'storage.c', 'store.c', 'view.c')
+core_deps += dependency('libxxhash', include_type: 'system').partial_dependency(compile_args: true, includes: true)

@@ -36,7 +36,8 @@ void flow_stats_report(const FlowStream *stream, FlowStatKind kind, const char *
                        gint64 amount);
 /* A monotonic clock in nanoseconds; 0 when nothing is observed. */
 gint64 flow_stats_clock(void);
-/* `trail` with the stream's owner added, for a view to which the owner has deferred work; NULL when nothing is observed. */
+/* `trail` with the stream's owner added, for a view to which the owner has deferred work; NULL when nothing is
+ * observed. */
 const char *flow_stats_extend_trail(const char *trail, const FlowStream *stream);
 
 G_END_DECLS

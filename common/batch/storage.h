@@ -26,8 +26,12 @@ void flow_storage_unref(FlowStorage *storage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStorage, flow_storage_unref)
 
 /* The size of a validity bitmap: whole 64-bit words. Bits are in Arrow's order, and 1 means not null. */
-static inline gsize flow_bitmap_size(gint64 rows) { return (gsize)(rows + 63) / 64 * 8; }
+static inline gsize flow_bitmap_size(gint64 rows) {
+  return (gsize)(rows + 63) / 64 * 8;
+}
 
-static inline gboolean flow_bitmap_get(const guint8 *bitmap, gint64 bit) { return bitmap[bit / 8] >> bit % 8 & 1; }
+static inline gboolean flow_bitmap_get(const guint8 *bitmap, gint64 bit) {
+  return bitmap[bit / 8] >> bit % 8 & 1;
+}
 
 G_END_DECLS

@@ -1,1 +1,2 @@
 have_cuda = false
+core_sources += files('disabled.c')

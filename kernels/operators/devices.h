@@ -9,8 +9,8 @@ G_BEGIN_DECLS
 gboolean flow_devices_check_name(const char *name, GError **error);
 /* Starts, in the background, what flow_devices_open() would wait for. */
 void flow_devices_prepare(const char *name);
-/* `auto` is GST_FLOW_DEVICE, else the first GPU, else the CPU. If `auto` passes over a GPU that is present but cannot be
- * used, `*warning` is a new string with the reason. */
+/* `auto` is GST_FLOW_DEVICE, else the first GPU, else the CPU. If `auto` passes over a GPU that is present but cannot
+ * be used, `*warning` is a new string with the reason. */
 FlowDevice *flow_devices_open(const char *name, char **warning, GError **error);
 
 G_END_DECLS

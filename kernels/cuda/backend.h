@@ -1,0 +1,13 @@
+/* The CUDA back end. Nothing of CUDA is loaded before one of these is called. */
+#pragma once
+
+#include "common/batch/device.h"
+
+G_BEGIN_DECLS
+
+/* Starts the device and loads the compiler in the background. */
+void flow_cuda_prepare(guint ordinal);
+/* On failure `*is_absent` tells a machine with no GPU from a GPU that cannot be used. */
+FlowDevice *flow_cuda_open(guint ordinal, gboolean *is_absent, GError **error);
+
+G_END_DECLS
