@@ -1,0 +1,222 @@
+#include "kernels/operators/aggregates.h"
+
+#include "kernels/operators/keys.h"
+
+#include <string.h>
+
+typedef const FlowRef *const *States;
+
+struct FlowAggregateFunction {
+  const char *name, *usage;
+  guint least_arguments, most_arguments;
+  void (*lift)(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting);
+  FlowTerm (*finish)(const FlowAggregate *aggregate, FlowBuilder *builder, States states);
+  gboolean needs_number;
+  gboolean is_reversed; /* min rather than max, or last rather than first */
+};
+
+static guint add_fold(FlowLifting *lifting, FlowFold fold, FlowRef condition, FlowRef operand, FlowRef order) {
+  FlowLift lift = {fold, condition, operand, order};
+  for (guint i = 0; i < lifting->lifts->len; i++)
+    if (memcmp(&g_array_index(lifting->lifts, FlowLift, i), &lift, sizeof lift) == 0)
+      return i;
+  g_array_append_val(lifting->lifts, lift);
+  return lifting->lifts->len - 1;
+}
+
+static guint add_unordered_fold(FlowLifting *lifting, FlowFold fold, FlowRef condition, FlowRef operand) {
+  return add_fold(lifting, fold, condition, operand, flow_build_u64(lifting->builder, 0));
+}
+
+/* Values are counted as rows less nulls, so that a column with no nulls costs nothing to count. */
+static void lift_count(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  FlowRef yes = flow_build_bool(lifting->builder, TRUE);
+  FlowRef is_null = flow_build_unary(lifting->builder, FLOW_OP_LOGICAL_NOT, arguments ? arguments->term.valid : yes);
+  aggregate->type = FLOW_TYPE_I64;
+  aggregate->rows = add_unordered_fold(lifting, FLOW_FOLD_ADD, yes, yes);
+  aggregate->nulls = arguments ? add_unordered_fold(lifting, FLOW_FOLD_ADD, is_null, yes) : G_MAXUINT;
+}
+
+static FlowTerm finish_count(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowRef count = states[aggregate->rows][0];
+  if (aggregate->nulls != G_MAXUINT)
+    count = flow_build_binary(builder, FLOW_OP_SUBTRACT, count, states[aggregate->nulls][0]);
+  return (FlowTerm){flow_build_cast(builder, FLOW_TYPE_I64, count), flow_build_bool(builder, TRUE)};
+}
+
+static FlowRef has_values(const FlowAggregate *aggregate, FlowBuilder *builder, States states, gint64 least) {
+  FlowRef count = finish_count(aggregate, builder, states).value;
+  return flow_build_binary(builder, FLOW_OP_LESS_EQUAL, flow_build_i64(builder, least), count);
+}
+
+/* One fold over the values that are not null, beside their count. */
+static void lift_counted(FlowAggregate *aggregate, const FlowArgument *argument, FlowLifting *lifting, FlowFold fold,
+                         FlowRef operand, FlowType result) {
+  lift_count(aggregate, argument, lifting);
+  aggregate->type = result;
+  aggregate->fold = fold;
+  aggregate->state = add_unordered_fold(lifting, fold, argument->term.valid, operand);
+}
+
+static FlowRef as_f64(FlowLifting *lifting, const FlowArgument *argument) {
+  return flow_build_cast(lifting->builder, FLOW_TYPE_F64, argument->term.value);
+}
+
+static void lift_sum(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  FlowRef value = arguments->term.value;
+  if (flow_type_is_float(arguments->type)) {
+    FlowFold fold = arguments->type == FLOW_TYPE_F32 ? FLOW_FOLD_SUM : FLOW_FOLD_PRECISE_SUM;
+    lift_counted(aggregate, arguments, lifting, fold, value, FLOW_TYPE_F64);
+    return;
+  }
+  FlowType type = arguments->type == FLOW_TYPE_U64 ? FLOW_TYPE_U64 : FLOW_TYPE_I64;
+  lift_counted(aggregate, arguments, lifting, FLOW_FOLD_ADD, flow_build_cast(lifting->builder, type, value), type);
+}
+
+static FlowRef build_total(const FlowAggregate *aggregate, FlowBuilder *builder, const FlowRef *state) {
+  if (aggregate->fold == FLOW_FOLD_ADD)
+    return flow_build_cast(builder, aggregate->type == FLOW_TYPE_U64 ? FLOW_TYPE_U64 : FLOW_TYPE_I64, state[0]);
+  FlowRef total = flow_build_from_bits(builder, FLOW_TYPE_F64, state[0]);
+  if (aggregate->fold == FLOW_FOLD_SUM)
+    return total;
+  FlowRef errors = flow_build_from_bits(builder, FLOW_TYPE_F64, state[1]);
+  FlowRef is_finite = flow_build_binary(builder, FLOW_OP_LESS, flow_build_unary(builder, FLOW_OP_ABSOLUTE, errors),
+                                        flow_build_f64(builder, INFINITY));
+  return flow_build_if(builder, is_finite, flow_build_binary(builder, FLOW_OP_ADD, total, errors), total);
+}
+
+static FlowTerm finish_sum(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  return (FlowTerm){build_total(aggregate, builder, states[aggregate->state]),
+                    has_values(aggregate, builder, states, 1)};
+}
+
+/* The sum of wide integers may wrap, which their mean must not. */
+static void lift_mean(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  if (flow_type_is_integer(arguments->type) && flow_type_size(arguments->type) > 2)
+    lift_counted(aggregate, arguments, lifting, FLOW_FOLD_PRECISE_SUM, as_f64(lifting, arguments), FLOW_TYPE_F64);
+  else
+    lift_sum(aggregate, arguments, lifting);
+  aggregate->type = FLOW_TYPE_F64;
+}
+
+static FlowTerm finish_mean(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowTerm sum = finish_sum(aggregate, builder, states);
+  FlowRef total = flow_build_cast(builder, FLOW_TYPE_F64, sum.value);
+  FlowRef count = flow_build_cast(builder, FLOW_TYPE_F64, finish_count(aggregate, builder, states).value);
+  return (FlowTerm){flow_build_binary(builder, FLOW_OP_DIVIDE, total, count), sum.valid};
+}
+
+static void lift_variance(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  aggregate->type = FLOW_TYPE_F64;
+  aggregate->fold = FLOW_FOLD_MOMENTS;
+  aggregate->state = add_unordered_fold(lifting, aggregate->fold, arguments->term.valid, as_f64(lifting, arguments));
+}
+
+static FlowTerm finish_variance(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowRef one = flow_build_f64(builder, 1);
+  FlowRef count = flow_build_from_bits(builder, FLOW_TYPE_F64, states[aggregate->state][0]);
+  FlowRef squares = flow_build_from_bits(builder, FLOW_TYPE_F64, states[aggregate->state][3]);
+  FlowRef freedom = flow_build_binary(builder, FLOW_OP_SUBTRACT, count, one);
+  FlowRef variance = flow_build_binary(builder, FLOW_OP_DIVIDE, squares, freedom);
+  return (FlowTerm){variance, flow_build_binary(builder, FLOW_OP_LESS, one, count)};
+}
+
+static FlowTerm finish_deviation(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowTerm variance = finish_variance(aggregate, builder, states);
+  return (FlowTerm){flow_build_unary(builder, FLOW_OP_SQRT, variance.value), variance.valid};
+}
+
+static void lift_pick(FlowAggregate *aggregate, const FlowArgument *value, FlowLifting *lifting, FlowRef condition,
+                      FlowRef order) {
+  aggregate->type = value->type;
+  aggregate->fold = FLOW_FOLD_PICK;
+  FlowRef bits = flow_build_bits(lifting->builder, value->term.value);
+  aggregate->state = add_fold(lifting, FLOW_FOLD_PICK, condition, bits, order);
+}
+
+static FlowTerm finish_pick(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  const FlowRef *state = states[aggregate->state];
+  FlowRef value = flow_build_from_bits(builder, aggregate->type, state[2]);
+  return (FlowTerm){value, flow_build_cast(builder, FLOW_TYPE_BOOL, state[1])};
+}
+
+static void lift_end(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  FlowRef order = aggregate->function->is_reversed ? flow_build_bits(lifting->builder, lifting->ordinal)
+                                                   : flow_build_u64(lifting->builder, 0);
+  lift_pick(aggregate, arguments, lifting, arguments->term.valid, order);
+}
+
+static FlowRef order_by(const FlowAggregate *aggregate, const FlowArgument *argument) {
+  return aggregate->function->is_reversed ? argument->falling : argument->rising;
+}
+
+static void lift_extreme_by(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  FlowRef both =
+      flow_build_binary(lifting->builder, FLOW_OP_LOGICAL_AND, arguments[0].term.valid, arguments[1].term.valid);
+  lift_pick(aggregate, arguments, lifting, both, order_by(aggregate, &arguments[1]));
+}
+
+/* A number can be had back from its order, and a string cannot. */
+static void lift_extreme(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  if (arguments->type == FLOW_TYPE_STRING) {
+    lift_pick(aggregate, arguments, lifting, arguments->term.valid, order_by(aggregate, arguments));
+    return;
+  }
+  FlowRef order = flow_build_order(lifting->builder, arguments->term.value);
+  if (aggregate->function->is_reversed)
+    order = flow_build_unary(lifting->builder, FLOW_OP_BIT_NOT, order);
+  lift_counted(aggregate, arguments, lifting, FLOW_FOLD_MAXIMUM, order, arguments->type);
+}
+
+static FlowTerm finish_extreme(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  if (aggregate->fold == FLOW_FOLD_PICK)
+    return finish_pick(aggregate, builder, states);
+  FlowRef order = states[aggregate->state][0];
+  if (aggregate->function->is_reversed)
+    order = flow_build_unary(builder, FLOW_OP_BIT_NOT, order);
+  return (FlowTerm){flow_build_from_order(builder, aggregate->type, order), has_values(aggregate, builder, states, 1)};
+}
+
+static const FlowAggregateFunction functions[] = {
+    {"count", "count() or count(x)", 0, 1, lift_count, finish_count, .needs_number = FALSE},
+    {"sum", "sum(x)", 1, 1, lift_sum, finish_sum, .needs_number = TRUE},
+    {"avg", "avg(x)", 1, 1, lift_mean, finish_mean, .needs_number = TRUE},
+    {"mean", "mean(x)", 1, 1, lift_mean, finish_mean, .needs_number = TRUE},
+    {"var", "var(x)", 1, 1, lift_variance, finish_variance, .needs_number = TRUE},
+    {"stddev", "stddev(x)", 1, 1, lift_variance, finish_deviation, .needs_number = TRUE},
+    {"min", "min(x)", 1, 1, lift_extreme, finish_extreme, .is_reversed = TRUE},
+    {"max", "max(x)", 1, 1, lift_extreme, finish_extreme, .is_reversed = FALSE},
+    {"first", "first(x)", 1, 1, lift_end, finish_pick, .is_reversed = FALSE},
+    {"last", "last(x)", 1, 1, lift_end, finish_pick, .is_reversed = TRUE},
+    {"min_by", "min_by(x, order)", 2, 2, lift_extreme_by, finish_pick, .is_reversed = TRUE},
+    {"max_by", "max_by(x, order)", 2, 2, lift_extreme_by, finish_pick, .is_reversed = FALSE},
+};
+
+gboolean flow_aggregate_find(FlowAggregate *aggregate, const FlowSyntax *call, GError **error) {
+  for (gsize i = 0; i < G_N_ELEMENTS(functions); i++) {
+    const FlowAggregateFunction *function = &functions[i];
+    if (strcmp(function->name, call->text) != 0)
+      continue;
+    guint count = call->operands->len;
+    if (count < function->least_arguments || count > function->most_arguments)
+      return flow_syntax_fail(call, error, "%s is given %u argument%s. Write %s.", function->name, count,
+                              count == 1 ? "" : "s", function->usage);
+    *aggregate = (FlowAggregate){.function = function};
+    return TRUE;
+  }
+  return flow_syntax_fail(call, error, "The aggregate %s is not supported.", call->text);
+}
+
+gboolean flow_aggregate_lift(FlowAggregate *aggregate, const FlowSyntax *call, const FlowArgument *arguments,
+                             FlowLifting *lifting, GError **error) {
+  const FlowAggregateFunction *function = aggregate->function;
+  if (function->needs_number && arguments->type != flow_type_physical(arguments->type))
+    return flow_syntax_fail(call->operands->pdata[0], error, "%s needs a number, but this is a %s.", function->name,
+                            flow_type_name(arguments->type));
+  function->lift(aggregate, call->operands->len ? arguments : NULL, lifting);
+  return TRUE;
+}
+
+FlowTerm flow_aggregate_finish(const FlowAggregate *aggregate, FlowBuilder *builder, const FlowRef *const *states) {
+  return aggregate->function->finish(aggregate, builder, states);
+}

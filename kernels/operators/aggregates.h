@@ -1,0 +1,48 @@
+/* The aggregate functions. Each lifts a row into some folds, and finishes their states into a value. */
+#pragma once
+
+#include "common/batch/fold.h"
+#include "common/expr/builder.h"
+#include "common/expr/syntax.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  FlowType type;
+  FlowTerm term;
+  FlowRef rising, falling; /* u64s that sort as the value does, and in reverse */
+} FlowArgument;
+
+/* What a row gives to one fold. */
+typedef struct {
+  FlowFold fold;
+  FlowRef condition, operand, order;
+} FlowLift;
+
+/* The folds of all of an operator's aggregates. Equal ones are shared. */
+typedef struct {
+  FlowBuilder *builder;
+  GArray *lifts;   /* of FlowLift */
+  FlowRef ordinal; /* an i64 that grows from row to row, and from batch to batch */
+} FlowLifting;
+
+typedef struct FlowAggregateFunction FlowAggregateFunction;
+
+typedef struct {
+  const FlowAggregateFunction *function;
+  FlowType type;            /* of the result */
+  FlowFold fold;            /* the kind of `state` */
+  guint state, rows, nulls; /* numbers of folds: its own, and the counts of all rows and of null arguments */
+} FlowAggregate;
+
+enum { FLOW_AGGREGATE_MOST_ARGUMENTS = 2 };
+
+/* Finds the function of a call for which flow_syntax_is_aggregate() holds, and checks the number of its arguments. */
+gboolean flow_aggregate_find(FlowAggregate *aggregate, const FlowSyntax *call, GError **error);
+/* Checks the types of the arguments, and adds the aggregate's folds. */
+gboolean flow_aggregate_lift(FlowAggregate *aggregate, const FlowSyntax *call, const FlowArgument *arguments,
+                             FlowLifting *lifting, GError **error);
+/* `states` has, for each fold, its words as u64 nodes. */
+FlowTerm flow_aggregate_finish(const FlowAggregate *aggregate, FlowBuilder *builder, const FlowRef *const *states);
+
+G_END_DECLS

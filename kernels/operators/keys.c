@@ -1,0 +1,142 @@
+#include "kernels/operators/keys.h"
+
+static guint width_of(FlowType type) {
+  return type == FLOW_TYPE_BOOL ? 1 : 8 * (guint)flow_type_size(type);
+}
+
+static guint64 mask_of(guint width) {
+  return G_MAXUINT64 >> (64 - width);
+}
+
+static FlowRef with_constant(FlowBuilder *builder, FlowOp op, FlowRef word, guint64 constant) {
+  return flow_build_binary(builder, op, word, flow_build_u64(builder, constant));
+}
+
+static FlowType bits_type_of(FlowType type) {
+  return type == FLOW_TYPE_F32 ? FLOW_TYPE_U32 : FLOW_TYPE_U64;
+}
+
+FlowRef flow_build_bits(FlowBuilder *builder, FlowRef value) {
+  FlowType type = flow_builder_node(builder, value)->type;
+  if (flow_type_is_float(type))
+    value = flow_build_reinterpret(builder, bits_type_of(type), value);
+  return flow_build_cast(builder, FLOW_TYPE_U64, value);
+}
+
+FlowRef flow_build_from_bits(FlowBuilder *builder, FlowType type, FlowRef bits) {
+  if (!flow_type_is_float(type))
+    return flow_build_cast(builder, type, bits);
+  return flow_build_reinterpret(builder, type, flow_build_cast(builder, bits_type_of(type), bits));
+}
+
+/* `mask` if the highest of `width` bits is set, else 0. */
+static FlowRef spread_top_bit(FlowBuilder *builder, FlowRef bits, guint width, guint64 mask) {
+  FlowRef top = flow_build_cast(builder, FLOW_TYPE_I64, with_constant(builder, FLOW_OP_SHIFT_LEFT, bits, 64 - width));
+  FlowRef spread = flow_build_binary(builder, FLOW_OP_SHIFT_RIGHT, top, flow_build_i64(builder, 63));
+  return with_constant(builder, FLOW_OP_BIT_AND, flow_build_cast(builder, FLOW_TYPE_U64, spread), mask);
+}
+
+FlowRef flow_build_order(FlowBuilder *builder, FlowRef value) {
+  FlowType type = flow_builder_node(builder, value)->type;
+  guint width = width_of(type);
+  guint64 sign = (guint64)1 << (width - 1);
+  FlowRef bits = flow_build_bits(builder, value);
+  if (!flow_type_is_float(type))
+    return flow_type_is_signed(type) ? with_constant(builder, FLOW_OP_ADD, bits, sign) : bits;
+  /* Negative floats sort in the reverse order of their bits. */
+  FlowRef flipped = flow_build_binary(builder, FLOW_OP_BIT_XOR, bits, spread_top_bit(builder, bits, width, sign - 1));
+  FlowScalar quiet_nan = flow_op_compute_cast(type, FLOW_TYPE_F64, (FlowScalar){.f64 = NAN});
+  return flow_build_if(builder, flow_build_binary(builder, FLOW_OP_EQUAL, value, value),
+                       with_constant(builder, FLOW_OP_BIT_XOR, flipped, sign),
+                       flow_build_u64(builder, quiet_nan.u | sign));
+}
+
+FlowRef flow_build_from_order(FlowBuilder *builder, FlowType type, FlowRef order) {
+  type = flow_type_physical(type);
+  guint width = width_of(type);
+  guint64 sign = (guint64)1 << (width - 1);
+  FlowRef bits = order;
+  if (flow_type_is_signed(type) || flow_type_is_float(type))
+    bits = with_constant(builder, FLOW_OP_BIT_XOR, order, sign);
+  if (flow_type_is_float(type))
+    bits = flow_build_binary(builder, FLOW_OP_BIT_XOR, bits, spread_top_bit(builder, bits, width, sign - 1));
+  return flow_build_from_bits(builder, type, bits);
+}
+
+FlowRef flow_build_one_zero(FlowBuilder *builder, FlowRef value) {
+  FlowType type = flow_builder_node(builder, value)->type;
+  if (!flow_type_is_float(type))
+    return value;
+  return flow_build_binary(builder, FLOW_OP_ADD, value, flow_build_constant(builder, type, (FlowScalar){0}));
+}
+
+/* Each key has two fields: whether it is null, then its order. No field crosses words. */
+typedef struct {
+  guint word, width;
+  guint end; /* bits of the word up to the end of this field, counted from its highest used bit */
+} Field;
+
+struct FlowKeyLayout {
+  guint n_keys, n_words;
+  FlowType *types;
+  Field *fields;
+  guint *bits; /* used in each word */
+};
+
+FlowKeyLayout *flow_key_layout_new(const FlowType *types, guint n_keys) {
+  FlowKeyLayout *layout = g_new(FlowKeyLayout, 1);
+  *layout = (FlowKeyLayout){n_keys, 0, g_memdup2(types, n_keys * sizeof *types), g_new(Field, 2 * (gsize)n_keys),
+                            g_new0(guint, 2 * (gsize)n_keys)};
+  for (guint i = 0; i < 2 * n_keys; i++) {
+    guint width = i % 2 ? width_of(types[i / 2]) : 1;
+    if (i == 0 || layout->bits[layout->n_words - 1] + width > 64)
+      layout->n_words++;
+    guint word = layout->n_words - 1;
+    layout->bits[word] += width;
+    layout->fields[i] = (Field){word, width, layout->bits[word]};
+  }
+  return layout;
+}
+
+void flow_key_layout_free(FlowKeyLayout *layout) {
+  g_free(layout->types);
+  g_free(layout->fields);
+  g_free(layout->bits);
+  g_free(layout);
+}
+
+guint flow_key_layout_words(const FlowKeyLayout *layout) {
+  return layout->n_words;
+}
+
+guint flow_key_layout_bits(const FlowKeyLayout *layout, guint word) {
+  return layout->bits[word];
+}
+
+void flow_key_layout_pack(const FlowKeyLayout *layout, FlowBuilder *builder, const FlowTerm *keys, FlowRef *words) {
+  FlowRef zero = flow_build_u64(builder, 0);
+  for (guint word = 0; word < layout->n_words; word++)
+    words[word] = zero;
+  for (guint i = 0; i < 2 * layout->n_keys; i++) {
+    const Field *field = &layout->fields[i];
+    FlowTerm key = keys[i / 2];
+    FlowRef bits = i % 2 ? flow_build_if(builder, key.valid,
+                                         flow_build_order(builder, flow_build_one_zero(builder, key.value)), zero)
+                         : flow_build_bits(builder, flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, key.valid));
+    bits = with_constant(builder, FLOW_OP_SHIFT_LEFT, bits, layout->bits[field->word] - field->end);
+    words[field->word] = flow_build_binary(builder, FLOW_OP_BIT_OR, words[field->word], bits);
+  }
+}
+
+void flow_key_layout_unpack(const FlowKeyLayout *layout, FlowBuilder *builder, const FlowRef *words, FlowTerm *keys) {
+  for (guint i = 0; i < 2 * layout->n_keys; i++) {
+    const Field *field = &layout->fields[i];
+    FlowRef bits =
+        with_constant(builder, FLOW_OP_SHIFT_RIGHT, words[field->word], layout->bits[field->word] - field->end);
+    bits = with_constant(builder, FLOW_OP_BIT_AND, bits, mask_of(field->width));
+    if (i % 2)
+      keys[i / 2].value = flow_build_from_order(builder, layout->types[i / 2], bits);
+    else
+      keys[i / 2].valid = with_constant(builder, FLOW_OP_EQUAL, bits, 0);
+  }
+}
