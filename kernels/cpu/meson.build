@@ -1,0 +1,28 @@
+# Whatever the build type, these are optimised: their speed comes from the compiler's vectoriser.
+cpu_options = ['optimization=3']
+cpu_arguments = []
+cpu_variants = {'baseline': []}
+
+if host_machine.cpu_family() == 'x86_64'
+  cpu_variants += {
+    'avx2': ['-mavx2'],
+    'avx512': ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512'],
+  }
+  # glibc 2.35 added erfc and the last of the other functions. Without them the loops call the scalar ones.
+  libmvec = cc.find_library('mvec', required: false)
+  if libmvec.found() and cc.has_function('_ZGVbN2v_erfc', dependencies: libmvec)
+    cpu_arguments += '-DFLOW_HAVE_LIBMVEC'
+    core_deps += libmvec
+  endif
+endif
+
+foreach variant, flags : cpu_variants
+  core_libraries += static_library('flowcpu-' + variant, 'folds.c', 'loops.c',
+    c_args: cpu_arguments + flags + ['-DFLOW_VARIANT=' + variant],
+    include_directories: root_include, dependencies: glib_deps, override_options: cpu_options, pic: true)
+endforeach
+
+core_libraries += static_library('flowcpu',
+  'cpu.c', 'evaluate.c', 'groups.c', 'machine.c', 'memory.c', 'pass.c', 'processor.c', 'program.c', 'reads.c',
+  'reduce.c', 'sort.c', 'states.c', 'table.c', 'threads.c', 'vector.c',
+  include_directories: root_include, dependencies: glib_deps, override_options: cpu_options, pic: true)

@@ -1,0 +1,40 @@
+/* The vector loops. loops.c and folds.c are compiled once for each instruction set, which FLOW_VARIANT names. All
+ * variants give the same bits, but for the maths functions. */
+#pragma once
+
+#include "common/batch/fold.h"
+#include "kernels/cpu/vector.h"
+
+G_BEGIN_DECLS
+
+/* `rows` is a whole number of strips. The target overlaps no operand. */
+typedef void (*FlowLoop)(void *target, const FlowVector *operands, gsize rows);
+
+typedef struct {
+  FlowLoop operations[FLOW_N_OPS][FLOW_N_TYPES]; /* by the type of the last operand */
+  FlowLoop casts[FLOW_N_TYPES][FLOW_N_TYPES];    /* from, to */
+  /* Faster ones, or NULL, for 64-bit integer operands whose magnitudes are below 2^31. */
+  FlowLoop narrow_operations[FLOW_N_OPS];
+  FlowLoop narrow_casts[FLOW_N_TYPES];
+} FlowLoops;
+
+/* What one fold takes from a block. */
+typedef struct {
+  const flow_bool *kept; /* whether each row enters the fold */
+  FlowVector operand, order;
+  gsize rows;     /* a whole number of strips */
+  gint64 ordinal; /* of the first row */
+} FlowFoldInput;
+
+/* Combines the rows into `state`. */
+typedef void (*FlowFoldLoop)(flow_u64 *state, const FlowFoldInput *input);
+
+typedef struct {
+  FlowFoldLoop folds[FLOW_FOLD_PICK + 1];
+  FlowFoldLoop count; /* FLOW_FOLD_ADD of a bool */
+} FlowFoldLoops;
+
+extern const FlowLoops flow_loops_baseline, flow_loops_avx2, flow_loops_avx512;
+extern const FlowFoldLoops flow_fold_loops_baseline, flow_fold_loops_avx2, flow_fold_loops_avx512;
+
+G_END_DECLS

@@ -1,0 +1,26 @@
+/* Runs a program over a view, a block at a time. */
+#pragma once
+
+#include "common/batch/view.h"
+#include "kernels/cpu/program.h"
+
+G_BEGIN_DECLS
+
+/* What is computed once for a view, and then read by every thread: uniform values, and tables of periodic ones. */
+typedef struct FlowLaunch FlowLaunch;
+/* The registers of one thread. */
+typedef struct FlowMachine FlowMachine;
+
+FlowLaunch *flow_launch_new(const FlowProgram *program, const FlowView *view);
+void flow_launch_free(FlowLaunch *launch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowLaunch, flow_launch_free)
+
+FlowMachine *flow_machine_new(const FlowLaunch *launch);
+void flow_machine_free(FlowMachine *machine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowMachine, flow_machine_free)
+
+/* The program's roots for at most a block of rows, counted from the view's first; valid until the next call. If the
+ * program starts with the predicate and that drops every row, it computes no more and returns NULL. */
+const FlowVector *flow_machine_run(FlowMachine *machine, gint64 first, gsize rows);
+
+G_END_DECLS

@@ -1,0 +1,99 @@
+#include "kernels/cpu/memory.h"
+
+#include "common/types/error.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+  LEAST_CACHED_SIZE = 128 << 10, /* malloc() recycles anything smaller */
+  HUGE_PAGE = 2 << 20,
+  MOST_IDLE_BLOCKS = 256,
+};
+
+static struct {
+  GMutex lock;
+  GQueue idle; /* of FlowStorage, last freed first */
+  gsize bytes;
+  guint holders;
+} cache;
+
+/* 2 GiB, or a sixteenth of a smaller machine's memory. */
+static gsize most_idle_bytes(void) {
+  static gsize bytes;
+  if (g_once_init_enter(&bytes)) {
+    gsize physical = (gsize)sysconf(_SC_PHYS_PAGES) * (gsize)sysconf(_SC_PAGESIZE);
+    g_once_init_leave(&bytes, CLAMP(physical / 16, 1, (gsize)2 << 30));
+  }
+  return bytes;
+}
+
+/* With the lock held. */
+static void trim(gsize most_bytes) {
+  while (cache.bytes > most_bytes || cache.idle.length > MOST_IDLE_BLOCKS) {
+    FlowStorage *block = g_queue_pop_tail(&cache.idle);
+    cache.bytes -= block->size;
+    flow_storage_unref(block);
+  }
+}
+
+void flow_memory_hold(void) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  cache.holders++;
+}
+
+void flow_memory_release(void) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  if (--cache.holders == 0)
+    trim(0);
+}
+
+static void recycle(gpointer data) {
+  FlowStorage *block = data;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  g_queue_push_head(&cache.idle, block);
+  cache.bytes += block->size;
+  trim(cache.holders > 0 ? most_idle_bytes() : 0);
+}
+
+static FlowStorage *take_idle(gsize size) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  for (GList *link = cache.idle.head; link; link = link->next) {
+    FlowStorage *block = link->data;
+    if (block->size >= size && block->size - size <= size / 2) {
+      g_queue_delete_link(&cache.idle, link);
+      cache.bytes -= block->size;
+      return block;
+    }
+  }
+  return NULL;
+}
+
+static FlowStorage *allocate(gsize size, GError **error) {
+  /* The room to spare lets the block serve a slightly longer batch. */
+  FlowStorage *block = flow_storage_new_host(size + size / 16, NULL);
+  if (!block) {
+    g_mutex_lock(&cache.lock);
+    trim(0);
+    g_mutex_unlock(&cache.lock);
+    return flow_storage_new_host(size, error);
+  }
+  gsize lead = (HUGE_PAGE - (guintptr)block->data % HUGE_PAGE) % HUGE_PAGE;
+  if (block->size >= lead + HUGE_PAGE)
+    madvise(block->data + lead, (block->size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+  return block;
+}
+
+FlowStorage *flow_memory_new(gint64 count, gsize size, GError **error) {
+  gsize bytes = 0;
+  if (!g_size_checked_mul(&bytes, (gsize)count, size) || bytes > G_MAXSSIZE) {
+    flow_fail(error, FLOW_ERROR_MEMORY, "Out of memory: %" G_GINT64_FORMAT " values cannot be stored at once.", count);
+    return NULL;
+  }
+  if (bytes < LEAST_CACHED_SIZE)
+    return flow_storage_new_host(bytes, error);
+  FlowStorage *block = take_idle(bytes);
+  if (!block)
+    block = allocate(bytes, error);
+  return block ? flow_storage_wrap_host(block->data, bytes, recycle, block) : NULL;
+}

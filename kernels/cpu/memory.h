@@ -1,0 +1,14 @@
+/* Host storage that is used again, because the system takes longer to supply fresh pages than a kernel takes to fill
+ * them. Freed storage is kept, up to a bound, only while something holds the cache. */
+#pragma once
+
+#include "common/batch/storage.h"
+
+G_BEGIN_DECLS
+
+void flow_memory_hold(void);
+void flow_memory_release(void);
+/* Like flow_storage_new_host(), for `count` values of `size` bytes. */
+FlowStorage *flow_memory_new(gint64 count, gsize size, GError **error);
+
+G_END_DECLS

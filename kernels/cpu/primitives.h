@@ -1,0 +1,20 @@
+/* The CPU's members of FlowDeviceClass, which says what they do. */
+#pragma once
+
+#include "common/batch/device.h"
+
+G_BEGIN_DECLS
+
+FlowStorage *flow_cpu_upload(FlowStream *stream, const void *data, gsize size, GError **error);
+gboolean flow_cpu_evaluate(FlowStream *stream, const FlowView *view, FlowEvaluation *result, GError **error);
+
+FlowReducer *flow_cpu_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error);
+gboolean flow_cpu_reducer_add(FlowReducer *reducer, const FlowView *view, gint64 most_keys, GError **error);
+gboolean flow_cpu_reducer_renumber(FlowReducer *reducer, guint word, FlowStorage *table, GError **error);
+gboolean flow_cpu_reducer_finish(FlowReducer *reducer, FlowRecords *records, GError **error);
+void flow_cpu_reducer_free(FlowReducer *reducer);
+
+FlowStorage *flow_cpu_sort(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
+                           GError **error);
+
+G_END_DECLS

@@ -1,0 +1,151 @@
+#include "kernels/cpu/reads.h"
+
+#include "kernels/cpu/divisor.h"
+
+static FlowVector broadcast(FlowType type, FlowScalar value, void *target) {
+  flow_vector_fill(target, &value, flow_type_size(type), FLOW_STRIP_ROWS);
+  return flow_vector_uniform(target);
+}
+
+static void count_from(guint64 *target, guint64 first, gsize rows) {
+  for (gsize row = 0; row < rows; row++)
+    target[row] = first + row;
+}
+
+/* Divides once for the block, and then carries. */
+static void count_axis(guint64 *target, guint64 first, gsize rows, guint64 stride, guint64 size) {
+  guint64 position = first / stride % size;
+  guint64 repeats = stride - first % stride;
+  for (gsize row = 0, length = 0; row < rows; row += length) {
+    if (stride == 1) {
+      length = MIN(size - position, rows - row);
+      count_from(target + row, position, length);
+      position = 0;
+    } else {
+      length = MIN(repeats, rows - row);
+      for (gsize index = 0; index < length; index++)
+        target[row + index] = position;
+      position = position + 1 < size ? position + 1 : 0;
+      repeats = stride;
+    }
+  }
+}
+
+static void divide_axis(guint64 *target, FlowVector positions, gsize rows, guint64 stride, guint64 size) {
+  FlowDivisor by_stride = flow_divisor_of(stride);
+  FlowDivisor by_size = flow_divisor_of(size);
+  for (gsize row = 0; row < rows; row++) {
+    guint64 turns = flow_divisor_divide(by_stride, *FLOW_VECTOR_AT(guint64, positions, row));
+    target[row] = turns - flow_divisor_divide(by_size, turns) * size;
+  }
+}
+
+#define COPY_STRIDED(type, bytes, ...)                                                                                 \
+  if (size == (bytes))                                                                                                 \
+    for (gsize row = 0; row < rows; row++)                                                                             \
+      memcpy(target + row * (bytes), source + (gint64)row * stride, bytes);
+
+static FlowVector read_column(guint8 *target, const FlowBinding *binding, gsize size, gint64 first, gsize rows) {
+  gint64 stride = binding->stride;
+  const guint8 *source = binding->storage->data + binding->offset + first * stride;
+  gsize padding = flow_whole_strips(rows) - rows;
+  if (stride == (gint64)size && padding == 0)
+    return flow_vector_varying(source);
+  FLOW_EACH_SIZE(COPY_STRIDED, )
+  memset(target + rows * size, 0, padding * size);
+  return flow_vector_varying(target);
+}
+
+#define GATHER(type, bytes, ...)                                                                                       \
+  if (size == (bytes))                                                                                                 \
+    for (gsize row = 0; row < rows; row++) {                                                                           \
+      gint64 index = *FLOW_VECTOR_AT(gint64, indices, row);                                                            \
+      memcpy(target + row * (bytes), (guint64)index < length ? source + index * stride : zero, bytes);                 \
+    }
+
+static void gather(guint8 *target, const FlowBinding *binding, gsize size, FlowVector indices, gsize rows) {
+  static const guint8 zero[sizeof(guint64)];
+  guint64 length = (guint64)binding->length;
+  gint64 stride = binding->stride;
+  const guint8 *source = length > 0 ? binding->storage->data + binding->offset : zero;
+  FLOW_EACH_SIZE(GATHER, )
+}
+
+static void gather_bits(flow_bool *target, FlowBinding binding, FlowVector indices, gsize rows) {
+  for (gsize row = 0; row < rows; row++) {
+    gint64 index = *FLOW_VECTOR_AT(gint64, indices, row);
+    target[row] =
+        (guint64)index < (guint64)binding.length && flow_bitmap_get(binding.storage->data, binding.offset + index);
+  }
+}
+
+/* The bits of a selection for the 64 input rows from `64 * word`. */
+static guint64 selection_word(const flow_u64 *selection, gint64 word) {
+  enum { BIT_WORDS = FLOW_SELECTION_WORDS - 1 };
+  return selection[word / BIT_WORDS * FLOW_SELECTION_WORDS + 1 + word % BIT_WORDS];
+}
+
+/* Indices usually count up by one, and the next kept row is then the next bit, unless that is far away. */
+static void find_selected(gint64 *target, const FlowBinding *binding, FlowVector indices, gsize rows) {
+  enum { MOST_WORDS_WALKED = 64 };
+  gint64 n_words = binding->length * (FLOW_SELECTION_SPAN / 64);
+  if (n_words == 0) {
+    memset(target, 0, rows * sizeof *target);
+    return;
+  }
+  const flow_u64 *selection = (const flow_u64 *)(binding->storage->data + binding->offset);
+  gint64 previous = -1;
+  gint64 word = 0;
+  guint64 later_bits = 0;
+  for (gsize row = 0; row < rows; row++) {
+    gint64 index = *FLOW_VECTOR_AT(gint64, indices, row);
+    gboolean follows = index > 0 && index - 1 == previous;
+    for (guint walked = 0; follows && !later_bits && walked < MOST_WORDS_WALKED && word + 1 < n_words; walked++)
+      later_bits = selection_word(selection, ++word);
+    if (follows && later_bits) {
+      target[row] = word * 64 + __builtin_ctzll(later_bits);
+      later_bits &= later_bits - 1;
+    } else {
+      target[row] = flow_selected_position(selection, binding->length, index);
+      word = target[row] / 64;
+      later_bits = selection_word(selection, word) & (G_MAXUINT64 - 1) << target[row] % 64;
+    }
+    previous = index;
+  }
+}
+
+static void look_up(void *target, const FlowNode *node, const FlowBinding *bindings, FlowVector operand, gsize rows) {
+  switch (node->op) {
+  case FLOW_OP_GATHER: gather(target, &bindings[node->slot], flow_type_size(node->type), operand, rows); break;
+  case FLOW_OP_GATHER_BIT: gather_bits(target, bindings[node->slot], operand, rows); break;
+  case FLOW_OP_SELECTED: find_selected(target, &bindings[node->slot], operand, rows); break;
+  case FLOW_OP_AXIS: divide_axis(target, operand, rows, (guint64)node->axis.stride, (guint64)node->axis.size); break;
+  default: g_assert_not_reached();
+  }
+}
+
+FlowVector flow_read_node(const FlowRead *read, const FlowNode *node, const FlowVector *operand, void *target) {
+  gsize padded = flow_whole_strips(read->rows);
+  if (operand) {
+    look_up(target, node, read->bindings, *operand, padded);
+    return flow_vector_varying(target);
+  }
+  switch (node->op) {
+  case FLOW_OP_CONSTANT: return broadcast(node->type, node->constant, target);
+  case FLOW_OP_SCALAR: return broadcast(node->type, read->bindings[node->slot].scalar, target);
+  case FLOW_OP_COLUMN:
+    return read_column(target, &read->bindings[node->slot], flow_type_size(node->type), read->first, read->rows);
+  case FLOW_OP_COLUMN_BIT: {
+    const FlowBinding *binding = &read->bindings[node->slot];
+    flow_vector_from_bits(target, binding->storage->data, binding->offset + read->first, read->rows);
+    break;
+  }
+  case FLOW_OP_INDEX: count_from(target, (guint64)read->first, padded); break;
+  case FLOW_OP_AXIS:
+    count_axis(target, (guint64)read->first, padded, (guint64)(node->axis.stride / read->run),
+               (guint64)node->axis.size);
+    break;
+  default: g_assert_not_reached();
+  }
+  return flow_vector_varying(target);
+}

@@ -1,0 +1,113 @@
+#include "kernels/cpu/table.h"
+
+enum {
+  LEAST_SLOT_BITS = 4,
+  MOST_SLOT_BITS = 32, /* a slot holds no more of the hash */
+  CACHED_RECORDS = 4096,
+};
+
+#define NUMBER_MASK ((guint64)G_MAXUINT32)
+
+static gboolean grow_slots(FlowTable *table, guint bits) {
+  gsize mask = ((gsize)1 << bits) - 1;
+  guint64 *slots = bits <= MOST_SLOT_BITS ? g_try_new(guint64, mask + 1) : NULL;
+  if (!slots)
+    return FALSE;
+  /* Not calloc(): a fresh page that is read before it is written faults twice. */
+  explicit_bzero(slots, (mask + 1) * sizeof *slots);
+  for (gsize old = 0; table->slots && old < (gsize)1 << table->slot_bits; old++) {
+    guint64 entry = table->slots[old];
+    if (!entry)
+      continue;
+    gsize slot = entry >> (64 - bits);
+    while (slots[slot])
+      slot = (slot + 1) & mask;
+    slots[slot] = entry;
+  }
+  g_free(table->slots);
+  table->slots = slots;
+  table->slot_bits = bits;
+  return TRUE;
+}
+
+static gboolean reserve(FlowTable *table, gsize count) {
+  if (count <= table->capacity)
+    return TRUE;
+  guint bits = MAX(g_bit_storage(count * table->slots_per_record - 1), LEAST_SLOT_BITS);
+  gsize capacity = ((gsize)1 << bits) / table->slots_per_record;
+  flow_u64 *records = g_try_realloc_n(table->records, capacity, table->n_words * sizeof *records);
+  if (!records)
+    return FALSE;
+  table->records = records;
+  if (!grow_slots(table, bits))
+    return FALSE;
+  table->capacity = capacity;
+  return TRUE;
+}
+
+FLOW_INLINE gboolean keys_equal(const flow_u64 *a, const flow_u64 *b, guint n_key_words) {
+  flow_u64 difference = 0;
+  for (guint word = 0; word < n_key_words; word++)
+    difference |= a[word] ^ b[word];
+  return difference == 0;
+}
+
+FLOW_INLINE flow_u64 *record_of(const FlowTable *table, guint64 entry) {
+  return table->records + ((entry & NUMBER_MASK) - 1) * table->n_words;
+}
+
+FLOW_INLINE flow_u64 *find_or_add(FlowTable *table, const flow_u64 *key, guint64 hash, guint n_key_words) {
+  gsize slot = hash >> (64 - table->slot_bits);
+  for (; table->slots[slot]; slot = (slot + 1) & (((gsize)1 << table->slot_bits) - 1)) {
+    guint64 entry = table->slots[slot];
+    if (G_LIKELY((entry ^ hash) <= NUMBER_MASK && keys_equal(record_of(table, entry), key, n_key_words)))
+      return record_of(table, entry);
+  }
+  flow_u64 *record = table->records + table->count++ * table->n_words;
+  table->slots[slot] = (hash & ~NUMBER_MASK) | table->count;
+  for (guint word = 0; word < table->n_words; word++)
+    record[word] = word < n_key_words ? key[word] : 0;
+  return record;
+}
+
+/* Each stage goes over all the keys, so that their cache misses overlap. */
+FLOW_INLINE void locate(FlowTable *shared, FlowKeys keys, flow_u64 **records, guint n_key_words) {
+  FlowTable table = *shared; /* a copy that no store can alias stays in registers */
+  guint64 hashes[FLOW_BLOCK_ROWS];
+  guint shift = 64 - table.slot_bits;
+  for (gsize index = 0; index < keys.count; index++) {
+    hashes[index] = flow_table_hash(keys.words + keys.places[index] * keys.stride, n_key_words);
+    __builtin_prefetch(&table.slots[hashes[index] >> shift]);
+  }
+  if (table.count > CACHED_RECORDS)
+    for (gsize index = 0; index < keys.count; index++) {
+      guint64 entry = table.slots[hashes[index] >> shift];
+      __builtin_prefetch(record_of(&table, (entry ^ hashes[index]) <= NUMBER_MASK && entry ? entry : 1));
+    }
+  for (gsize index = 0; index < keys.count; index++)
+    records[index] = find_or_add(&table, keys.words + keys.places[index] * keys.stride, hashes[index], n_key_words);
+  shared->count = table.count;
+}
+
+gboolean flow_table_locate(FlowTable *table, const FlowKeys *keys, flow_u64 **records) {
+  if (!reserve(table, table->count + keys->count))
+    return FALSE;
+  switch (table->n_key_words) {
+  case 1: locate(table, *keys, records, 1); break;
+  case 2: locate(table, *keys, records, 2); break;
+  default: locate(table, *keys, records, table->n_key_words);
+  }
+  return TRUE;
+}
+
+void flow_table_empty(FlowTable *table) {
+  if (table->slots)
+    memset(table->slots, 0, sizeof *table->slots << table->slot_bits);
+  table->count = 0;
+}
+
+void flow_table_clear(FlowTable *table) {
+  g_clear_pointer(&table->records, g_free);
+  g_clear_pointer(&table->slots, g_free);
+  table->count = table->capacity = 0;
+}
