@@ -16,16 +16,27 @@ struct _FlowDecoderClass {
   gboolean (*start)(FlowDecoder *decoder, GError **error);
   /* From PAUSED to READY, and after a `start` that failed. */
   void (*stop)(FlowDecoder *decoder);
-  /* Some more bytes, never none. A reference to them keeps upstream's buffer. */
+  /* Some more bytes, never none. A reference to them keeps upstream's memory. */
   gboolean (*decode)(FlowDecoder *decoder, GBytes *bytes, GError **error);
   /* There are no more bytes. */
   gboolean (*finish)(FlowDecoder *decoder, GError **error);
+  /* If upstream can be read at any offset, this runs once, in place of `decode` and `finish`. May be NULL. */
+  gboolean (*pull)(FlowDecoder *decoder, GError **error);
+  /* See flow_decoder_wake_at(). It never runs beside another hook, and may push. */
+  gboolean (*wake)(FlowDecoder *decoder, GError **error);
 };
 
-/* For `decode` and `finish`: moves a host batch, which it borrows, to the device, cuts it to `batch-rows` and pushes
+/* For hooks: moves a host batch, which it borrows, to the device, cuts it to `batch-rows` and pushes
  * it. Caps follow the batches' schemas, so a stream with no rows pushes one batch with none. */
 gboolean flow_decoder_push(FlowDecoder *decoder, FlowBatch *batch, GError **error);
 /* `batch-rows`, or `fallback` if it is not set. No batch is cut unless it is set. */
 gint64 flow_decoder_get_batch_rows(FlowDecoder *decoder, gint64 fallback);
+
+/* For `pull`: up to `size` bytes at `offset`, and none at the end. NULL, perhaps with no error, if upstream failed or
+ * the element is stopping. */
+GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GError **error);
+/* For `decode` and `wake`: calls `wake` once, at this g_get_monotonic_time(), unless the stream ends or is flushed
+ * first. It replaces any time that was set before. */
+void flow_decoder_wake_at(FlowDecoder *decoder, gint64 time);
 
 G_END_DECLS

@@ -20,6 +20,8 @@ G_DECLARE_DERIVABLE_TYPE(FlowElement, flow_element, FLOW, ELEMENT, GstElement)
 struct _FlowElementClass {
   GstElementClass parent_class;
 
+  /* From NULL to READY. May be NULL. */
+  void (*prepare)(FlowElement *element);
   /* From READY to PAUSED. */
   gboolean (*start)(FlowElement *element, GError **error);
   /* From PAUSED to READY, and after a `start` that failed. */
@@ -34,7 +36,13 @@ struct _FlowElementClass {
   gboolean (*drain)(FlowElement *element, GError **error);
 };
 
+typedef gboolean (*FlowElementHook)(FlowElement *element, GError **error);
+
+/* Runs a hook that no buffer or event has caused, unless the stream has ended or failed. Hold the stream lock. */
+void flow_element_run(FlowElement *element, FlowElementHook hook);
+
 GstPad *flow_element_get_sink_pad(FlowElement *element);
+GstPad *flow_element_get_source_pad(FlowElement *element);
 /* Whether long work should be given up, because of a flush or a change of state. */
 gboolean flow_element_is_stopping(FlowElement *element);
 

@@ -5,6 +5,7 @@
 #include <gst/gst.h>
 
 #include "common/batch/batch.h"
+#include "plugins/base/phase.h"
 
 G_BEGIN_DECLS
 
@@ -23,7 +24,7 @@ FlowBatch *flow_buffer_get_batch(GstBuffer *buffer);
 /* A buffer of `batch` with the timestamps, flags and metas of `buffer`, which may be NULL. Takes both, and reuses the
  * buffer and its memory if nothing else holds them. `origin` may be NULL. */
 GstBuffer *flow_buffer_replace_batch(GstBuffer *buffer, FlowBatch *batch, FlowOrigin *origin);
-/* Whether the buffer's batch was made in FLOW_PHASE_END. */
-gboolean flow_buffer_is_from_end(GstBuffer *buffer);
+/* The phase in which the buffer was given its batch, so that a phase can cross a queue. */
+FlowPhase flow_buffer_get_phase(GstBuffer *buffer);
 
 G_END_DECLS

@@ -1,0 +1,3 @@
+base_sources += files('alarm.c', 'caps.c', 'consumer.c', 'decoder.c', 'element.c', 'encoder.c', 'inlet.c', 'lifecycle.c',
+  'memory.c', 'messages.c', 'operator.c', 'phase.c', 'placement.c', 'settings.c', 'sink.c', 'source.c', 'tracer.c',
+  'tuning.c')

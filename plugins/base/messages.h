@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  * second, vague one, and then an EOS that passes the rows so far off as the whole stream. */
 #define FLOW_RETURN_FAILED GST_FLOW_FLUSHING
 
+/* Whether a push that returned this has lost rows, for which someone must post an error. */
+static inline gboolean flow_return_is_fatal(GstFlowReturn flow) {
+  return flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS;
+}
+
 /* Posts `error` in the nearest of GStreamer's own domains. */
 void flow_post_error(gpointer element, const GError *error);
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) G_GNUC_PRINTF(3, 4);

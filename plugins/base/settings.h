@@ -17,6 +17,10 @@ G_BEGIN_DECLS
 void flow_class_add_setting(gpointer element_class, GParamSpec *spec);
 void flow_class_add_text(gpointer element_class, const char *name, const char *blurb, const char *fallback);
 void flow_class_add_flag(gpointer element_class, const char *name, const char *blurb, gboolean fallback);
+/* Text that an operator also takes up while playing. */
+void flow_class_add_live_text(gpointer element_class, const char *name, const char *blurb);
+
+gboolean flow_has_setting(gpointer element, const char *name);
 
 /* For hooks. What they return is borrowed until the hook returns. */
 const GValue *flow_setting(gpointer element, const char *name);

@@ -24,8 +24,8 @@ struct _FlowSinkClass {
   gboolean (*write)(FlowSink *sink, FlowBatch *batch, GError **error);
   /* At EOS, which may come with no schema before it. May be NULL. */
   gboolean (*finish)(FlowSink *sink, GError **error);
-  /* While this returns TRUE, batches are dropped without being computed. May be NULL. */
-  gboolean (*is_full)(FlowSink *sink);
+  /* How many more rows are worth computing; `write` may still be given more. At 0, batches are dropped. May be NULL. */
+  gint64 (*rows_wanted)(FlowSink *sink);
 };
 
 G_END_DECLS

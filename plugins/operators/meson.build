@@ -1,0 +1,1 @@
+plugin_sources += files('filter.c', 'map.c', 'reduce.c', 'sweepsrc.c')

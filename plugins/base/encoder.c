@@ -1,0 +1,92 @@
+#include "plugins/base/encoder.h"
+
+#include "plugins/base/consumer.h"
+
+typedef struct {
+  FlowConsumer consumer;
+  GstClockTime time; /* of the last input */
+} FlowEncoderPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowEncoder, flow_encoder, FLOW_TYPE_ELEMENT)
+
+static FlowEncoderPrivate *state_of(gpointer encoder) {
+  return flow_encoder_get_instance_private(encoder);
+}
+
+gboolean flow_encoder_push(FlowEncoder *encoder, GBytes *bytes) {
+  g_autoptr(GBytes) owned = bytes;
+  if (g_bytes_get_size(owned) == 0)
+    return TRUE;
+  GstBuffer *buffer = gst_buffer_new_wrapped_bytes(owned);
+  GST_BUFFER_PTS(buffer) = state_of(encoder)->time;
+  return flow_element_push(FLOW_ELEMENT(encoder), buffer);
+}
+
+static gboolean set_schema(GstElement *element, FlowSchema *schema, GError **error) {
+  return FLOW_ENCODER_GET_CLASS(element)->set_schema(FLOW_ENCODER(element), schema, error);
+}
+
+static gint64 rows_wanted(GstElement *element) {
+  return flow_element_is_stopping(FLOW_ELEMENT(element)) ? 0 : G_MAXINT64;
+}
+
+static gboolean encode(GstElement *element, FlowBatch *batch, GError **error) {
+  return FLOW_ENCODER_GET_CLASS(element)->encode(FLOW_ENCODER(element), batch, error);
+}
+
+static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
+  GstPadTemplate *source = gst_element_get_pad_template(GST_ELEMENT(element), "src");
+  return flow_inlet_set_caps(&state_of(element)->consumer.inlet, caps, error) &&
+         flow_element_set_caps(element, GST_PAD_TEMPLATE_CAPS(source), error);
+}
+
+static gboolean chain(FlowElement *element, GstBuffer *input, GError **error) {
+  g_autoptr(GstBuffer) buffer = input;
+  state_of(element)->time = GST_BUFFER_PTS(buffer);
+  return flow_consumer_consume(&state_of(element)->consumer, buffer, error) && !flow_element_is_stopping(element);
+}
+
+static gboolean drain(FlowElement *element, GError **error) {
+  FlowEncoderClass *klass = FLOW_ENCODER_GET_CLASS(element);
+  return flow_consumer_finish(&state_of(element)->consumer, error) &&
+         (!klass->finish || klass->finish(FLOW_ENCODER(element), error));
+}
+
+static gboolean start(FlowElement *element, GError **error) {
+  FlowEncoderClass *klass = FLOW_ENCODER_GET_CLASS(element);
+  state_of(element)->time = GST_CLOCK_TIME_NONE;
+  return !klass->start || klass->start(FLOW_ENCODER(element), error);
+}
+
+static void forget_stream(FlowElement *element) {
+  FlowEncoderClass *klass = FLOW_ENCODER_GET_CLASS(element);
+  if (klass->stop)
+    klass->stop(FLOW_ENCODER(element));
+  flow_consumer_rewind(&state_of(element)->consumer);
+}
+
+static void stop(FlowElement *element) {
+  forget_stream(element);
+  flow_consumer_reset(&state_of(element)->consumer);
+}
+
+static gboolean reset(FlowElement *element, GError **error) {
+  forget_stream(element);
+  return start(element, error);
+}
+
+static void flow_encoder_class_init(FlowEncoderClass *klass) {
+  flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
+  FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
+  element_class->start = start;
+  element_class->stop = stop;
+  element_class->reset = reset;
+  element_class->set_caps = set_caps;
+  element_class->chain = chain;
+  element_class->drain = drain;
+}
+
+static void flow_encoder_init(FlowEncoder *self) {
+  static const FlowConsumerHooks hooks = {set_schema, rows_wanted, encode};
+  state_of(self)->consumer = (FlowConsumer){.hooks = &hooks, .placement.element = GST_ELEMENT(self)};
+}

@@ -1,0 +1,28 @@
+#include "plugins/base/lifecycle.h"
+
+#include "plugins/base/messages.h"
+#include "plugins/base/settings.h"
+
+static gboolean start(const FlowLifecycle *lifecycle, GstElement *element) {
+  flow_settings_latch(element, 0);
+  g_autoptr(GError) error = NULL;
+  if (lifecycle->start(element, &error))
+    return TRUE;
+  flow_post_error(element, error);
+  return FALSE;
+}
+
+GstStateChangeReturn flow_lifecycle_change_state(const FlowLifecycle *lifecycle, GstElementClass *parent_class,
+                                                 GstElement *element, GstStateChange transition) {
+  if (transition == GST_STATE_CHANGE_NULL_TO_READY && lifecycle->prepare) {
+    flow_settings_latch(element, 0);
+    lifecycle->prepare(element);
+  }
+  gboolean is_starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  GstStateChangeReturn result = GST_STATE_CHANGE_FAILURE;
+  if (!is_starting || start(lifecycle, element))
+    result = parent_class->change_state(element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY || (is_starting && result == GST_STATE_CHANGE_FAILURE))
+    lifecycle->stop(element);
+  return result;
+}

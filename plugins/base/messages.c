@@ -1,0 +1,40 @@
+#include "plugins/base/messages.h"
+
+typedef struct {
+  GQuark domain;
+  gint code;
+} Kind;
+
+static Kind kind_of(FlowError code) {
+  switch (code) {
+  case FLOW_ERROR_EXPRESSION:
+  case FLOW_ERROR_SETTING: return (Kind){GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS};
+  case FLOW_ERROR_DATA: return (Kind){GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT};
+  case FLOW_ERROR_NOT_FOUND: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
+  case FLOW_ERROR_READ: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ};
+  case FLOW_ERROR_WRITE: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE};
+  case FLOW_ERROR_MEMORY: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT};
+  case FLOW_ERROR_DEVICE: break;
+  }
+  return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED};
+}
+
+/* Takes the text. There is no debug string, which gst-launch-1.0 would print after a message that is complete. */
+static void post(GstElement *element, GstMessageType type, Kind kind, char *text) {
+  /* Messages quote the input, which may be in any encoding, and GStreamer's strings must be UTF-8. */
+  char *valid = g_utf8_make_valid(text, -1);
+  g_free(text);
+  gst_element_message_full(element, type, kind.domain, kind.code, valid, NULL, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+void flow_post_error(gpointer element, const GError *error) {
+  Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
+  post(element, GST_MESSAGE_ERROR, kind, g_strdup(error->message));
+}
+
+void flow_post_warning(gpointer element, FlowError code, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  post(element, GST_MESSAGE_WARNING, kind_of(code), g_strdup_vprintf(format, arguments));
+  va_end(arguments);
+}

@@ -1,0 +1,316 @@
+#include "plugins/base/operator.h"
+
+#include "common/batch/stats.h"
+#include "common/batch/store.h"
+#include "common/expr/syntax.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/operators/devices.h"
+#include "plugins/base/cutter.h"
+#include "plugins/base/inlet.h"
+#include "plugins/base/placement.h"
+#include "plugins/base/tuning.h"
+
+/* The time to compile a kernel grows faster than its size, so deferred work past this is stored. */
+#define MOST_DEFERRED_OPERATIONS 2000U
+/* The CPU takes a long batch in pieces of this many rows, between which it can be stopped. */
+#define INTERRUPTIBLE_ROWS (G_GINT64_CONSTANT(1) << 24)
+
+enum { CHANGED_PARAMETERS = 1, CHANGED_SETTINGS = 2 };
+
+typedef struct {
+  guint changes; /* atomic: what has been set since the last buffer */
+  FlowTuning tuning;
+  gboolean follows_input; /* device=auto */
+  gboolean fuses;
+  FlowInlet inlet;
+  FlowPlacement placement;
+  FlowTransform *transform;
+  FlowStream *stream;  /* the transform's; NULL until it has been used */
+  gboolean has_stored; /* on that stream */
+  GPtrArray *output;
+  GstClockTime last_time;
+} FlowOperatorPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowOperator, flow_operator, FLOW_TYPE_ELEMENT)
+
+/* Unchecked, since hooks run for every buffer. */
+static FlowOperatorPrivate *state_of(FlowElement *element) {
+  return flow_operator_get_instance_private((FlowOperator *)element);
+}
+
+static gboolean is_stateless(FlowElement *element) {
+  return FLOW_OPERATOR_GET_CLASS(element)->is_stateless;
+}
+
+/* The transform */
+
+static void drop_transform(FlowOperatorPrivate *state) {
+  g_ptr_array_set_size(state->output, 0);
+  g_clear_pointer(&state->transform, flow_transform_free);
+  state->stream = NULL;
+  state->has_stored = FALSE;
+  state->last_time = GST_CLOCK_TIME_NONE;
+}
+
+static gboolean renew_transform(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  drop_transform(state);
+  if (!state->inlet.schema)
+    return TRUE;
+  flow_settings_latch(element, GST_PARAM_MUTABLE_PLAYING);
+  state->transform = FLOW_OPERATOR_GET_CLASS(element)->create(FLOW_OPERATOR(element), state->inlet.schema,
+                                                              state->tuning.parameters, error);
+  return state->transform && flow_element_set_schema(element, state->transform->schema, error);
+}
+
+static gboolean take_up_changes(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (G_LIKELY(!g_atomic_int_get(&state->changes)))
+    return TRUE;
+  guint changes = g_atomic_int_and(&state->changes, 0);
+  return flow_tuning_apply(&state->tuning, error) && (!(changes & CHANGED_SETTINGS) || renew_transform(element, error));
+}
+
+/* A transform that holds rows stays on the device of its first batch, and later batches are brought to it. */
+static gboolean choose_stream(FlowElement *element, FlowDevice *input, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (state->stream) {
+    if (G_LIKELY(state->stream->device == input) || !state->follows_input || !is_stateless(element))
+      return TRUE;
+    if (!renew_transform(element, error))
+      return FALSE;
+  }
+  state->stream = state->follows_input ? flow_placement_get_stream(&state->placement, input, error)
+                                       : flow_placement_get_named_stream(&state->placement, error);
+  return state->stream != NULL;
+}
+
+/* Output */
+
+static GstBuffer *share(GstBuffer *model) {
+  return model ? gst_buffer_ref(model) : NULL;
+}
+
+static gboolean push_stored(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  FlowCutter cutter = {batch, batch->view.rows > FLOW_LONG_BATCH_ROWS ? FLOW_PIECE_ROWS : G_MAXINT64, 0};
+  for (;;) {
+    g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
+    if (!piece)
+      return TRUE;
+    if (flow_element_is_stopping(element))
+      return FALSE;
+    state->has_stored = TRUE;
+    FlowBatch *stored = flow_batch_store(piece, state->stream, error);
+    if (!stored || !flow_element_push_batch(element, stored, share(model)))
+      return FALSE;
+  }
+}
+
+/* Takes the batch and the model. */
+static gboolean push_result(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
+  if (state_of(element)->fuses && batch->view.graph->n_operations <= MOST_DEFERRED_OPERATIONS)
+    return flow_element_push_batch(element, batch, model);
+  gboolean is_pushed = push_stored(element, batch, model, error);
+  flow_batch_unref(batch);
+  gst_clear_buffer(&model);
+  return is_pushed;
+}
+
+/* Empties `output`, and pushes its batches if `is_good`. Takes the model: the last batch may then reuse its buffer. */
+static gboolean push_output(FlowElement *element, gboolean is_good, GstBuffer *model, GError **error) {
+  GPtrArray *output = state_of(element)->output;
+  while (is_good && output->len > 0) {
+    FlowBatch *batch = g_ptr_array_steal_index(output, 0);
+    is_good = push_result(element, batch, output->len > 0 ? share(model) : g_steal_pointer(&model), error);
+  }
+  if (output->len > 0)
+    g_ptr_array_set_size(output, 0);
+  gst_clear_buffer(&model);
+  return is_good;
+}
+
+/* Input */
+
+/* Takes the model, which may be all that holds the batch. */
+static gboolean process(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  gboolean is_good = state->transform->methods->process(state->transform, batch, state->stream, state->output, error);
+  return push_output(element, is_good, model, error);
+}
+
+static gint64 choose_piece_rows(FlowElement *element, const FlowBatch *batch) {
+  FlowDevice *device = state_of(element)->stream->device;
+  if (batch->view.rows <= FLOW_LONG_BATCH_ROWS)
+    return G_MAXINT64;
+  if (batch->device != device && !batch->device->is_host)
+    return FLOW_PIECE_ROWS;
+  return device->is_host && !is_stateless(element) ? INTERRUPTIBLE_ROWS : G_MAXINT64;
+}
+
+static gboolean process_pieces(FlowElement *element, FlowCutter cutter, GstBuffer *model, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  for (;;) {
+    g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
+    if (!piece)
+      return TRUE;
+    if (flow_element_is_stopping(element))
+      return FALSE;
+    g_autoptr(FlowBatch) moved = flow_placement_move(&state->placement, piece, state->stream, error);
+    if (!moved || !process(element, moved, gst_buffer_ref(model), error))
+      return FALSE;
+  }
+}
+
+static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_autoptr(GstBuffer) buffer = input;
+  FlowBatch *batch = flow_inlet_get_batch(&state->inlet, buffer, error);
+  if (!batch || !take_up_changes(element, error) || !choose_stream(element, batch->device, error))
+    return FALSE;
+  state->last_time = GST_BUFFER_PTS(buffer);
+  gint64 piece_rows = choose_piece_rows(element, batch);
+  if (G_LIKELY(batch->device == state->stream->device && batch->view.rows <= piece_rows))
+    return process(element, batch, g_steal_pointer(&buffer), error);
+  return process_pieces(element, (FlowCutter){batch, piece_rows, 0}, buffer, error);
+}
+
+static gboolean chain(FlowElement *element, GstBuffer *buffer, GError **error) {
+  if (G_LIKELY(!flow_stats_enabled()))
+    return process_buffer(element, buffer, error);
+  FlowPhase outer = flow_phase_set(flow_buffer_get_phase(buffer));
+  gboolean is_processed = process_buffer(element, buffer, error);
+  flow_phase_set(outer);
+  return is_processed;
+}
+
+static gboolean drain_transform(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (!state->stream && !choose_stream(element, flow_cpu_device(), error))
+    return FALSE;
+  const FlowTransformClass *methods = state->transform->methods;
+  if (methods->drain) {
+    GstBuffer *model = gst_buffer_new();
+    GST_BUFFER_PTS(model) = state->last_time;
+    if (!push_output(element, methods->drain(state->transform, state->stream, state->output, error), model, error))
+      return FALSE;
+  }
+  /* If nothing downstream reads what was stored, this is the only chance to learn that a kernel failed. */
+  return !state->has_stored || flow_stream_backend(state->stream)->wait(state->stream, error);
+}
+
+static gboolean drain(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (!take_up_changes(element, error))
+    return FALSE;
+  if (!state->transform)
+    return TRUE;
+  FlowPhase outer = flow_phase_set(FLOW_PHASE_END);
+  gboolean is_drained = drain_transform(element, error);
+  flow_phase_set(outer);
+  drop_transform(state);
+  return is_drained;
+}
+
+static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  /* Caps that no batch followed have no result. A refused push must not keep the new caps from being set. */
+  if (state->stream && !drain_transform(element, error) && *error)
+    return FALSE;
+  drop_transform(state);
+  return flow_inlet_set_caps(&state->inlet, caps, error) && renew_transform(element, error);
+}
+
+/* Life cycle */
+
+static gboolean follows_input(FlowElement *element) {
+  return g_str_equal(flow_setting_text(element, "device"), "auto");
+}
+
+static void prepare(FlowElement *element) {
+  if (!follows_input(element))
+    flow_placement_prepare(&state_of(element)->placement);
+}
+
+static gboolean start(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_atomic_int_set(&state->changes, 0);
+  state->follows_input = follows_input(element);
+  state->fuses = !flow_has_setting(element, "fuse") || flow_setting_flag(element, "fuse");
+  if (!flow_devices_check_name(flow_setting_text(element, "device"), error) ||
+      !FLOW_OPERATOR_GET_CLASS(element)->check(FLOW_OPERATOR(element), error))
+    return FALSE;
+  return flow_tuning_start(&state->tuning, error);
+}
+
+static void stop(FlowElement *element) {
+  FlowOperatorPrivate *state = state_of(element);
+  drop_transform(state);
+  flow_inlet_reset(&state->inlet);
+  flow_placement_reset(&state->placement);
+  flow_tuning_stop(&state->tuning);
+}
+
+static void notify(GObject *object, GParamSpec *spec) {
+  FlowOperatorPrivate *state = state_of(FLOW_ELEMENT(object));
+  if (g_str_equal(spec->name, "params")) {
+    char *text = NULL;
+    g_object_get(object, "params", &text, NULL);
+    flow_tuning_set(&state->tuning, text);
+    g_atomic_int_or(&state->changes, CHANGED_PARAMETERS);
+  } else if (spec->flags & GST_PARAM_MUTABLE_PLAYING) {
+    g_atomic_int_or(&state->changes, CHANGED_SETTINGS);
+  }
+}
+
+static void finalize(GObject *object) {
+  FlowOperatorPrivate *state = state_of(FLOW_ELEMENT(object));
+  flow_tuning_clear(&state->tuning);
+  g_ptr_array_unref(state->output);
+  G_OBJECT_CLASS(flow_operator_parent_class)->finalize(object);
+}
+
+static void flow_operator_class_init(FlowOperatorClass *klass) {
+  G_OBJECT_CLASS(klass)->notify = notify;
+  G_OBJECT_CLASS(klass)->finalize = finalize;
+  FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
+  element_class->prepare = prepare;
+  element_class->start = start;
+  element_class->stop = stop;
+  element_class->reset = renew_transform;
+  element_class->set_caps = set_caps;
+  element_class->chain = chain;
+  element_class->drain = drain;
+  flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
+  flow_class_add_pad(klass, GST_PAD_SRC, FLOW_CAPS);
+  flow_class_add_text(klass, "device", "Where to work: cpu, cuda, cuda:N, or auto for wherever the input is", "auto");
+}
+
+static void flow_operator_init(FlowOperator *self) {
+  FlowOperatorPrivate *state = flow_operator_get_instance_private(self);
+  flow_tuning_init(&state->tuning);
+  state->placement.element = GST_ELEMENT(self);
+  state->output = g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref);
+  state->last_time = GST_CLOCK_TIME_NONE;
+}
+
+/* For subclasses */
+
+void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb) {
+  if (klass->is_stateless)
+    flow_class_add_live_text(klass, "expr", blurb);
+  else
+    flow_class_add_text(klass, "expr", blurb, NULL);
+  flow_class_add_live_text(klass, "params",
+                           "Named constants, such as \"gain = 1.5\", whose values can be changed while playing");
+}
+
+void flow_operator_class_add_fuse(FlowOperatorClass *klass) {
+  flow_class_add_flag(klass, "fuse", "Leave the work to the kernel of the element that needs the values", TRUE);
+}
+
+gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error) {
+  const char *text = flow_setting_text(self, name);
+  g_autoptr(GPtrArray) items = text ? flow_parse_items(text, error) : NULL;
+  return !text || items;
+}

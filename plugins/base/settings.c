@@ -1,0 +1,126 @@
+#include "plugins/base/settings.h"
+
+#include "common/types/error.h"
+#include "common/types/text.h"
+
+typedef struct {
+  GValue present; /* what the application sees */
+  GValue latched; /* what hooks see */
+} Setting;
+
+static GQuark table_quark(void) {
+  return g_quark_from_static_string("flow-settings");
+}
+
+static void setting_free(gpointer data) {
+  Setting *setting = data;
+  g_value_unset(&setting->present);
+  g_value_unset(&setting->latched);
+  g_free(setting);
+}
+
+/* From GParamSpec to Setting. The caller holds the object's lock, as for find_setting(). */
+static GHashTable *get_table(GObject *object) {
+  GHashTable *table = g_object_get_qdata(object, table_quark());
+  if (!table) {
+    table = g_hash_table_new_full(NULL, NULL, NULL, setting_free);
+    g_object_set_qdata_full(object, table_quark(), table, (GDestroyNotify)g_hash_table_unref);
+  }
+  return table;
+}
+
+static Setting *find_setting(GObject *object, GParamSpec *spec) {
+  GHashTable *table = get_table(object);
+  Setting *setting = g_hash_table_lookup(table, spec);
+  if (!setting) {
+    setting = g_new0(Setting, 1);
+    g_param_value_set_default(spec, g_value_init(&setting->present, spec->value_type));
+    g_param_value_set_default(spec, g_value_init(&setting->latched, spec->value_type));
+    g_hash_table_insert(table, spec, setting);
+  }
+  return setting;
+}
+
+static void set_property(GObject *object, G_GNUC_UNUSED guint id, const GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  GValue *present = &find_setting(object, spec)->present;
+  if (G_VALUE_HOLDS_STRING(value) && !g_value_get_string(value))
+    g_param_value_set_default(spec, present);
+  else
+    g_value_copy(value, present);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, G_GNUC_UNUSED guint id, GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  g_value_copy(&find_setting(object, spec)->present, value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+void flow_class_add_setting(gpointer element_class, GParamSpec *spec) {
+  GObjectClass *object_class = element_class;
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  g_object_class_install_property(object_class, g_param_spec_get_name_quark(spec), spec);
+}
+
+void flow_class_add_text(gpointer element_class, const char *name, const char *blurb, const char *fallback) {
+  flow_class_add_setting(element_class, g_param_spec_string(name, NULL, blurb, fallback, FLOW_SETTING_FLAGS));
+}
+
+void flow_class_add_live_text(gpointer element_class, const char *name, const char *blurb) {
+  flow_class_add_setting(element_class, g_param_spec_string(name, NULL, blurb, NULL, FLOW_LIVE_SETTING_FLAGS));
+}
+
+void flow_class_add_flag(gpointer element_class, const char *name, const char *blurb, gboolean fallback) {
+  flow_class_add_setting(element_class, g_param_spec_boolean(name, NULL, blurb, fallback, FLOW_SETTING_FLAGS));
+}
+
+gboolean flow_has_setting(gpointer element, const char *name) {
+  return g_object_class_find_property(G_OBJECT_GET_CLASS(element), name) != NULL;
+}
+
+const GValue *flow_setting(gpointer element, const char *name) {
+  GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+  g_assert(spec);
+  GST_OBJECT_LOCK(element);
+  const GValue *value = &find_setting(element, spec)->latched;
+  GST_OBJECT_UNLOCK(element);
+  return value;
+}
+
+const char *flow_setting_text(gpointer element, const char *name) {
+  return g_value_get_string(flow_setting(element, name));
+}
+
+gboolean flow_setting_flag(gpointer element, const char *name) {
+  return g_value_get_boolean(flow_setting(element, name));
+}
+
+gboolean flow_setting_count(gpointer element, const char *name, gint64 least, gint64 *count, GError **error) {
+  const char *text = flow_setting_text(element, name);
+  if (!text)
+    return TRUE;
+  gint64 value = 0;
+  if (!flow_text_parse_count(text, &value) || value < least)
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "%s must be a whole number from %" G_GINT64_FORMAT " up, such as 1000 or 1e6, not '%s'.", name,
+                     least, text);
+  *count = value;
+  return TRUE;
+}
+
+void flow_settings_latch(gpointer element, GParamFlags flags) {
+  GST_OBJECT_LOCK(element);
+  GHashTableIter iterator;
+  gpointer key = NULL;
+  gpointer value = NULL;
+  g_hash_table_iter_init(&iterator, get_table(element));
+  while (g_hash_table_iter_next(&iterator, &key, &value)) {
+    const GParamSpec *spec = key;
+    Setting *setting = value;
+    if ((spec->flags & flags) == flags)
+      g_value_copy(&setting->present, &setting->latched);
+  }
+  GST_OBJECT_UNLOCK(element);
+}

@@ -1,0 +1,139 @@
+#include "plugins/base/sink.h"
+
+#include "plugins/base/consumer.h"
+#include "plugins/base/lifecycle.h"
+
+typedef struct {
+  FlowConsumer consumer;
+  gint is_unlocked;   /* atomic: a pause or a flush is waiting for `render` */
+  GstFlowReturn flow; /* of the present `render` */
+  gboolean has_failed;
+  gboolean has_ended;
+} FlowSinkPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowSink, flow_sink, GST_TYPE_BASE_SINK)
+
+static FlowSinkPrivate *state_of(gpointer sink) {
+  return flow_sink_get_instance_private(sink);
+}
+
+static gboolean set_schema(GstElement *element, FlowSchema *schema, GError **error) {
+  return FLOW_SINK_GET_CLASS(element)->set_schema(FLOW_SINK(element), schema, error);
+}
+
+/* One buffer may take minutes, so this is also where it is paused or given up. */
+static gint64 rows_wanted(GstElement *element) {
+  FlowSinkPrivate *state = state_of(element);
+  FlowSinkClass *klass = FLOW_SINK_GET_CLASS(element);
+  if (g_atomic_int_get(&state->is_unlocked))
+    state->flow = gst_base_sink_wait_preroll(GST_BASE_SINK(element));
+  if (state->flow != GST_FLOW_OK)
+    return 0;
+  return klass->rows_wanted ? klass->rows_wanted(FLOW_SINK(element)) : G_MAXINT64;
+}
+
+static gboolean write_batch(GstElement *element, FlowBatch *batch, GError **error) {
+  return FLOW_SINK_GET_CLASS(element)->write(FLOW_SINK(element), batch, error);
+}
+
+static gboolean unlock(GstBaseSink *sink) {
+  g_atomic_int_set(&state_of(sink)->is_unlocked, TRUE);
+  return TRUE;
+}
+
+static gboolean unlock_stop(GstBaseSink *sink) {
+  g_atomic_int_set(&state_of(sink)->is_unlocked, FALSE);
+  return TRUE;
+}
+
+static void fail(GstBaseSink *sink, const GError *error) {
+  state_of(sink)->has_failed = TRUE;
+  if (error)
+    flow_post_error(sink, error);
+}
+
+/* Refusing the caps would make upstream post an error of its own. */
+static gboolean set_caps(GstBaseSink *sink, GstCaps *caps) {
+  FlowSinkPrivate *state = state_of(sink);
+  g_autoptr(GError) error = NULL;
+  if (!state->has_failed && !flow_inlet_set_caps(&state->consumer.inlet, caps, &error))
+    fail(sink, error);
+  return TRUE;
+}
+
+static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
+  FlowSinkPrivate *state = state_of(sink);
+  g_autoptr(GError) error = NULL;
+  state->flow = GST_FLOW_OK;
+  if (!state->has_failed && gst_buffer_n_memory(buffer) > 0 && !flow_consumer_consume(&state->consumer, buffer, &error))
+    fail(sink, error);
+  return state->has_failed ? FLOW_RETURN_FAILED : state->flow;
+}
+
+static void finish(GstBaseSink *sink) {
+  FlowSinkPrivate *state = state_of(sink);
+  FlowSinkClass *klass = FLOW_SINK_GET_CLASS(sink);
+  g_autoptr(GError) error = NULL;
+  state->has_ended = TRUE;
+  if (!flow_consumer_finish(&state->consumer, &error) || (klass->finish && !klass->finish(FLOW_SINK(sink), &error)))
+    fail(sink, error);
+}
+
+static gboolean start(GstElement *element, GError **error) {
+  FlowSinkPrivate *state = state_of(element);
+  state->has_failed = state->has_ended = FALSE;
+  return FLOW_SINK_GET_CLASS(element)->start(FLOW_SINK(element), error);
+}
+
+static void stop(GstElement *element) {
+  FLOW_SINK_GET_CLASS(element)->stop(FLOW_SINK(element));
+  flow_consumer_reset(&state_of(element)->consumer);
+}
+
+static void restart(GstBaseSink *sink) {
+  FLOW_SINK_GET_CLASS(sink)->stop(FLOW_SINK(sink));
+  flow_consumer_rewind(&state_of(sink)->consumer);
+  g_autoptr(GError) error = NULL;
+  if (!start(GST_ELEMENT(sink), &error))
+    fail(sink, error);
+}
+
+static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
+  FlowSinkPrivate *state = state_of(sink);
+  GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_FLUSH_STOP || (type == GST_EVENT_STREAM_START && state->has_ended))
+    restart(sink);
+  if (type == GST_EVENT_EOS && !state->has_failed)
+    finish(sink);
+  if (type == GST_EVENT_EOS && state->has_failed) {
+    gst_event_unref(event);
+    return TRUE;
+  }
+  return GST_BASE_SINK_CLASS(flow_sink_parent_class)->event(sink, event);
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  static const FlowLifecycle lifecycle = {NULL, start, stop};
+  return flow_lifecycle_change_state(&lifecycle, flow_sink_parent_class, element, transition);
+}
+
+static void flow_sink_class_init(FlowSinkClass *klass) {
+  GST_ELEMENT_CLASS(klass)->change_state = change_state;
+  GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS(klass);
+  sink_class->set_caps = set_caps;
+  sink_class->render = render;
+  sink_class->event = handle_event;
+  sink_class->unlock = unlock;
+  sink_class->unlock_stop = unlock_stop;
+  flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
+}
+
+static void flow_sink_init(FlowSink *self) {
+  static const FlowConsumerHooks hooks = {set_schema, rows_wanted, write_batch};
+  state_of(self)->consumer = (FlowConsumer){.hooks = &hooks, .placement.element = GST_ELEMENT(self)};
+  GstBaseSink *sink = GST_BASE_SINK(self);
+  gst_base_sink_set_async_enabled(sink, FALSE);
+  gst_base_sink_set_sync(sink, FALSE);
+  /* The last buffer may keep gigabytes of a device's memory. */
+  gst_base_sink_set_last_sample_enabled(sink, FALSE);
+}

@@ -1,0 +1,41 @@
+/* flowreduce: aggregates a whole stream, or each key's rows.
+ *
+ *   gst-launch-1.0 -q flowsweepsrc axes="x = range(100)" ! flowreduce by="odd = x % 2" expr="total = sum(x)" !
+ * flowprint
+ *
+ * When the stream ends it gives out a row for each distinct key, sorted by key: the keys, then the items of `expr`.
+ * With no `by` there is exactly one row, and with no `expr` the rows are the distinct keys. */
+#include "kernels/operators/reduce.h"
+#include "plugins/base/operator.h"
+
+G_DECLARE_FINAL_TYPE(FlowReduceElement, flow_reduce_element, FLOW, REDUCE_ELEMENT, FlowOperator)
+
+struct _FlowReduceElement {
+  FlowOperator parent;
+};
+
+G_DEFINE_FINAL_TYPE(FlowReduceElement, flow_reduce_element, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowreduce, "flowreduce", GST_RANK_NONE, flow_reduce_element_get_type())
+
+static gboolean check(FlowOperator *self, GError **error) {
+  if (!flow_setting_text(self, "expr") && !flow_setting_text(self, "by"))
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "Set expr to the aggregates, such as \"n = count()\", or by to the keys, or both.");
+  return flow_operator_check_items(self, "by", error) && flow_operator_check_items(self, "expr", error);
+}
+
+static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  return flow_reduce_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
+}
+
+static void flow_reduce_element_class_init(FlowReduceElementClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow reduce", "Filter/Dataflow",
+                                        "Aggregates a whole stream, or each key's rows", FLOW_AUTHOR);
+  FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
+  operator_class->check = check;
+  operator_class->create = create;
+  flow_operator_class_add_expr(operator_class, "The aggregates, such as \"trips = count(), rate = avg(rate)\"");
+  flow_class_add_text(klass, "by", "The keys, such as \"borough, h = hour(time)\"; one group if unset", NULL);
+}
+
+static void flow_reduce_element_init(G_GNUC_UNUSED FlowReduceElement *self) {}

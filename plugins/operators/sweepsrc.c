@@ -1,0 +1,76 @@
+/* flowsweepsrc: every combination of some axes, last axis fastest.
+ *
+ *   gst-launch-1.0 -q flowsweepsrc axes="s = linspace(80, 120, 3), v = [0.1, 0.2], i = range(2)" ! flowprint
+ *
+ * Its rows never exist in memory: the kernel that reads them works them out from their numbers. Its position and
+ * duration are in rows. */
+#include "kernels/operators/sweep.h"
+#include "plugins/base/source.h"
+
+/* Long enough that launches cost nothing, and short enough for a GPU to be stopped between them. */
+#define DEFAULT_BATCH_ROWS (G_GINT64_CONSTANT(1) << 30)
+
+G_DECLARE_FINAL_TYPE(FlowSweepSrc, flow_sweep_src, FLOW, SWEEP_SRC, FlowSource)
+
+struct _FlowSweepSrc {
+  FlowSource parent;
+  FlowSweep *sweep;
+  FlowBatch *whole;
+  gint64 position;
+};
+
+G_DEFINE_FINAL_TYPE(FlowSweepSrc, flow_sweep_src, FLOW_TYPE_SOURCE)
+GST_ELEMENT_REGISTER_DEFINE(flowsweepsrc, "flowsweepsrc", GST_RANK_NONE, flow_sweep_src_get_type())
+
+static void move_to(FlowSweepSrc *self, gint64 position) {
+  self->position = position;
+  flow_source_set_progress(FLOW_SOURCE(self), GST_FORMAT_DEFAULT, position, flow_sweep_rows(self->sweep));
+}
+
+static gboolean start(FlowSource *source, GError **error) {
+  FlowSweepSrc *self = FLOW_SWEEP_SRC(source);
+  const char *axes = flow_setting_text(self, "axes");
+  if (!axes)
+    return flow_fail(error, FLOW_ERROR_SETTING, "Set axes to the columns to sweep, such as \"i = range(1000)\".");
+  self->sweep = flow_sweep_new(axes, error);
+  if (!self->sweep)
+    return FALSE;
+  move_to(self, 0);
+  return TRUE;
+}
+
+static void stop(FlowSource *source) {
+  FlowSweepSrc *self = FLOW_SWEEP_SRC(source);
+  g_clear_pointer(&self->whole, flow_batch_unref);
+  g_clear_pointer(&self->sweep, flow_sweep_free);
+}
+
+static gboolean next(FlowSource *source, FlowBatch **batch, GError **error) {
+  FlowSweepSrc *self = FLOW_SWEEP_SRC(source);
+  gint64 left = flow_sweep_rows(self->sweep) - self->position;
+  if (self->whole && left == 0)
+    return TRUE;
+  if (!self->whole) {
+    FlowStream *stream = flow_source_get_stream(source, error);
+    self->whole = stream ? flow_sweep_batch(self->sweep, stream, error) : NULL;
+    if (!self->whole)
+      return FALSE;
+  }
+  gint64 rows = MIN(left, flow_source_get_batch_rows(source, DEFAULT_BATCH_ROWS));
+  *batch = flow_batch_slice(self->whole, self->position, rows);
+  move_to(self, self->position + rows);
+  return TRUE;
+}
+
+static void flow_sweep_src_class_init(FlowSweepSrcClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow sweep", "Source/Dataflow",
+                                        "Gives every combination of some axes", FLOW_AUTHOR);
+  FlowSourceClass *source_class = FLOW_SOURCE_CLASS(klass);
+  source_class->start = start;
+  source_class->stop = stop;
+  source_class->next = next;
+  flow_class_add_text(klass, "axes", "The axes, such as \"s = linspace(80, 120, 1000), v = [0.1, 0.2], i = range(10)\"",
+                      NULL);
+}
+
+static void flow_sweep_src_init(G_GNUC_UNUSED FlowSweepSrc *self) {}
