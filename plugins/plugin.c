@@ -6,7 +6,12 @@
   X(flowsweepsrc)                                                                                                      \
   X(flowmap)                                                                                                           \
   X(flowfilter)                                                                                                        \
-  X(flowreduce)
+  X(flowreduce)                                                                                                        \
+  X(flowfilesrc)                                                                                                       \
+  X(flowfilesink)                                                                                                      \
+  X(flowcsvdec)                                                                                                        \
+  X(flowcsvenc)                                                                                                        \
+  X(flowprint)
 
 #define DECLARE(name) GST_ELEMENT_REGISTER_DECLARE(name);
 ELEMENTS(DECLARE)

@@ -68,6 +68,12 @@ struct FlowWriter {
   void (*free)(FlowWriter *writer);
 };
 
+/* How many rows, from `first` on, to write at once: few enough for the text to be small, and to be out promptly. */
+static inline gint64 flow_writer_piece_rows(const FlowBatch *batch, gint64 first) {
+  enum { PIECE_CELLS = 65536 };
+  return MIN(batch->view.rows - first, 1 + PIECE_CELLS / MAX(batch->schema->n_fields, 1));
+}
+
 static inline void flow_writer_free(FlowWriter *writer) {
   writer->free(writer);
 }

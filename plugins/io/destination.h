@@ -1,0 +1,24 @@
+/* Where a sink's bytes go. A regular file is written under another name and renamed once it is whole; a pipe, a device
+ * or an open descriptor is written as the bytes come. */
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+typedef struct FlowDestination FlowDestination;
+
+/* Asked now and then while a pipe has no reader or no room. If it says no, the call fails with no error. */
+typedef gboolean (*FlowKeepWaiting)(gpointer owner);
+
+/* `-` is standard output. Never blocks. */
+FlowDestination *flow_destination_open(const char *location, FlowKeepWaiting keep_waiting, gpointer owner,
+                                       GError **error);
+gboolean flow_destination_write(FlowDestination *destination, const char *data, gsize size, GError **error);
+/* Everything has been written. */
+gboolean flow_destination_commit(FlowDestination *destination, GError **error);
+/* Without a commit before it, a regular file is left as it was. */
+void flow_destination_free(FlowDestination *destination);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowDestination, flow_destination_free)
+
+G_END_DECLS

@@ -1,0 +1,29 @@
+/* flowprint: prints a table on standard output, as its rows arrive.
+ *
+ *   gst-launch-1.0 -q flowfilesrc location=trips.csv ! flowprint max-rows=10 */
+#include "common/formats/aligned.h"
+#include "plugins/io/writersink.h"
+
+G_DECLARE_FINAL_TYPE(FlowPrint, flow_print, FLOW, PRINT, FlowWriterSink)
+
+struct _FlowPrint {
+  FlowWriterSink parent;
+};
+
+G_DEFINE_FINAL_TYPE(FlowPrint, flow_print, FLOW_TYPE_WRITER_SINK)
+GST_ELEMENT_REGISTER_DEFINE(flowprint, "flowprint", GST_RANK_NONE, flow_print_get_type())
+
+static gboolean start(FlowSink *sink, GError **error) {
+  gint64 most_rows = G_MAXINT64;
+  return flow_setting_count(sink, "max-rows", 0, &most_rows, error) &&
+         flow_writer_sink_open(sink, flow_aligned_writer_new(), "-", most_rows, error);
+}
+
+static void flow_print_class_init(FlowPrintClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table printer", "Sink/Dataflow",
+                                        "Prints a table on standard output", FLOW_AUTHOR);
+  flow_class_add_text(klass, "max-rows", "How many rows to print; later ones are not computed (unset: all)", NULL);
+  FLOW_SINK_CLASS(klass)->start = start;
+}
+
+static void flow_print_init(G_GNUC_UNUSED FlowPrint *self) {}
