@@ -5,12 +5,15 @@
 
 G_BEGIN_DECLS
 
+/* The parser refuses deeper expressions, so code that walks one may recurse. */
+#define FLOW_SYNTAX_MOST_LEVELS 1000U
+
 typedef enum {
   FLOW_SYNTAX_LITERAL,
   FLOW_SYNTAX_NULL,
   FLOW_SYNTAX_NAME,     /* `text`: a bare name, or the one in col('...') */
   FLOW_SYNTAX_CALL,     /* `text`: the function, in lower case; the operands are its arguments */
-  FLOW_SYNTAX_OPERATOR, /* `text`: its usual spelling */
+  FLOW_SYNTAX_OPERATOR, /* `text`: its usual spelling; for a chain such as a < b <= c, "< <=" */
   FLOW_SYNTAX_LIST,     /* [a, b], as a sweep's axis */
   FLOW_SYNTAX_FIELD,    /* input column number `field`; an operator turns a call that it computes itself into this */
 } FlowSyntaxKind;
@@ -23,6 +26,8 @@ typedef struct {
   FlowType type;    /* of a literal */
   FlowScalar value; /* of a literal */
   guint field;
+  gboolean is_column;  /* a name written as col('...'), which cannot be a parameter or a constant */
+  guint height;        /* levels of operands below this */
   GPtrArray *operands; /* of FlowSyntax; never NULL */
 } FlowSyntax;
 
@@ -33,6 +38,8 @@ typedef struct {
   FlowSyntax *expression;
 } FlowItem;
 
+/* Whether a property's text is NULL or only white space. */
+gboolean flow_syntax_is_blank(const char *text);
 /* One expression. */
 FlowSyntax *flow_parse_expression(const char *text, GError **error);
 /* One or more items, as an array that owns its FlowItem pointers. */
@@ -46,5 +53,7 @@ gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b);
 gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Whether this is a call of an aggregate, such as sum(x) or min(x), but not the row-wise min(x, y). */
 gboolean flow_syntax_is_aggregate(const FlowSyntax *syntax);
+/* The names of the aggregates, then NULL. */
+const char *const *flow_syntax_aggregate_names(void);
 
 G_END_DECLS

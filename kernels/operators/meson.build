@@ -1,2 +1,14 @@
-core_sources += files('devices.c')
-core_sources += files('aggregates.c', 'groups.c', 'keys.c', 'records.c', 'reduce.c', 'vocabulary.c')
+core_sources += files(
+  'aggregates.c',
+  'axis.c',
+  'devices.c',
+  'groups.c',
+  'keys.c',
+  'map.c',
+  'projection.c',
+  'records.c',
+  'reduce.c',
+  'string-tables.c',
+  'sweep.c',
+  'vocabulary.c',
+)

@@ -1,5 +1,6 @@
 /* Turns expressions over a schema into deferred columns and a longer predicate. It launches nothing: for each batch it
- * binds parameters, and the tables that stand for string functions. Every operator takes its expressions through one. */
+ * binds parameters, and the tables that stand for string functions. Every operator takes its expressions through one.
+ */
 #pragma once
 
 #include "common/batch/batch.h"
@@ -10,7 +11,7 @@ G_BEGIN_DECLS
 
 typedef struct FlowProjection FlowProjection;
 
-/* Its output starts with no columns. It keeps no pointer to any syntax that it is given. */
+/* Its output starts with no columns, and the input's framing and sample rate. It keeps no pointer to syntax. */
 FlowProjection *flow_projection_new(FlowSchema *input, FlowParameters *parameters);
 void flow_projection_free(FlowProjection *projection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowProjection, flow_projection_free)
@@ -21,9 +22,14 @@ gboolean flow_projection_add(FlowProjection *projection, const char *name, const
                              gboolean defines, GError **error);
 /* Appends an input column to the output as it is. */
 void flow_projection_add_input(FlowProjection *projection, guint column);
+/* Checks an expression, which later ones see as `name`, and leaves the output as it is. */
+gboolean flow_projection_define(FlowProjection *projection, const char *name, const FlowSyntax *expression,
+                                GError **error);
+/* Appends what was defined as `name` to the output; FALSE if nothing was. */
+gboolean flow_projection_add_defined(FlowProjection *projection, const char *name);
 /* Makes later expressions see the input's columns again, whatever was defined. */
 void flow_projection_forget_names(FlowProjection *projection);
-/* Drops the rows where `condition` is not true. */
+/* Drops the rows where `condition` is not true, and with them the framing. */
 gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax *condition, GError **error);
 
 /* The output so far, borrowed. Take a reference only when nothing more will be added. */

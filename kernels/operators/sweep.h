@@ -1,4 +1,5 @@
-/* Every combination of some axes, last axis fastest. Its columns are all deferred, so its rows never exist in memory. */
+/* Every combination of some axes, last axis fastest. Its columns are all deferred, so its rows never exist in memory.
+ */
 #pragma once
 
 #include "common/batch/batch.h"

@@ -1,0 +1,56 @@
+#include "common/expr/syntax.h"
+
+#include "common/expr/place.h"
+
+#include <string.h>
+
+gboolean flow_syntax_is_blank(const char *text) {
+  return !text || !text[strspn(text, " \t\r\n")];
+}
+
+void flow_syntax_free(FlowSyntax *syntax) {
+  if (!syntax)
+    return;
+  g_ptr_array_unref(syntax->operands);
+  g_ref_string_release(syntax->source);
+  g_free(syntax->text);
+  g_free(syntax);
+}
+
+gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b) {
+  if (a->kind != b->kind)
+    return FALSE;
+  if (a->kind == FLOW_SYNTAX_FIELD)
+    return a->field == b->field;
+  if (g_strcmp0(a->text, b->text) != 0 || a->type != b->type || a->value.u != b->value.u ||
+      a->operands->len != b->operands->len)
+    return FALSE;
+  for (guint i = 0; i < a->operands->len; i++) {
+    if (!flow_syntax_equal(a->operands->pdata[i], b->operands->pdata[i]))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *message = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  return flow_fail_at(place->source, place->begin, place->end, error, "%s", message);
+}
+
+const char *const *flow_syntax_aggregate_names(void) {
+  static const char *const names[] = {"count",          "sum",   "avg",  "mean",   "min",    "max",    "var",
+                                      "stddev",         "first", "last", "min_by", "max_by", "median", "quantile",
+                                      "count_distinct", NULL};
+  return names;
+}
+
+gboolean flow_syntax_is_aggregate(const FlowSyntax *syntax) {
+  if (syntax->kind != FLOW_SYNTAX_CALL)
+    return FALSE;
+  if (g_str_equal(syntax->text, "min") || g_str_equal(syntax->text, "max"))
+    return syntax->operands->len == 1;
+  return g_strv_contains(flow_syntax_aggregate_names(), syntax->text);
+}

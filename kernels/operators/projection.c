@@ -1,0 +1,148 @@
+#include "kernels/operators/projection.h"
+
+#include "common/expr/checker.h"
+#include "common/expr/conversion.h"
+#include "kernels/operators/string-tables.h"
+
+typedef struct {
+  guint column;
+  guint step; /* that gives its dictionary */
+} StringOutput;
+
+struct FlowProjection {
+  FlowProgram *program;
+  FlowSchema *schema;
+  GArray *roots;   /* of FlowRef, laid out as a batch's */
+  GArray *strings; /* of StringOutput */
+
+  /* Made for the first batch. */
+  FlowStage *stage;
+  FlowBinding *bindings;
+  FlowStringTables *tables;
+};
+
+FlowProjection *flow_projection_new(FlowSchema *input, FlowParameters *parameters) {
+  FlowProjection *projection = g_new0(FlowProjection, 1);
+  projection->program = flow_program_new(input, parameters);
+  projection->schema = flow_schema_new();
+  projection->schema->width = input->width;
+  projection->schema->height = input->height;
+  projection->schema->sample_rate = input->sample_rate;
+  projection->roots = g_array_new(FALSE, FALSE, sizeof(FlowRef));
+  projection->strings = g_array_new(FALSE, FALSE, sizeof(StringOutput));
+
+  FlowBuilder *builder = projection->program->builder;
+  FlowRef predicate = flow_build_leaf(builder, FLOW_OP_INPUT, FLOW_TYPE_BOOL, FLOW_ROOT_PREDICATE);
+  FlowRef row = flow_build_leaf(builder, FLOW_OP_INPUT, FLOW_TYPE_I64, FLOW_ROOT_ROW);
+  g_array_append_val(projection->roots, predicate);
+  g_array_append_val(projection->roots, row);
+  return projection;
+}
+
+void flow_projection_free(FlowProjection *projection) {
+  g_clear_pointer(&projection->tables, flow_string_tables_free);
+  g_clear_pointer(&projection->stage, flow_stage_free);
+  g_free(projection->bindings);
+  g_array_unref(projection->strings);
+  g_array_unref(projection->roots);
+  flow_schema_unref(projection->schema);
+  flow_program_free(projection->program);
+  g_free(projection);
+}
+
+static void add_output(FlowProjection *projection, const char *name, const FlowValue *value) {
+  g_assert(!projection->stage);
+  StringOutput string = {projection->schema->n_fields, value->dictionary};
+  if (value->type == FLOW_TYPE_STRING)
+    g_array_append_val(projection->strings, string);
+  flow_schema_append(projection->schema, name, value->type);
+  g_array_append_val(projection->roots, value->term.value);
+  g_array_append_val(projection->roots, value->term.valid);
+}
+
+gboolean flow_projection_add(FlowProjection *projection, const char *name, const FlowSyntax *expression,
+                             gboolean defines, GError **error) {
+  FlowValue value = {0};
+  if (!flow_check(projection->program, expression, &value, error))
+    return FALSE;
+  add_output(projection, name, &value);
+  if (defines)
+    flow_program_define(projection->program, name, value);
+  return TRUE;
+}
+
+void flow_projection_add_input(FlowProjection *projection, guint column) {
+  FlowValue value = flow_program_column(projection->program, column);
+  add_output(projection, projection->program->input->fields[column].name, &value);
+}
+
+gboolean flow_projection_define(FlowProjection *projection, const char *name, const FlowSyntax *expression,
+                                GError **error) {
+  FlowValue value = {0};
+  if (!flow_check(projection->program, expression, &value, error))
+    return FALSE;
+  flow_program_define(projection->program, name, value);
+  return TRUE;
+}
+
+gboolean flow_projection_add_defined(FlowProjection *projection, const char *name) {
+  const FlowValue *value = flow_program_definition(projection->program, name);
+  if (value)
+    add_output(projection, name, value);
+  return value != NULL;
+}
+
+void flow_projection_forget_names(FlowProjection *projection) {
+  flow_program_forget_definitions(projection->program);
+}
+
+gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax *condition, GError **error) {
+  FlowValue value = {0};
+  if (!flow_check(projection->program, condition, &value, error))
+    return FALSE;
+  if (value.type != FLOW_TYPE_BOOL && !value.is_untyped)
+    return flow_syntax_fail(
+        condition, error, "A condition must be a bool, but this has type %s. Compare it with something, as in x != 0.",
+        flow_type_name(value.type));
+  FlowBuilder *builder = projection->program->builder;
+  FlowTerm term = flow_value_cast(projection->program, value, FLOW_TYPE_BOOL).term;
+  FlowRef is_true = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, term.valid, term.value);
+  FlowRef *predicate = &g_array_index(projection->roots, FlowRef, FLOW_ROOT_PREDICATE);
+  *predicate = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, *predicate, is_true);
+  projection->schema->width = projection->schema->height = 0;
+  return TRUE;
+}
+
+FlowSchema *flow_projection_schema(const FlowProjection *projection) {
+  return projection->schema;
+}
+
+static void make_stage(FlowProjection *projection) {
+  const FlowProgram *program = projection->program;
+  const FlowRef *roots = &g_array_index(projection->roots, FlowRef, 0);
+  projection->stage = flow_stage_new(program->builder, roots, projection->roots->len);
+  projection->bindings = g_new0(FlowBinding, flow_program_step_slot(program, program->steps->len) + 1);
+  projection->tables = flow_string_tables_new(program, projection->bindings);
+}
+
+FlowBatch *flow_projection_apply(FlowProjection *projection, const FlowBatch *batch, FlowStream *stream,
+                                 GError **error) {
+  if (!projection->stage)
+    make_stage(projection);
+  const FlowParameters *parameters = projection->program->parameters;
+  for (guint i = flow_parameters_count(parameters); i-- > 0;)
+    projection->bindings[i].scalar = flow_parameters_value(parameters, i)->value;
+  if (!flow_string_tables_update(projection->tables, batch, stream, error))
+    return NULL;
+
+  FlowView view = {0};
+  flow_stage_apply(projection->stage, &batch->view, projection->bindings, &view);
+  view.trail = batch->view.trail;
+  FlowBatch *result = flow_batch_new(projection->schema, batch->device, &view);
+  for (guint i = 0; i < projection->strings->len; i++) {
+    StringOutput string = g_array_index(projection->strings, StringOutput, i);
+    result->dictionaries[string.column] =
+        flow_dictionary_ref(flow_string_tables_dictionary(projection->tables, string.step));
+  }
+  return result;
+}
