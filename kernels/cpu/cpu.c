@@ -12,15 +12,15 @@ static FlowStream *stream_new(FlowDevice *device, GError **error) {
   }
   FlowCpuStream *stream = g_new0(FlowCpuStream, 1);
   stream->parent.device = device;
-  flow_memory_hold();
+  flow_cpu_memory_hold();
   return &stream->parent;
 }
 
 static void stream_free(FlowStream *stream) {
   FlowCpuStream *self = (FlowCpuStream *)stream;
   for (guint index = 0; index < G_N_ELEMENTS(self->programs); index++)
-    g_clear_pointer(&self->programs[index], flow_program_free);
-  flow_memory_release();
+    g_clear_pointer(&self->programs[index], flow_cpu_program_free);
+  flow_cpu_memory_release();
   g_free(self);
 }
 
@@ -30,7 +30,7 @@ static gboolean stream_wait(G_GNUC_UNUSED FlowStream *stream, G_GNUC_UNUSED GErr
 }
 
 FlowStorage *flow_cpu_upload(G_GNUC_UNUSED FlowStream *stream, const void *data, gsize size, GError **error) {
-  FlowStorage *storage = flow_memory_new((gint64)size, 1, error);
+  FlowStorage *storage = flow_cpu_memory_new((gint64)size, 1, error);
   if (storage && size > 0)
     memcpy(storage->data, data, size);
   return storage;

@@ -48,7 +48,7 @@ static gboolean select_block(gpointer data, const FlowBlock *block) {
 static gboolean select_rows(Evaluation *evaluation, FlowStream *stream, const FlowView *view, GError **error) {
   FlowEvaluation *result = evaluation->result;
   evaluation->n_spans = count_spans(view->rows);
-  result->selection = flow_memory_new(evaluation->n_spans, FLOW_SELECTION_WORDS * sizeof(guint64), error);
+  result->selection = flow_cpu_memory_new(evaluation->n_spans, FLOW_SELECTION_WORDS * sizeof(guint64), error);
   if (!result->selection)
     return FALSE;
   evaluation->selection = (guint64 *)result->selection->data;
@@ -71,8 +71,8 @@ static gboolean allocate_outputs(const Evaluation *evaluation, GError **error) {
   gint64 rows = evaluation->result->rows;
   for (guint index = 0; index < evaluation->n_outputs; index++) {
     FlowOutput *output = &evaluation->result->outputs[index];
-    output->storage = output->as_bitmap ? flow_memory_new((gint64)flow_bitmap_size(rows), 1, error)
-                                        : flow_memory_new(rows, output_size(evaluation, index), error);
+    output->storage = output->as_bitmap ? flow_cpu_memory_new((gint64)flow_bitmap_size(rows), 1, error)
+                                        : flow_cpu_memory_new(rows, output_size(evaluation, index), error);
     if (!output->storage)
       return FALSE;
     if (output->as_bitmap && evaluation->selection && rows > 0)

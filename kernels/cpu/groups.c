@@ -16,19 +16,19 @@ enum {
 };
 
 typedef struct {
-  _Alignas(FLOW_CACHE_LINE) FlowTable table;
+  _Alignas(FLOW_CACHE_LINE) FlowCpuTable table;
   gsize most_records;
   gsize rows;     /* folded since the table was last emptied */
   flow_u64 *keys; /* a block of them, each with its words side by side */
 } Worker;
 
 typedef struct {
-  _Alignas(FLOW_CACHE_LINE) FlowTable table;
+  _Alignas(FLOW_CACHE_LINE) FlowCpuTable table;
   GMutex lock;
   gsize first; /* its place among the finished records */
 } Part;
 
-struct FlowGroups {
+struct FlowCpuGroups {
   Part parts[N_PARTS];
   const FlowReduction *reduction;
   guint n_words, n_workers;
@@ -37,13 +37,13 @@ struct FlowGroups {
   Worker workers[];
 };
 
-FlowGroups *flow_groups_new(const FlowReduction *reduction) {
+FlowCpuGroups *flow_cpu_groups_new(const FlowReduction *reduction) {
   guint n_workers = flow_processor()->threads;
-  FlowGroups *groups = g_aligned_alloc0(1, sizeof *groups + n_workers * sizeof(Worker), FLOW_CACHE_LINE);
+  FlowCpuGroups *groups = g_aligned_alloc0(1, sizeof *groups + n_workers * sizeof(Worker), FLOW_CACHE_LINE);
   groups->reduction = reduction;
   groups->n_words = flow_reduction_word(reduction, reduction->n_folds);
   groups->n_workers = n_workers;
-  FlowTable table = {.n_key_words = reduction->n_key_words, .n_words = groups->n_words, .slots_per_record = 2};
+  FlowCpuTable table = {.n_key_words = reduction->n_key_words, .n_words = groups->n_words, .slots_per_record = 2};
   for (guint part = 0; part < N_PARTS; part++) {
     groups->parts[part].table = table;
     g_mutex_init(&groups->parts[part].lock);
@@ -55,27 +55,27 @@ FlowGroups *flow_groups_new(const FlowReduction *reduction) {
   return groups;
 }
 
-void flow_groups_free(FlowGroups *groups) {
+void flow_cpu_groups_free(FlowCpuGroups *groups) {
   for (guint part = 0; part < N_PARTS; part++) {
-    flow_table_clear(&groups->parts[part].table);
+    flow_cpu_table_clear(&groups->parts[part].table);
     g_mutex_clear(&groups->parts[part].lock);
   }
   for (guint worker = 0; worker < groups->n_workers; worker++) {
-    flow_table_clear(&groups->workers[worker].table);
+    flow_cpu_table_clear(&groups->workers[worker].table);
     g_free(groups->workers[worker].keys);
   }
   g_aligned_free(groups);
 }
 
 /* Lists a table's records part by part: those of part p are from `starts[p]` to `starts[p + 1]`. */
-static guint32 *list_by_part(const FlowTable *table, guint32 starts[N_PARTS + 1]) {
+static guint32 *list_by_part(const FlowCpuTable *table, guint32 starts[N_PARTS + 1]) {
   g_autofree guint8 *parts = g_try_malloc(table->count);
   guint32 *list = parts ? g_try_new(guint32, table->count) : NULL;
   if (!list)
     return NULL;
   memset(starts, 0, (N_PARTS + 1) * sizeof *starts);
   for (gsize index = 0; index < table->count; index++) {
-    parts[index] = flow_table_hash(table->records + index * table->n_words, table->n_key_words) % N_PARTS;
+    parts[index] = flow_cpu_table_hash(table->records + index * table->n_words, table->n_key_words) % N_PARTS;
     starts[parts[index]]++;
   }
   for (guint part = 0; part < N_PARTS; part++)
@@ -85,13 +85,13 @@ static guint32 *list_by_part(const FlowTable *table, guint32 starts[N_PARTS + 1]
   return list;
 }
 
-static gboolean merge_records(const FlowGroups *groups, FlowTable *target, const FlowTable *source, const guint32 *list,
-                              gsize count) {
+static gboolean merge_records(const FlowCpuGroups *groups, FlowCpuTable *target, const FlowCpuTable *source,
+                              const guint32 *list, gsize count) {
   for (gsize first = 0; first < count; first += FLOW_BLOCK_ROWS) {
-    FlowKeys keys = {source->records, source->n_words, list + first, MIN(count - first, FLOW_BLOCK_ROWS)};
+    FlowCpuKeys keys = {source->records, source->n_words, list + first, MIN(count - first, FLOW_BLOCK_ROWS)};
     flow_u64 *records[FLOW_BLOCK_ROWS];
     const flow_u64 *others[FLOW_BLOCK_ROWS];
-    if (!flow_table_locate(target, &keys, records))
+    if (!flow_cpu_table_locate(target, &keys, records))
       return FALSE;
     for (gsize index = 0; index < keys.count; index++)
       others[index] = keys.words + keys.places[index] * keys.stride;
@@ -101,7 +101,7 @@ static gboolean merge_records(const FlowGroups *groups, FlowTable *target, const
 }
 
 /* Moves a worker's records to the shared tables. It first takes those that no other worker has locked. */
-static gboolean share_records(FlowGroups *groups, Worker *worker) {
+static gboolean share_records(FlowCpuGroups *groups, Worker *worker) {
   if (worker->table.count == 0)
     return TRUE;
   guint32 starts[N_PARTS + 1];
@@ -124,16 +124,16 @@ static gboolean share_records(FlowGroups *groups, Worker *worker) {
   return succeeded;
 }
 
-static gboolean make_room(FlowGroups *groups, Worker *worker) {
+static gboolean make_room(FlowCpuGroups *groups, Worker *worker) {
   if (worker->table.count + FLOW_BLOCK_ROWS <= worker->most_records)
     return TRUE;
   if (!share_records(groups, worker))
     return FALSE;
   if (worker->rows < 2 * worker->table.count && worker->most_records > FEW_OWN_RECORDS) {
     worker->most_records = FEW_OWN_RECORDS;
-    flow_table_clear(&worker->table);
+    flow_cpu_table_clear(&worker->table);
   }
-  flow_table_empty(&worker->table);
+  flow_cpu_table_empty(&worker->table);
   worker->rows = 0;
   return TRUE;
 }
@@ -149,11 +149,11 @@ static gboolean has_one_key(const FlowBlock *block, guint n_key_words) {
   return TRUE;
 }
 
-static FlowKeys gather_keys(Worker *worker, const FlowBlock *block, const guint32 *rows, gsize count) {
+static FlowCpuKeys gather_keys(Worker *worker, const FlowBlock *block, const guint32 *rows, gsize count) {
   guint n_words = worker->table.n_key_words;
   const FlowVector *words = &block->roots[FLOW_ROOT_KEY(0)];
   if (n_words == 1)
-    return (FlowKeys){words->data, words->mask ? 1 : 0, rows, count};
+    return (FlowCpuKeys){words->data, words->mask ? 1 : 0, rows, count};
   if (!worker->keys)
     worker->keys = g_new(flow_u64, (gsize)n_words * FLOW_BLOCK_ROWS);
   for (guint word = 0; word < n_words; word++) {
@@ -161,10 +161,10 @@ static FlowKeys gather_keys(Worker *worker, const FlowBlock *block, const guint3
     for (gsize index = 0; index < count; index++)
       worker->keys[rows[index] * n_words + word] = *FLOW_VECTOR_AT(flow_u64, values, rows[index]);
   }
-  return (FlowKeys){worker->keys, n_words, rows, count};
+  return (FlowCpuKeys){worker->keys, n_words, rows, count};
 }
 
-gboolean flow_groups_add(FlowGroups *groups, const FlowFolding *folding) {
+gboolean flow_cpu_groups_add(FlowCpuGroups *groups, const FlowFolding *folding) {
   const FlowBlock *block = folding->block;
   Worker *worker = &groups->workers[block->worker];
   guint64 kept[FLOW_BLOCK_STRIPS];
@@ -173,8 +173,8 @@ gboolean flow_groups_add(FlowGroups *groups, const FlowFolding *folding) {
   flow_vector_to_bits(kept, block->roots[FLOW_ROOT_PREDICATE], block->rows);
   gsize count = flow_bits_list(rows, kept, flow_whole_strips(block->rows) / FLOW_STRIP_ROWS);
   gboolean one_key = has_one_key(block, groups->reduction->n_key_words);
-  FlowKeys keys = gather_keys(worker, block, rows, one_key ? 1 : count);
-  if (!make_room(groups, worker) || !flow_table_locate(&worker->table, &keys, records))
+  FlowCpuKeys keys = gather_keys(worker, block, rows, one_key ? 1 : count);
+  if (!make_room(groups, worker) || !flow_cpu_table_locate(&worker->table, &keys, records))
     return FALSE;
   if (one_key)
     flow_states_fold_block(folding, records[0]);
@@ -184,34 +184,34 @@ gboolean flow_groups_add(FlowGroups *groups, const FlowFolding *folding) {
   return TRUE;
 }
 
-static gsize count_shared(const FlowGroups *groups) {
+static gsize count_shared(const FlowCpuGroups *groups) {
   gsize count = 0;
   for (guint part = 0; part < N_PARTS; part++)
     count += groups->parts[part].table.count;
   return count;
 }
 
-static gsize count_own(const FlowGroups *groups) {
+static gsize count_own(const FlowCpuGroups *groups) {
   gsize count = 0;
   for (guint worker = 0; worker < groups->n_workers; worker++)
     count += groups->workers[worker].table.count;
   return count;
 }
 
-gboolean flow_groups_fail(const FlowGroups *groups, GError **error) {
+gboolean flow_cpu_groups_fail(const FlowCpuGroups *groups, GError **error) {
   gsize shared = count_shared(groups);
   return flow_fail(error, FLOW_ERROR_MEMORY, "Out of memory for groups, after about %" G_GSIZE_FORMAT " distinct keys.",
                    shared > 0 ? shared : count_own(groups));
 }
 
-static void renumber_table(FlowTable *table, guint word, const guint32 *numbers) {
+static void renumber_table(FlowCpuTable *table, guint word, const guint32 *numbers) {
   for (gsize index = 0; index < table->count; index++) {
     flow_u64 *state = &table->records[index * table->n_words + word];
     *state = numbers[*state];
   }
 }
 
-void flow_groups_renumber(FlowGroups *groups, guint word, const guint32 *numbers) {
+void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers) {
   for (guint part = 0; part < N_PARTS; part++)
     renumber_table(&groups->parts[part].table, word, numbers);
   for (guint worker = 0; worker < groups->n_workers; worker++)
@@ -219,36 +219,36 @@ void flow_groups_renumber(FlowGroups *groups, guint word, const guint32 *numbers
 }
 
 static void share_all_records(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {
-  FlowGroups *groups = data;
+  FlowCpuGroups *groups = data;
   for (guint task = 0; flow_tasks_claim(tasks, &task);) {
     if (!share_records(groups, &groups->workers[task]))
       atomic_store(&groups->failed, TRUE);
-    flow_table_clear(&groups->workers[task].table);
+    flow_cpu_table_clear(&groups->workers[task].table);
   }
 }
 
 static void collect_parts(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {
-  FlowGroups *groups = data;
+  FlowCpuGroups *groups = data;
   for (guint task = 0; flow_tasks_claim(tasks, &task);) {
     Part *part = &groups->parts[task];
     if (part->table.count > 0)
       memcpy(groups->finished + part->first * groups->n_words, part->table.records,
              part->table.count * groups->n_words * sizeof(flow_u64));
-    flow_table_clear(&part->table);
+    flow_cpu_table_clear(&part->table);
   }
 }
 
-gboolean flow_groups_finish(FlowGroups *groups, FlowRecords *records, GError **error) {
+gboolean flow_cpu_groups_finish(FlowCpuGroups *groups, FlowRecords *records, GError **error) {
   flow_threads_run(share_all_records, groups, groups->n_workers, 30.0 * (double)count_own(groups));
   if (atomic_load(&groups->failed))
-    return flow_groups_fail(groups, error);
+    return flow_cpu_groups_fail(groups, error);
   gsize count = 0;
   for (guint part = 0; part < N_PARTS; part++) {
     groups->parts[part].first = count;
     count += groups->parts[part].table.count;
   }
   gsize stride = groups->n_words * sizeof(flow_u64);
-  FlowStorage *storage = flow_memory_new((gint64)count, stride, error);
+  FlowStorage *storage = flow_cpu_memory_new((gint64)count, stride, error);
   if (!storage)
     return FALSE;
   groups->finished = (flow_u64 *)storage->data;

@@ -10,17 +10,17 @@
 
 G_BEGIN_DECLS
 
-typedef struct FlowGroups FlowGroups;
+typedef struct FlowCpuGroups FlowCpuGroups;
 
 /* The reduction outlives it. */
-FlowGroups *flow_groups_new(const FlowReduction *reduction);
-void flow_groups_free(FlowGroups *groups);
+FlowCpuGroups *flow_cpu_groups_new(const FlowReduction *reduction);
+void flow_cpu_groups_free(FlowCpuGroups *groups);
 
 /* Workers may call this at the same time. FALSE if there is no memory; the groups have then lost rows. */
-gboolean flow_groups_add(FlowGroups *groups, const FlowFolding *folding);
+gboolean flow_cpu_groups_add(FlowCpuGroups *groups, const FlowFolding *folding);
 /* Sets the error for that, and returns FALSE. */
-gboolean flow_groups_fail(const FlowGroups *groups, GError **error);
-void flow_groups_renumber(FlowGroups *groups, guint word, const guint32 *numbers);
-gboolean flow_groups_finish(FlowGroups *groups, FlowRecords *records, GError **error);
+gboolean flow_cpu_groups_fail(const FlowCpuGroups *groups, GError **error);
+void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers);
+gboolean flow_cpu_groups_finish(FlowCpuGroups *groups, FlowRecords *records, GError **error);
 
 G_END_DECLS

@@ -17,7 +17,7 @@
       target[lane] = (Result)(value);                                                                                  \
     }                                                                                                                  \
   }                                                                                                                    \
-  static void name(void *target, const FlowVector *operands, gsize rows) {                                             \
+  G_GNUC_UNUSED static void name(void *target, const FlowVector *operands, gsize rows) {                               \
     FlowVector first = operands[0];                                                                                    \
     FlowVector second = operands[arity > 1];                                                                           \
     FlowVector third = operands[arity - 1];                                                                            \
@@ -60,7 +60,7 @@ typedef flow_f64 lanes_f64 __attribute__((vector_size(VECTOR_BYTES), aligned(siz
 
 #define LANES(T, operand) (*(const lanes_##T *)FLOW_VECTOR_AT(flow_##T, operands[operand], row))
 #define MATHS_LOOP(T, name, ...)                                                                                       \
-  static void name##_##T(void *target, const FlowVector *operands, gsize rows) {                                       \
+  G_GNUC_UNUSED static void name##_##T(void *target, const FlowVector *operands, gsize rows) {                         \
     for (gsize row = 0; row < rows; row += VECTOR_BYTES / sizeof(flow_##T))                                            \
       *(lanes_##T *)((flow_##T *)target + row) = flow_libmvec_##name##_##T(__VA_ARGS__);                               \
   }
@@ -144,10 +144,16 @@ FLOW_INLINE void divide(FlowOp op, FlowType type, FlowLoop otherwise, flow_u64 *
   }
 FLOW_DOMAIN_INTEGER(DIVISION, FLOOR_DIVIDE, floor_divide)
 FLOW_DOMAIN_INTEGER(DIVISION, MODULO, modulo)
+
+/* libmvec's misses some powers of ten, such as 1e7, and so floor(log10(x)) would too. */
+LOOP(exact_log10_f64, 1, flow_f64, flow_f64, flow_f64, flow_log10_f64(a))
+
+/* The table takes these in place of the generated loops. */
 #define floor_divide_i64 fast_floor_divide_i64
 #define floor_divide_u64 fast_floor_divide_u64
 #define modulo_i64 fast_modulo_i64
 #define modulo_u64 fast_modulo_u64
+#define log10_f64 exact_log10_f64
 
 #define ENTRY(TYPE, T, NAME, name) [FLOW_OP_##NAME][FLOW_TYPE_##TYPE] = name##_##T,
 #define ENTRIES(NAME, name, domain) FLOW_DOMAIN_##domain(ENTRY, NAME, name)

@@ -12,8 +12,8 @@ typedef struct {
   gsize rows;
 } Frame;
 
-struct FlowLaunch {
-  const FlowProgram *program;
+struct FlowCpuLaunch {
+  const FlowCpuProgram *program;
   const FlowView *view;
   Frame uniform;
   /* For each hoisted routine, NULL or each result's values from index 0: a period and a block of them, so that a block
@@ -22,7 +22,7 @@ struct FlowLaunch {
 };
 
 struct FlowMachine {
-  const FlowLaunch *launch;
+  const FlowCpuLaunch *launch;
   Frame main;
   Frame hoisted[]; /* set up when first needed */
 };
@@ -41,7 +41,7 @@ static void *step_target(const Frame *frame, const FlowStep *step) {
 }
 
 /* For any step but a hoisted one. */
-static inline FlowVector compute_step(const FlowLaunch *launch, const Frame *frame, const FlowStep *step) {
+static inline FlowVector compute_step(const FlowCpuLaunch *launch, const Frame *frame, const FlowStep *step) {
   if (step->kind == FLOW_STEP_UNIFORM)
     return flow_vector_uniform(launch->uniform.results[step->result].data);
   void *target = step_target(frame, step);
@@ -52,7 +52,7 @@ static inline FlowVector compute_step(const FlowLaunch *launch, const Frame *fra
     step->loop(target, operands, flow_whole_strips(frame->rows));
     return flow_vector_varying(target);
   }
-  FlowRead read = {launch->view->bindings, frame->first, frame->routine->run, frame->rows};
+  FlowCpuRead read = {launch->view->bindings, frame->first, frame->routine->run, frame->rows};
   return flow_read_node(&read, step->node, step->n_operands > 0 ? operands : NULL, target);
 }
 
@@ -63,7 +63,7 @@ static const FlowVector *collect_results(Frame *frame) {
 }
 
 /* For the uniform routine or a hoisted one. */
-static void compute_frame(const FlowLaunch *launch, Frame *frame, gint64 first, gsize rows) {
+static void compute_frame(const FlowCpuLaunch *launch, Frame *frame, gint64 first, gsize rows) {
   frame->first = first;
   frame->rows = rows;
   for (guint index = 0; index < frame->routine->n_steps; index++)
@@ -73,7 +73,7 @@ static void compute_frame(const FlowLaunch *launch, Frame *frame, gint64 first, 
 
 /* One result of a hoisted routine, for whole strips of rows from the index `first`. The frame computes a row for each
  * run, and at least a strip of them, which may serve many blocks. */
-static FlowVector spread_runs(const FlowLaunch *launch, Frame *frame, guint result, guint8 *target, gint64 first,
+static FlowVector spread_runs(const FlowCpuLaunch *launch, Frame *frame, guint result, guint8 *target, gint64 first,
                               gsize rows) {
   gint64 run = frame->routine->run;
   gint64 first_run = first / run;
@@ -105,7 +105,7 @@ static guint8 *table_address(guint8 *table, const FlowRoutine *routine, guint re
 
 /* NULL where spreading runs is as cheap: for long runs, and for a view that would not go round the table a few times.
  */
-static guint8 *tabulate(const FlowLaunch *launch, const FlowRoutine *routine) {
+static guint8 *tabulate(const FlowCpuLaunch *launch, const FlowRoutine *routine) {
   gsize rows = table_rows(routine);
   if (routine->period == 0 || routine->run >= FLOW_BLOCK_ROWS || launch->view->rows < 4 * (gint64)rows)
     return NULL;
@@ -125,8 +125,8 @@ static guint8 *tabulate(const FlowLaunch *launch, const FlowRoutine *routine) {
   return table;
 }
 
-FlowLaunch *flow_launch_new(const FlowProgram *program, const FlowView *view) {
-  FlowLaunch *launch = g_malloc(sizeof *launch + program->n_hoisted * sizeof *launch->tables);
+FlowCpuLaunch *flow_cpu_launch_new(const FlowCpuProgram *program, const FlowView *view) {
+  FlowCpuLaunch *launch = g_malloc(sizeof *launch + program->n_hoisted * sizeof *launch->tables);
   launch->program = program;
   launch->view = view;
   init_frame(&launch->uniform, &program->uniform, FLOW_STRIP_ROWS);
@@ -136,14 +136,14 @@ FlowLaunch *flow_launch_new(const FlowProgram *program, const FlowView *view) {
   return launch;
 }
 
-void flow_launch_free(FlowLaunch *launch) {
+void flow_cpu_launch_free(FlowCpuLaunch *launch) {
   for (guint index = 0; index < launch->program->n_hoisted; index++)
     g_aligned_free(launch->tables[index]);
   g_aligned_free(launch->uniform.registers);
   g_free(launch);
 }
 
-FlowMachine *flow_machine_new(const FlowLaunch *launch) {
+FlowMachine *flow_machine_new(const FlowCpuLaunch *launch) {
   FlowMachine *machine = g_malloc0(sizeof *machine + launch->program->n_hoisted * sizeof *machine->hoisted);
   machine->launch = launch;
   init_frame(&machine->main, &launch->program->main, FLOW_BLOCK_ROWS);
@@ -158,7 +158,7 @@ void flow_machine_free(FlowMachine *machine) {
 }
 
 static FlowVector take_hoisted(FlowMachine *machine, const FlowStep *step) {
-  const FlowLaunch *launch = machine->launch;
+  const FlowCpuLaunch *launch = machine->launch;
   const FlowRoutine *routine = &launch->program->hoisted[step->routine];
   const Frame *block = &machine->main;
   guint8 *table = launch->tables[step->routine];
@@ -173,7 +173,7 @@ static FlowVector take_hoisted(FlowMachine *machine, const FlowStep *step) {
 }
 
 const FlowVector *flow_machine_run(FlowMachine *machine, gint64 first, gsize rows) {
-  const FlowLaunch *launch = machine->launch;
+  const FlowCpuLaunch *launch = machine->launch;
   Frame *frame = &machine->main;
   const FlowRoutine *routine = frame->routine;
   guint predicate = launch->program->first_root == FLOW_ROOT_PREDICATE ? routine->results[0] : G_MAXUINT;

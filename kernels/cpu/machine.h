@@ -7,15 +7,15 @@
 G_BEGIN_DECLS
 
 /* What is computed once for a view, and then read by every thread: uniform values, and tables of periodic ones. */
-typedef struct FlowLaunch FlowLaunch;
+typedef struct FlowCpuLaunch FlowCpuLaunch;
 /* The registers of one thread. */
 typedef struct FlowMachine FlowMachine;
 
-FlowLaunch *flow_launch_new(const FlowProgram *program, const FlowView *view);
-void flow_launch_free(FlowLaunch *launch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowLaunch, flow_launch_free)
+FlowCpuLaunch *flow_cpu_launch_new(const FlowCpuProgram *program, const FlowView *view);
+void flow_cpu_launch_free(FlowCpuLaunch *launch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowCpuLaunch, flow_cpu_launch_free)
 
-FlowMachine *flow_machine_new(const FlowLaunch *launch);
+FlowMachine *flow_machine_new(const FlowCpuLaunch *launch);
 void flow_machine_free(FlowMachine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowMachine, flow_machine_free)
 

@@ -37,12 +37,12 @@ static void trim(gsize most_bytes) {
   }
 }
 
-void flow_memory_hold(void) {
+void flow_cpu_memory_hold(void) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   cache.holders++;
 }
 
-void flow_memory_release(void) {
+void flow_cpu_memory_release(void) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   if (--cache.holders == 0)
     trim(0);
@@ -84,7 +84,7 @@ static FlowStorage *allocate(gsize size, GError **error) {
   return block;
 }
 
-FlowStorage *flow_memory_new(gint64 count, gsize size, GError **error) {
+FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {
   gsize bytes = 0;
   if (!g_size_checked_mul(&bytes, (gsize)count, size) || bytes > G_MAXSSIZE) {
     flow_fail(error, FLOW_ERROR_MEMORY, "Out of memory: %" G_GINT64_FORMAT " values cannot be stored at once.", count);

@@ -6,9 +6,9 @@
 
 G_BEGIN_DECLS
 
-void flow_memory_hold(void);
-void flow_memory_release(void);
+void flow_cpu_memory_hold(void);
+void flow_cpu_memory_release(void);
 /* Like flow_storage_new_host(), for `count` values of `size` bytes. */
-FlowStorage *flow_memory_new(gint64 count, gsize size, GError **error);
+FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error);
 
 G_END_DECLS

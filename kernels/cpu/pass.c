@@ -8,7 +8,7 @@ enum { LEAST_CHUNK_BLOCKS = 16, MOST_CHUNKS = 1024 };
 
 typedef struct {
   const FlowPass *pass;
-  const FlowLaunch *launch;
+  const FlowCpuLaunch *launch;
   atomic_bool ended;
 } Run;
 
@@ -20,19 +20,19 @@ guint flow_pass_count_chunks(gint64 rows) {
   return rows > 0 ? (guint)((rows - 1) / chunk_rows(rows) + 1) : 0;
 }
 
-static gboolean is_program_of(const FlowProgram *program, const FlowPass *pass) {
+static gboolean is_program_of(const FlowCpuProgram *program, const FlowPass *pass) {
   return program && program->graph == pass->view->graph && program->first_root == pass->first_root &&
          program->n_roots == pass->n_roots;
 }
 
-static const FlowProgram *find_program(FlowCpuStream *stream, const FlowPass *pass) {
+static const FlowCpuProgram *find_program(FlowCpuStream *stream, const FlowPass *pass) {
   guint place = 0;
   while (place + 1 < G_N_ELEMENTS(stream->programs) && !is_program_of(stream->programs[place], pass))
     place++;
-  FlowProgram *program = stream->programs[place];
+  FlowCpuProgram *program = stream->programs[place];
   if (!is_program_of(program, pass)) {
-    g_clear_pointer(&program, flow_program_free);
-    program = flow_program_new(pass->view->graph, pass->first_root, pass->n_roots);
+    g_clear_pointer(&program, flow_cpu_program_free);
+    program = flow_cpu_program_new(pass->view->graph, pass->first_root, pass->n_roots);
   }
   for (; place > 0; place--)
     stream->programs[place] = stream->programs[place - 1];
@@ -70,8 +70,8 @@ gboolean flow_pass_run(FlowStream *stream, const FlowPass *pass) {
   gint64 rows = pass->view->rows;
   if (rows == 0 || pass->n_roots == 0)
     return TRUE;
-  const FlowProgram *program = find_program((FlowCpuStream *)stream, pass);
-  g_autoptr(FlowLaunch) launch = flow_launch_new(program, pass->view);
+  const FlowCpuProgram *program = find_program((FlowCpuStream *)stream, pass);
+  g_autoptr(FlowCpuLaunch) launch = flow_cpu_launch_new(program, pass->view);
   Run run = {.pass = pass, .launch = launch};
   flow_threads_run(run_chunks, &run, flow_pass_count_chunks(rows), (double)rows * (program->row_cost + pass->row_cost));
   return !atomic_load(&run.ended);

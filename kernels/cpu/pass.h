@@ -12,7 +12,7 @@ G_BEGIN_DECLS
 /* A stream's work is done before the call that gave it returns, so all that it keeps is compiled programs. */
 typedef struct {
   FlowStream parent;
-  FlowProgram *programs[16]; /* last used first, then NULLs */
+  FlowCpuProgram *programs[16]; /* last used first, then NULLs */
 } FlowCpuStream;
 
 typedef struct {

@@ -234,7 +234,7 @@ static double guess_row_cost(const FlowRoutine *routine) {
   return cost;
 }
 
-FlowProgram *flow_program_new(FlowGraph *graph, guint first_root, guint n_roots) {
+FlowCpuProgram *flow_cpu_program_new(FlowGraph *graph, guint first_root, guint n_roots) {
   g_autofree Shape *shapes = g_new0(Shape, graph->n_nodes);
   g_autofree guint *step_of = g_new(guint, graph->n_nodes);
   g_autoptr(GArray) hoisted = g_array_new(FALSE, FALSE, sizeof(Request));
@@ -245,8 +245,8 @@ FlowProgram *flow_program_new(FlowGraph *graph, guint first_root, guint n_roots)
     shapes[ref] = find_shape(&compiler, &graph->nodes[ref]);
 
   /* Each routine makes requests of those that are compiled after it. */
-  FlowProgram *program = g_new(FlowProgram, 1);
-  *program = (FlowProgram){.graph = flow_graph_ref(graph), .first_root = first_root, .n_roots = n_roots};
+  FlowCpuProgram *program = g_new(FlowCpuProgram, 1);
+  *program = (FlowCpuProgram){.graph = flow_graph_ref(graph), .first_root = first_root, .n_roots = n_roots};
   program->main = compile_routine(&compiler, PACE_ROW, (Shape){1, 0}, graph->roots + first_root, n_roots);
   program->n_hoisted = hoisted->len;
   program->hoisted = g_new(FlowRoutine, hoisted->len);
@@ -262,7 +262,7 @@ static void clear_routine(FlowRoutine *routine) {
   g_free(routine->results);
 }
 
-void flow_program_free(FlowProgram *program) {
+void flow_cpu_program_free(FlowCpuProgram *program) {
   for (guint index = 0; index < program->n_hoisted; index++)
     clear_routine(&program->hoisted[index]);
   g_free(program->hoisted);

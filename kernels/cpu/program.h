@@ -43,10 +43,10 @@ typedef struct {
   FlowRoutine *hoisted;
   guint n_hoisted;
   double row_cost; /* a guess, in nanoseconds */
-} FlowProgram;
+} FlowCpuProgram;
 
 /* The main routine computes the first root before it starts on the others. */
-FlowProgram *flow_program_new(FlowGraph *graph, guint first_root, guint n_roots);
-void flow_program_free(FlowProgram *program);
+FlowCpuProgram *flow_cpu_program_new(FlowGraph *graph, guint first_root, guint n_roots);
+void flow_cpu_program_free(FlowCpuProgram *program);
 
 G_END_DECLS

@@ -124,7 +124,7 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
   }
 }
 
-FlowVector flow_read_node(const FlowRead *read, const FlowNode *node, const FlowVector *operand, void *target) {
+FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operand, void *target) {
   gsize padded = flow_whole_strips(read->rows);
   if (operand) {
     look_up(target, node, read->bindings, *operand, padded);

@@ -7,8 +7,8 @@
 
 typedef struct {
   FlowReducer parent;
-  gint64 ordinal;     /* rows added so far */
-  FlowGroups *groups; /* NULL without keys */
+  gint64 ordinal;        /* rows added so far */
+  FlowCpuGroups *groups; /* NULL without keys */
   guint n_words;
   flow_u64 record[]; /* the only one, without keys */
 } Reducer;
@@ -26,13 +26,13 @@ FlowReducer *flow_cpu_reducer_new(FlowStream *stream, const FlowReduction *reduc
   self->parent = (FlowReducer){stream, *reduction};
   self->n_words = n_words;
   if (reduction->n_key_words > 0)
-    self->groups = flow_groups_new(&self->parent.reduction);
+    self->groups = flow_cpu_groups_new(&self->parent.reduction);
   return &self->parent;
 }
 
 void flow_cpu_reducer_free(FlowReducer *reducer) {
   Reducer *self = (Reducer *)reducer;
-  g_clear_pointer(&self->groups, flow_groups_free);
+  g_clear_pointer(&self->groups, flow_cpu_groups_free);
   g_free(self);
 }
 
@@ -41,7 +41,7 @@ static gboolean fold_block(gpointer data, const FlowBlock *block) {
   Reducer *self = addition->reducer;
   FlowFolding folding = {&self->parent.reduction, addition->graph, block, self->ordinal + block->first};
   if (self->groups)
-    return flow_groups_add(self->groups, &folding);
+    return flow_cpu_groups_add(self->groups, &folding);
   flow_states_fold_block(&folding, addition->chunks + block->chunk * addition->chunk_words);
   return TRUE;
 }
@@ -75,7 +75,7 @@ gboolean flow_cpu_reducer_add(FlowReducer *reducer, const FlowView *view, G_GNUC
   if (!self->groups)
     fold_chunks(&addition, view);
   else if (!fold_view(&addition, view, 2.0 + self->n_words))
-    return flow_groups_fail(self->groups, error);
+    return flow_cpu_groups_fail(self->groups, error);
   self->ordinal += view->rows;
   flow_pass_report(reducer->stream, self->groups ? "keyed-reduce" : "reduce", view->trail, view->rows, began);
   return TRUE;
@@ -85,7 +85,7 @@ gboolean flow_cpu_reducer_renumber(FlowReducer *reducer, guint word, FlowStorage
   Reducer *self = (Reducer *)reducer;
   const guint32 *numbers = (const guint32 *)table->data;
   if (self->groups)
-    flow_groups_renumber(self->groups, word, numbers);
+    flow_cpu_groups_renumber(self->groups, word, numbers);
   else
     self->record[word] = numbers[self->record[word]];
   return TRUE;
@@ -94,7 +94,7 @@ gboolean flow_cpu_reducer_renumber(FlowReducer *reducer, guint word, FlowStorage
 gboolean flow_cpu_reducer_finish(FlowReducer *reducer, FlowRecords *records, GError **error) {
   Reducer *self = (Reducer *)reducer;
   if (self->groups)
-    return flow_groups_finish(self->groups, records, error);
+    return flow_cpu_groups_finish(self->groups, records, error);
   gsize size = self->n_words * sizeof *self->record;
   *records = (FlowRecords){flow_cpu_upload(reducer->stream, self->record, size, error), 1, (gint64)size};
   return records->storage != NULL;

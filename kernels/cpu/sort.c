@@ -98,7 +98,7 @@ static gboolean sort_digits(Sort *sort, guint64 differing, GError **error) {
     sort->shift = differing ? (guint)__builtin_ctzll(differing) : 0;
     differing &= ~((guint64)(N_BUCKETS - 1) << sort->shift);
     if (differing && !target) {
-      target = flow_memory_new((gint64)sort->rows, sizeof(Pair), error);
+      target = flow_cpu_memory_new((gint64)sort->rows, sizeof(Pair), error);
       if (!target)
         return FALSE;
     }
@@ -120,7 +120,7 @@ static gboolean sort_digits(Sort *sort, guint64 differing, GError **error) {
 FlowStorage *flow_cpu_sort(FlowStream *stream, FlowStorage *keys, G_GNUC_UNUSED guint bits, FlowStorage *values,
                            gint64 rows, GError **error) {
   gint64 began = flow_stats_clock();
-  g_autoptr(FlowStorage) sorted = flow_memory_new(rows, sizeof(guint64), error);
+  g_autoptr(FlowStorage) sorted = flow_cpu_memory_new(rows, sizeof(guint64), error);
   if (!sorted)
     return NULL;
   /* More slices than threads, so that a thread that is held up delays the others less. */

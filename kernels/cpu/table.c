@@ -8,7 +8,7 @@ enum {
 
 #define NUMBER_MASK ((guint64)G_MAXUINT32)
 
-static gboolean grow_slots(FlowTable *table, guint bits) {
+static gboolean grow_slots(FlowCpuTable *table, guint bits) {
   gsize mask = ((gsize)1 << bits) - 1;
   guint64 *slots = bits <= MOST_SLOT_BITS ? g_try_new(guint64, mask + 1) : NULL;
   if (!slots)
@@ -30,7 +30,7 @@ static gboolean grow_slots(FlowTable *table, guint bits) {
   return TRUE;
 }
 
-static gboolean reserve(FlowTable *table, gsize count) {
+static gboolean reserve(FlowCpuTable *table, gsize count) {
   if (count <= table->capacity)
     return TRUE;
   guint bits = MAX(g_bit_storage(count * table->slots_per_record - 1), LEAST_SLOT_BITS);
@@ -52,11 +52,11 @@ FLOW_INLINE gboolean keys_equal(const flow_u64 *a, const flow_u64 *b, guint n_ke
   return difference == 0;
 }
 
-FLOW_INLINE flow_u64 *record_of(const FlowTable *table, guint64 entry) {
+FLOW_INLINE flow_u64 *record_of(const FlowCpuTable *table, guint64 entry) {
   return table->records + ((entry & NUMBER_MASK) - 1) * table->n_words;
 }
 
-FLOW_INLINE flow_u64 *find_or_add(FlowTable *table, const flow_u64 *key, guint64 hash, guint n_key_words) {
+FLOW_INLINE flow_u64 *find_or_add(FlowCpuTable *table, const flow_u64 *key, guint64 hash, guint n_key_words) {
   gsize slot = hash >> (64 - table->slot_bits);
   for (; table->slots[slot]; slot = (slot + 1) & (((gsize)1 << table->slot_bits) - 1)) {
     guint64 entry = table->slots[slot];
@@ -71,12 +71,12 @@ FLOW_INLINE flow_u64 *find_or_add(FlowTable *table, const flow_u64 *key, guint64
 }
 
 /* Each stage goes over all the keys, so that their cache misses overlap. */
-FLOW_INLINE void locate(FlowTable *shared, FlowKeys keys, flow_u64 **records, guint n_key_words) {
-  FlowTable table = *shared; /* a copy that no store can alias stays in registers */
+FLOW_INLINE void locate(FlowCpuTable *shared, FlowCpuKeys keys, flow_u64 **records, guint n_key_words) {
+  FlowCpuTable table = *shared; /* a copy that no store can alias stays in registers */
   guint64 hashes[FLOW_BLOCK_ROWS];
   guint shift = 64 - table.slot_bits;
   for (gsize index = 0; index < keys.count; index++) {
-    hashes[index] = flow_table_hash(keys.words + keys.places[index] * keys.stride, n_key_words);
+    hashes[index] = flow_cpu_table_hash(keys.words + keys.places[index] * keys.stride, n_key_words);
     __builtin_prefetch(&table.slots[hashes[index] >> shift]);
   }
   if (table.count > CACHED_RECORDS)
@@ -89,7 +89,7 @@ FLOW_INLINE void locate(FlowTable *shared, FlowKeys keys, flow_u64 **records, gu
   shared->count = table.count;
 }
 
-gboolean flow_table_locate(FlowTable *table, const FlowKeys *keys, flow_u64 **records) {
+gboolean flow_cpu_table_locate(FlowCpuTable *table, const FlowCpuKeys *keys, flow_u64 **records) {
   if (!reserve(table, table->count + keys->count))
     return FALSE;
   switch (table->n_key_words) {
@@ -100,13 +100,13 @@ gboolean flow_table_locate(FlowTable *table, const FlowKeys *keys, flow_u64 **re
   return TRUE;
 }
 
-void flow_table_empty(FlowTable *table) {
+void flow_cpu_table_empty(FlowCpuTable *table) {
   if (table->slots)
     memset(table->slots, 0, sizeof *table->slots << table->slot_bits);
   table->count = 0;
 }
 
-void flow_table_clear(FlowTable *table) {
+void flow_cpu_table_clear(FlowCpuTable *table) {
   g_clear_pointer(&table->records, g_free);
   g_clear_pointer(&table->slots, g_free);
   table->count = table->capacity = 0;

@@ -14,7 +14,7 @@ typedef struct {
   gsize count, capacity;
   guint64 *slots; /* 0, or the high half of a key's hash above 1 + its record's number */
   guint slot_bits;
-} FlowTable;
+} FlowCpuTable;
 
 /* Key number i is the words from `words[places[i] * stride]`. There is at most a block of them. */
 typedef struct {
@@ -22,10 +22,10 @@ typedef struct {
   gsize stride;
   const guint32 *places;
   gsize count;
-} FlowKeys;
+} FlowCpuKeys;
 
 /* A table uses only the high half. */
-static inline guint64 flow_table_hash(const flow_u64 *key, guint n_words) {
+static inline guint64 flow_cpu_table_hash(const flow_u64 *key, guint n_words) {
   guint64 hash = 0;
   for (guint word = 0; word < n_words; word++)
     hash = flow_mix_u64(hash ^ key[word]);
@@ -34,10 +34,10 @@ static inline guint64 flow_table_hash(const flow_u64 *key, guint n_words) {
 
 /* Finds each key's record, or adds one whose states are zero. The addresses are valid until the next call. FALSE if
  * there is no memory, in which case nothing is added. */
-gboolean flow_table_locate(FlowTable *table, const FlowKeys *keys, flow_u64 **records);
+gboolean flow_cpu_table_locate(FlowCpuTable *table, const FlowCpuKeys *keys, flow_u64 **records);
 /* Forgets the records, but keeps their memory. */
-void flow_table_empty(FlowTable *table);
+void flow_cpu_table_empty(FlowCpuTable *table);
 /* Frees the memory too. The table can be used again. */
-void flow_table_clear(FlowTable *table);
+void flow_cpu_table_clear(FlowCpuTable *table);
 
 G_END_DECLS
