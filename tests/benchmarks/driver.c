@@ -1,0 +1,255 @@
+/* flow-benchmark: times a pipeline string on input that is already stored on the device.
+ *
+ *   flow-benchmark --input=x:f32:x.raw 'flowfilter expr="x > 0.5" ! flowreduce expr="sum(x)"'
+ *
+ * One thread pushes the batches straight into the first element; a pipeline with its own source needs no --input. The
+ * clock runs from the first buffer until the last result is stored on the device. Each run has a new pipeline, which is
+ * built, started and given caps before the clock. With no pipeline, it only names the device. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "common/batch/store.h"
+#include "common/types/error.h"
+#include "kernels/operators/devices.h"
+#include "plugins/base/caps.h"
+#include "plugins/base/memory.h"
+#include "tests/benchmarks/columns.h"
+
+typedef struct {
+  char *device;
+  char **inputs;
+  char *output;
+  gint64 batch_rows;
+  gint warm_up, runs;
+} Options;
+
+typedef struct {
+  GstElement *pipeline;
+  FlowStream *stream;
+  GPtrArray *results;   /* of FlowBatch */
+  GPtrArray *elsewhere; /* borrowed FlowStorage that other streams write */
+  double start, end;    /* milliseconds */
+} Run;
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec * 1e3 + (double)time.tv_nsec * 1e-6;
+}
+
+static void post_failure(Run *run, GError *error) {
+  gst_element_post_message(run->pipeline, gst_message_new_error(GST_OBJECT(run->pipeline), error, NULL));
+}
+
+/* Results may be deferred, and then cost nothing until something stores them. */
+static gboolean keep_result(Run *run, FlowBatch *batch, GError **error) {
+  if (!batch || batch->device != run->stream->device)
+    return flow_fail(error, FLOW_ERROR_SETTING, "The pipeline must give batches on %s.", run->stream->device->name);
+  FlowBatch *stored = flow_batch_store(batch, run->stream, error);
+  if (!stored)
+    return FALSE;
+  g_ptr_array_add(run->results, stored);
+  FlowColumn column;
+  for (guint index = 0; index < batch->schema->n_fields; index++)
+    if (flow_batch_get_column(batch, index, &column) && flow_batch_get_column(stored, index, &column))
+      g_ptr_array_add(run->elsewhere, column.values);
+  return TRUE;
+}
+
+/* Only reading a column waits for another stream's work, so one byte of each is downloaded. */
+static gboolean wait_for_results(Run *run, GError **error) {
+  const FlowDeviceClass *backend = flow_stream_backend(run->stream);
+  guint count = run->elsewhere->len;
+  if (count == 0)
+    return backend->wait(run->stream, error);
+  g_autofree gsize *sizes = g_new(gsize, count);
+  g_autofree void **targets = g_new(void *, count);
+  g_autofree guint8 *bytes = g_malloc(count);
+  for (guint index = 0; index < count; index++) {
+    sizes[index] = 1;
+    targets[index] = &bytes[index];
+  }
+  return backend->download(run->stream, count, (FlowStorage *const *)run->elsewhere->pdata, sizes, targets, error) &&
+         backend->wait(run->stream, error);
+}
+
+static GstFlowReturn receive_buffer(GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstBuffer *buffer) {
+  Run *run = gst_pad_get_element_private(pad);
+  g_autoptr(GError) error = NULL;
+  if (!keep_result(run, flow_buffer_get_batch(buffer), &error))
+    post_failure(run, error);
+  gst_buffer_unref(buffer);
+  return error ? GST_FLOW_ERROR : GST_FLOW_OK;
+}
+
+static gboolean receive_event(GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstEvent *event) {
+  Run *run = gst_pad_get_element_private(pad);
+  gboolean is_end = GST_EVENT_TYPE(event) == GST_EVENT_EOS;
+  gst_event_unref(event);
+  if (!is_end)
+    return TRUE;
+  g_autoptr(GError) error = NULL;
+  if (!wait_for_results(run, &error)) {
+    post_failure(run, error);
+    return FALSE;
+  }
+  run->end = now();
+  return gst_element_post_message(run->pipeline, gst_message_new_eos(GST_OBJECT(run->pipeline)));
+}
+
+static GstPadProbeReturn start_clock(G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpointer run) {
+  ((Run *)run)->start = now();
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static void watch_source(const GValue *source, gpointer run) {
+  g_autoptr(GstPad) pad = gst_element_get_static_pad(g_value_get_object(source), "src");
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, start_clock, run, NULL);
+}
+
+/* Links one of our pads to the pipeline's free pad of the other direction. */
+static gboolean attach(Run *run, GstPad *ours, GError **error) {
+  gboolean is_source = GST_PAD_IS_SRC(ours);
+  g_autoptr(GstPad) theirs = gst_bin_find_unlinked_pad(GST_BIN(run->pipeline), is_source ? GST_PAD_SINK : GST_PAD_SRC);
+  if (!theirs)
+    return flow_fail(error, FLOW_ERROR_SETTING, "The pipeline must have no %s.", is_source ? "source" : "sink");
+  gst_pad_set_active(ours, TRUE);
+  gst_pad_link_full(is_source ? ours : theirs, is_source ? theirs : ours, GST_PAD_LINK_CHECK_NOTHING);
+  return TRUE;
+}
+
+static void push_input(Run *run, GstPad *pad, GPtrArray *batches) {
+  g_autoptr(GstCaps) caps = flow_caps_from_schema(((FlowBatch *)batches->pdata[0])->schema);
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_pad_push_event(pad, gst_event_new_stream_start("benchmark"));
+  gst_pad_push_event(pad, gst_event_new_caps(caps));
+  gst_pad_push_event(pad, gst_event_new_segment(&segment));
+
+  run->start = now();
+  for (guint index = 0; index < batches->len; index++)
+    if (gst_pad_push(pad, flow_buffer_new(batches->pdata[index])) != GST_FLOW_OK)
+      return;
+  gst_pad_push_event(pad, gst_event_new_eos());
+}
+
+static gboolean play(Run *run, GstPad *source, GPtrArray *batches, GError **error) {
+  if (gst_element_set_state(run->pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE && batches)
+    push_input(run, source, batches);
+  g_autoptr(GstBus) bus = gst_element_get_bus(run->pipeline);
+  g_autoptr(GstMessage) message =
+      gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  gst_element_set_state(run->pipeline, GST_STATE_NULL);
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS)
+    return TRUE;
+  gst_message_parse_error(message, error, NULL);
+  return FALSE;
+}
+
+/* A lone element is parsed as itself, not as a pipeline. */
+static GstElement *build_pipeline(const char *description, GError **error) {
+  g_autofree char *wrapped = g_strdup_printf("pipeline.( %s )", description);
+  GstElement *pipeline = gst_parse_launch_full(wrapped, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  return pipeline ? gst_object_ref_sink(pipeline) : NULL;
+}
+
+/* Appends the result's batches to `results`. */
+static gboolean run_once(const char *description, GPtrArray *batches, FlowStream *stream, GPtrArray *results,
+                         double *milliseconds, GError **error) {
+  g_autoptr(GstElement) pipeline = build_pipeline(description, error);
+  if (!pipeline)
+    return FALSE;
+  g_autoptr(GPtrArray) elsewhere = g_ptr_array_new();
+  Run run = {.pipeline = pipeline, .stream = stream, .results = results, .elsewhere = elsewhere};
+  g_autoptr(GstPad) source = gst_object_ref_sink(gst_pad_new("input", GST_PAD_SRC));
+  g_autoptr(GstPad) sink = gst_object_ref_sink(gst_pad_new("results", GST_PAD_SINK));
+  gst_pad_set_element_private(sink, &run);
+  gst_pad_set_chain_function(sink, receive_buffer);
+  gst_pad_set_event_function(sink, receive_event);
+
+  g_autoptr(GstPad) unfed = gst_bin_find_unlinked_pad(GST_BIN(pipeline), GST_PAD_SINK);
+  if (unfed && !batches)
+    return flow_fail(error, FLOW_ERROR_SETTING, "A pipeline with no source needs --input.");
+  g_autoptr(GstIterator) sources = gst_bin_iterate_sources(GST_BIN(pipeline));
+  gst_iterator_foreach(sources, watch_source, &run);
+  if (!attach(&run, sink, error) || (batches && !attach(&run, source, error)) || !play(&run, source, batches, error))
+    return FALSE;
+  *milliseconds = run.start > 0 ? run.end - run.start : 0;
+  return TRUE;
+}
+
+static int compare_times(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void print_times(double *times, gint count) {
+  g_print("runs ms:");
+  for (gint index = 0; index < count; index++)
+    g_print(" %.4f", times[index]);
+  qsort(times, count, sizeof *times, compare_times);
+  g_print("\nmedian ms: %.4f\n", (times[(count - 1) / 2] + times[count / 2]) / 2);
+}
+
+static gboolean benchmark(const Options *options, const char *description, GError **error) {
+  g_autofree char *warning = NULL;
+  FlowDevice *device = flow_devices_open(options->device ? options->device : "auto", &warning, error);
+  if (!device)
+    return FALSE;
+  if (warning)
+    g_printerr("%s\n", warning);
+  g_print("device: %s (%s)\n", device->name, device->description);
+  if (!description)
+    return TRUE;
+
+  g_autoptr(FlowStream) stream = flow_stream_new(device, "flow-benchmark", error);
+  if (!stream)
+    return FALSE;
+  g_autoptr(GPtrArray) batches = NULL;
+  if (options->inputs) {
+    batches = columns_read(options->inputs, options->batch_rows, stream, error);
+    if (!batches)
+      return FALSE;
+  }
+  g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref);
+  g_autofree double *times = g_new0(double, options->warm_up + options->runs);
+  for (gint index = 0; index < options->warm_up + options->runs; index++) {
+    g_ptr_array_set_size(results, 0);
+    if (!run_once(description, batches, stream, results, &times[index], error))
+      return FALSE;
+  }
+  print_times(times + options->warm_up, options->runs);
+  return !options->output || columns_write(results, options->output, stream, error);
+}
+
+static gboolean parse_options(Options *options, int *argc, char ***argv, GError **error) {
+  const GOptionEntry entries[] = {
+      {"device", 0, 0, G_OPTION_ARG_STRING, &options->device, "auto, cpu, cuda or cuda:N", "DEVICE"},
+      {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, "A column of raw values", "NAME:TYPE:FILE"},
+      {"batch-rows", 0, 0, G_OPTION_ARG_INT64, &options->batch_rows, "Rows in a buffer (67108864)", "N"},
+      {"warm-up", 0, 0, G_OPTION_ARG_INT, &options->warm_up, "Runs that are not timed (2)", "N"},
+      {"runs", 0, 0, G_OPTION_ARG_INT, &options->runs, "Runs that are timed (9)", "N"},
+      {"output", 0, 0, G_OPTION_ARG_FILENAME, &options->output, "Write the result's raw columns here", "FOLDER"},
+      G_OPTION_ENTRY_NULL,
+  };
+  g_autoptr(GOptionContext) context = g_option_context_new("[PIPELINE]");
+  g_option_context_add_main_entries(context, entries, NULL);
+  if (!g_option_context_parse(context, argc, argv, error))
+    return FALSE;
+  if (*argc > 2)
+    return flow_fail(error, FLOW_ERROR_SETTING, "Give the pipeline as one argument, in quotes.");
+  if (options->batch_rows < 1 || options->runs < 1 || options->warm_up < 0)
+    return flow_fail(error, FLOW_ERROR_SETTING, "--batch-rows and --runs must be at least 1, and --warm-up 0.");
+  if (options->device)
+    g_setenv("GST_FLOW_DEVICE", options->device, TRUE);
+  return TRUE;
+}
+
+int main(int argc, char **argv) {
+  static Options options = {.batch_rows = 1 << 26, .warm_up = 2, .runs = 9};
+  g_autoptr(GError) error = NULL;
+  if (parse_options(&options, &argc, &argv, &error) && gst_init_check(NULL, NULL, &error) &&
+      benchmark(&options, argc > 1 ? argv[1] : NULL, &error))
+    return EXIT_SUCCESS;
+  g_printerr("flow-benchmark: %s\n", error ? error->message : "failed");
+  return EXIT_FAILURE;
+}
