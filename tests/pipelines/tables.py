@@ -1,5 +1,6 @@
 """Tables as plain Python values, to and from CSV, and their comparison."""
 
+import contextlib
 import datetime
 import math
 import re
@@ -133,3 +134,22 @@ def assert_table(actual: Table, expected: Columns, *, rtol: float = 0, atol: flo
             examples = "; ".join(f"row {row} is {got!r}, expected {want!r}" for row, got, want in wrong[:3])
             faults.append(f"{name}: {len(wrong)} of {len(values)} rows differ: {examples}")
     assert not faults, "\n".join(faults)
+
+
+def _read_printed(field: str) -> Any:
+    if field == "null":
+        return None
+    if re.fullmatch(r"\d{4}-\d\d-\d\d[T ].*", field):
+        return nanoseconds(field)
+    for read in (int, float):
+        with contextlib.suppress(ValueError):
+            return read(field)
+    return field
+
+
+def assert_printed(text: str, expected: Columns, *, rtol: float = 1e-14, atol: float = 0) -> None:
+    """Likewise for what flowprint wrote, in which no string may look like a number or hold two spaces together."""
+    assert text, "nothing was printed"
+    header, *rows = (re.split(r" {2,}", line.strip()) for line in text.splitlines())
+    columns = {name: [_read_printed(field) for field in fields] for name, *fields in zip(header, *rows, strict=True)}
+    assert_table(Table(columns), expected, rtol=rtol, atol=atol)

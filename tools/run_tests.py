@@ -1,0 +1,122 @@
+"""Runs the C test programs and the pipeline tests, and counts their cases. Other options go to pytest."""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM_TIMEOUT = 1200
+# Some tests never reach CUDA, and some make it fail on purpose.
+SANITIZER = "compute-sanitizer --error-exitcode 99 --require-cuda-init no --report-api-errors no"
+
+Counts = Counter[str]
+
+
+def find_programs() -> list[str]:
+    if os.environ.get("FLOW_PREBUILT"):
+        return sorted(source.stem for source in (ROOT / "tests" / "check").glob("test-*.c"))
+    tests = json.loads((ROOT / "build" / "meson-info" / "intro-tests.json").read_text())
+    return sorted({test["cmd"][0] for test in tests})
+
+
+def count_cases(output: str) -> Counts:
+    """From gst-check's summary and a `SKIP` line for each case that it skipped, or from GLib's TAP."""
+    counts = Counts()
+    for checks, failures, errors in re.findall(r"Checks: (\d+), Failures: (\d+), Errors: (\d+)", output):
+        counts.update(passed=int(checks) - int(failures) - int(errors), failed=int(failures) + int(errors))
+    counts["passed"] += len(re.findall(r"^ok \d", output, re.MULTILINE))
+    counts["failed"] += len(re.findall(r"^not ok ", output, re.MULTILINE))
+    counts["skipped"] = len(re.findall(r"^(?:ok \d.*# )?SKIP\b", output, re.MULTILINE))
+    counts["passed"] -= counts["skipped"]
+    return counts
+
+
+def run_program(program: str, device: str, options: argparse.Namespace) -> Counts:
+    environment = os.environ | {"GST_FLOW_DEVICE": device, "CK_VERBOSITY": "normal", "CK_DEFAULT_TIMEOUT": "120"}
+    if options.devices != "cpu" or options.wrapper:
+        environment["CK_FORK"] = "no"  # CUDA does not survive a fork
+    try:
+        process = subprocess.run(
+            [*shlex.split(options.wrapper), program],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=PROGRAM_TIMEOUT,
+            check=False,
+        )
+        output, status = process.stdout.decode(errors="replace"), process.returncode
+    except (OSError, subprocess.TimeoutExpired) as error:
+        output, status = f"{error}\n", 1
+    counts = count_cases(output)
+    if status != 0 or counts.total() == 0:
+        counts["failed"] = max(1, counts["failed"])
+    details = f"{output}(exit status {status})\n" if counts["failed"] else ""
+    skips = "".join(f"  {line}\n" for line in output.splitlines() if "SKIP" in line)
+    print(
+        f"{Path(program).name} on {device}: {counts['passed']} of {counts.total()} passed\n{details or skips}", end=""
+    )
+    return counts
+
+
+def run_programs(options: argparse.Namespace) -> Counts:
+    runs = [(program, device) for device in options.devices.split(",") for program in find_programs()]
+    if not runs:
+        print("No C test program was built: is gst-check installed?")
+        return Counts(failed=1)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        return sum(pool.map(lambda run: run_program(run[0], run[1], options), runs), Counts())
+
+
+def run_pytest(options: argparse.Namespace, arguments: list[str]) -> Counts:
+    counts = Counts()
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.xml"
+        command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", f"--numprocesses={options.jobs}"]
+        command += [f"--devices={options.devices}", f"--wrapper={options.wrapper}", *arguments]
+        status = subprocess.run(command, cwd=ROOT, check=False).returncode
+        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+            tags = {child.tag for child in case}
+            counts["failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"] += 1
+    if status != 0:
+        counts["failed"] = max(1, counts["failed"])
+    return counts
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tests/run", description=__doc__, allow_abbrev=False)
+    parser.add_argument("--devices", default="cpu", help="cpu, cuda or cpu,cuda (default: all that there are)")
+    parser.add_argument("--only", choices=["check", "pipelines"], help="just the tests of this folder")
+    parser.add_argument("--jobs", type=int, default=min(8, len(os.sched_getaffinity(0))), help="tests at a time")
+    parser.add_argument("--wrapper", default="", help="a command to put before each program, such as valgrind")
+    parser.add_argument("--sanitize", action="store_true", help="run on the GPU alone, under compute-sanitizer")
+    options, arguments = parser.parse_known_args()
+    if options.sanitize:
+        gpus = [device for device in options.devices.split(",") if device != "cpu"]
+        if not gpus or not shutil.which("compute-sanitizer"):
+            parser.error("--sanitize needs a GPU, and compute-sanitizer from the CUDA toolkit on PATH")
+        options.devices, options.wrapper = gpus[0], SANITIZER
+
+    counts = Counts()
+    if options.only != "pipelines":
+        counts += run_programs(options)
+        sys.stdout.flush()
+    if options.only != "check":
+        counts += run_pytest(options, arguments)
+    print(f"\nOn {options.devices.replace(',', ' and ')}; tests skipped, for the reasons above: {counts['skipped']}")
+    print(f"{counts['passed']} passed, {counts['failed']} failed")
+    return int(counts["failed"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# The set-up that pipelines/run, tests/run, tests/benchmarks/run and .ci/run share. Each step does only what is missing.
+# It reports on standard error, so that standard output is the results alone.
+#
+#   FLOW_PREBUILT=1        install and build nothing: use the plugin, programs and Python that are on the paths
+#   FLOW_MESON_OPTIONS     more options for `meson setup`
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+say() { printf '%s\n' "$@" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || fail "$output" "This failed: $*"
+}
+
+is_prebuilt() { [[ -n ${FLOW_PREBUILT:-} ]]; }
+
+has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == GPU* ]]; }
+
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian or Ubuntu, so these packages, or their like, are taken to be installed: $*"
+    return
+  fi
+  for package; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "There is no sudo. As root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable source need not stop the installation, which reports its own failure.
+  "${as_root[@]}" apt-get update -qq >&2 || say "Some package lists could not be updated."
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# install_python_packages FOLDER REQUIREMENTS: into the virtual environment at FOLDER.
+install_python_packages() {
+  local record
+  record=$1/installed-$(basename "$(dirname "$2")")-$(basename "$2")
+  if ! cmp -s "$2" "$record" || ! "$1/bin/python3" -c '' 2>/dev/null; then
+    install_packages python3 python3-venv
+    say "Installing the Python packages of ${2#"$root"/} into ${1#"$root"/}"
+    quietly python3 -m venv "$1"
+    quietly "$1/bin/python3" -m pip install --requirement "$2"
+    cp "$2" "$record"
+  fi
+}
+
+# Puts a Python with the packages of these requirements files first on PATH.
+use_python() {
+  local requirements
+  is_prebuilt && return
+  for requirements; do
+    install_python_packages "$build/venv" "$requirements"
+  done
+  export PATH=$build/venv/bin:$PATH
+}
+
+explain_toolkit() {
+  local system
+  # shellcheck source=/dev/null
+  system=$(. /etc/os-release && echo "$ID${VERSION_ID//./}")/$(uname -m | sed s/aarch64/sbsa/)
+  say "There is a GPU but no CUDA toolkit (nvcc). To use the GPU, run these, then this command again:" \
+    "  wget https://developer.download.nvidia.com/compute/cuda/repos/$system/cuda-keyring_1.1-1_all.deb" \
+    "  sudo dpkg -i cuda-keyring_1.1-1_all.deb && sudo apt-get update" \
+    "  sudo apt-get install cuda-toolkit-${1/./-}"
+}
+
+# Puts nvcc on PATH if it is installed. If a GPU needs it, gets it or says how to.
+find_toolkit() {
+  local newest
+  command -v nvcc >/dev/null && return
+  if [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]; then
+    export PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+    return
+  fi
+  has_gpu || return 0
+  newest=$(nvidia-smi | sed -n 's/.*CUDA[A-Z ]* Version: *\([0-9]*\.[0-9]*\).*/\1/p')
+  if [[ -z $newest ]] || dpkg --compare-versions "$newest" lt 12.1; then
+    say "There is a GPU, but its driver is too old for CUDA 12.1. Install NVIDIA's driver 530 or later to use it."
+  elif dpkg --compare-versions "$newest" lt 13.0; then
+    explain_toolkit "$newest"
+  else
+    install_python_packages "$build/cuda" "$root/tools/cuda-requirements.txt"
+    local toolkit=("$build"/cuda/lib/python*/site-packages/nvidia/cu13)
+    export PATH=$PATH:${toolkit[0]}/bin LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${toolkit[0]}/lib
+  fi
+}
+
+configure() {
+  local options state again=()
+  # The kernels that nvcc compiles are needed for this machine's GPU alone; with none, for any one.
+  read -ra options <<<"-Dgpu_arch=$(has_gpu && echo native || echo sm_90) ${FLOW_MESON_OPTIONS:-}"
+  state="${options[*]} $(command -v nvcc || true)"
+  if [[ -f $build/build.ninja ]]; then
+    [[ $(cat "$build/configured-with" 2>/dev/null) == "$state" ]] && return
+    again=(--reconfigure)
+  fi
+  say "Configuring and building in build/"
+  quietly meson setup "${again[@]}" "${options[@]}" "$build" "$root"
+  echo "$state" >"$build/configured-with"
+}
+
+# Builds these Ninja targets, or all, and lets GStreamer find the plugin.
+build_project() {
+  is_prebuilt && return
+  install_packages build-essential meson ninja-build pkg-config gstreamer1.0-tools libgstreamer1.0-dev \
+    libfast-float-dev libxxhash-dev
+  pkg-config --atleast-version=1.22 gstreamer-1.0 ||
+    fail "GStreamer 1.22 or later is needed, as in Debian 12 and Ubuntu 24.04."
+  find_toolkit
+  configure
+  if [[ -t 2 ]]; then ninja -C "$build" "$@" >&2; else quietly ninja -C "$build" "$@"; fi
+  export GST_PLUGIN_PATH=$build/plugins${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/registry.bin
+}
+
+can_use_gpu() { has_gpu && { is_prebuilt || command -v nvcc >/dev/null; }; }
+
+say_if_cpu_only() {
+  if ! has_gpu; then
+    say "No NVIDIA GPU was found, so this runs on the CPU."
+  elif ! can_use_gpu; then
+    say "Until then, this runs on the CPU."
+  fi
+}
