@@ -15,7 +15,8 @@ template <typename Float> bool parse_float(const char *text, gsize length, Float
   return !std::isinf(*value) || g_ascii_isalpha(end[-1]);
 }
 
-// Whole numbers get ".0", so that they read back as floats.
+// Without an exponent, std::to_chars gives every digit of a large number, needed or not. Whole numbers get ".0", so
+// that they read back as floats.
 template <typename Float> gsize format_float(Float value, Float least_with_exponent, char *text) {
   Float size = std::fabs(value);
   bool plain = size == 0 || (size >= Float(1e-4) && size < least_with_exponent);
@@ -47,7 +48,7 @@ gsize flow_digits_format_u64(guint64 value, char text[FLOW_TEXT_CAPACITY]) {
 }
 
 gsize flow_digits_format_f32(float value, char text[FLOW_TEXT_CAPACITY]) {
-  return format_float(value, 1e9F, text);
+  return format_float(value, 1e7F, text);
 }
 
 gsize flow_digits_format_f64(double value, char text[FLOW_TEXT_CAPACITY]) {
