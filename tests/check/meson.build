@@ -1,0 +1,40 @@
+# Each name is a program, test-NAME.c.
+check_programs = [
+  'base',
+  'csvdec',
+  'csvenc',
+  'device-cpu',
+  'device-evaluate',
+  'device-operations',
+  'device-reduce',
+  'device-sort',
+  'files',
+  'operators',
+  'print',
+]
+# What the programs share.
+check_sources = [
+  'device-rig.c',
+  'helpers.c',
+]
+
+gst_check_dep = dependency('gstreamer-check-1.0', required: get_option('tests'), include_type: 'system')
+if not gst_check_dep.found()
+  subdir_done()
+endif
+
+check_helpers = static_library('helpers', check_sources, dependencies: [dataflow_dep, gst_check_dep])
+
+check_environment = environment({
+  # CUDA does not survive the fork with which gst-check would begin each test.
+  'CK_FORK': 'no',
+  'GST_PLUGIN_PATH_1_0': plugin_directory,
+  'GST_PLUGIN_LOADING_WHITELIST': 'gstreamer:gst-dataflow',
+  'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
+})
+
+foreach name : check_programs
+  program = executable('test-' + name, 'test-' + name + '.c',
+    link_with: check_helpers, dependencies: [dataflow_dep, gst_check_dep])
+  test(name, program, env: check_environment, depends: plugin, timeout: 600)
+endforeach
