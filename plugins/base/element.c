@@ -179,8 +179,10 @@ static gboolean drain(FlowElement *self) {
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   state->has_ended = TRUE;
   /* Upstream has reported this, and ends the stream only because of it. */
-  if (flow_return_is_fatal(state->flow))
+  if (flow_return_is_fatal(state->flow)) {
+    flow_end_gst_launch(self);
     return FALSE;
+  }
   g_autoptr(GError) error = NULL;
   state->flow = GST_FLOW_OK;
   gboolean is_drained = FLOW_ELEMENT_GET_CLASS(self)->drain(self, &error);

@@ -1,5 +1,6 @@
 #include "plugins/base/lifecycle.h"
 
+#include "kernels/operators/devices.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/settings.h"
 
@@ -24,5 +25,8 @@ GstStateChangeReturn flow_lifecycle_change_state(const FlowLifecycle *lifecycle,
     result = parent_class->change_state(element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY || (is_starting && result == GST_STATE_CHANGE_FAILURE))
     lifecycle->stop(element);
+  /* The process must not exit while a driver is starting. */
+  if (lifecycle->prepare && (transition == GST_STATE_CHANGE_READY_TO_NULL || result == GST_STATE_CHANGE_FAILURE))
+    flow_devices_finish_preparing();
   return result;
 }

@@ -27,9 +27,26 @@ static void post(GstElement *element, GstMessageType type, Kind kind, char *text
   gst_element_message_full(element, type, kind.domain, kind.code, valid, NULL, __FILE__, GST_FUNCTION, __LINE__);
 }
 
+/* gst-launch-1.0 quits its main loop from the thread that posts an error. That is lost if the loop has not begun, and
+ * only an EOS then ends it. Its exit status stays that of the error. */
+void flow_end_gst_launch(gpointer element) {
+  const char *program = g_get_prgname();
+  if (!program || !g_str_has_prefix(program, "gst-launch"))
+    return;
+  g_autoptr(GstObject) top = gst_object_ref(element);
+  for (GstObject *parent = gst_object_get_parent(top); parent; parent = gst_object_get_parent(top)) {
+    gst_object_unref(top);
+    top = parent;
+  }
+  g_autoptr(GstBus) bus = gst_element_get_bus(GST_ELEMENT(top));
+  if (bus)
+    gst_bus_post(bus, gst_message_new_eos(top));
+}
+
 void flow_post_error(gpointer element, const GError *error) {
   Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
   post(element, GST_MESSAGE_ERROR, kind, g_strdup(error->message));
+  flow_end_gst_launch(element);
 }
 
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) {

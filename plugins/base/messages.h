@@ -20,4 +20,7 @@ static inline gboolean flow_return_is_fatal(GstFlowReturn flow) {
 void flow_post_error(gpointer element, const GError *error);
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* For an element that holds back the EOS after someone else's error; flow_post_error() does this itself. */
+void flow_end_gst_launch(gpointer element);
+
 G_END_DECLS

@@ -82,7 +82,6 @@ static GstFlowReturn create(GstBaseSrc *base, G_GNUC_UNUSED guint64 offset, G_GN
   if (!next_piece(FLOW_SOURCE(base), &piece, &error)) {
     if (!error)
       return GST_FLOW_FLUSHING;
-    state->has_failed = TRUE;
     flow_post_error(base, error);
     return FLOW_RETURN_FAILED;
   }
@@ -99,10 +98,17 @@ static gboolean negotiate(G_GNUC_UNUSED GstBaseSrc *base) {
 
 /* When a push fails GstBaseSrc posts an error and then sends EOS, at which other branches of a tee would give out the
  * results of part of the stream. */
-static GstPadProbeReturn drop_false_end(GstPad *pad, GstPadProbeInfo *info, G_GNUC_UNUSED gpointer data) {
-  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_EOS)
+static GstPadProbeReturn drop_false_end(G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer source) {
+  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_EOS || !state_of(source)->has_failed)
     return GST_PAD_PROBE_OK;
-  return flow_return_is_fatal(gst_pad_get_last_flow_return(pad)) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  flow_end_gst_launch(source);
+  return GST_PAD_PROBE_DROP;
+}
+
+static gboolean post_message(GstElement *element, GstMessage *message) {
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+    state_of(element)->has_failed = TRUE;
+  return GST_ELEMENT_CLASS(flow_source_parent_class)->post_message(element, message);
 }
 
 /* Only one format is answered: progressreport takes the first that is, and GstBaseSrc would claim to know the time. */
@@ -155,6 +161,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
 static void flow_source_class_init(FlowSourceClass *klass) {
   GST_ELEMENT_CLASS(klass)->change_state = change_state;
+  GST_ELEMENT_CLASS(klass)->post_message = post_message;
   GstBaseSrcClass *source_class = GST_BASE_SRC_CLASS(klass);
   source_class->create = create;
   source_class->negotiate = negotiate;
@@ -166,5 +173,5 @@ static void flow_source_class_init(FlowSourceClass *klass) {
 static void flow_source_init(FlowSource *self) {
   state_of(self)->placement.element = GST_ELEMENT(self);
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
-  gst_pad_add_probe(GST_BASE_SRC_PAD(self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_false_end, NULL, NULL);
+  gst_pad_add_probe(GST_BASE_SRC_PAD(self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_false_end, self, NULL);
 }

@@ -65,7 +65,11 @@ GST_START_TEST(test_filesink_without_an_encoder_fails) {
   g_autofree char *path = NULL;
   g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
   g_autofree char *pipeline = g_strdup_printf(SWEEP "! flowmap name=last ! queue ! filesink location=\"%s\"", path);
+  /* filesink unmaps even what it could not map. */
+  gst_check_add_log_filter("GStreamer", G_LOG_LEVEL_CRITICAL, g_regex_new("gst_memory_unmap", 0, 0, NULL), NULL, NULL,
+                           NULL);
   flow_test_assert_fails(pipeline, "last: *encoder such as flowcsvenc*");
+  gst_check_clear_log_filter();
   assert_equals_int(g_unlink(path), 0);
 }
 GST_END_TEST
@@ -171,7 +175,7 @@ GST_START_TEST(test_a_wrong_name_is_one_error_whatever_is_upstream) {
       SWEEP "! flowmap ! queue ! identity",
       "flowsweepsrc axes=\"x = range(0)\" ! queue",
       "flowsweepsrc axes=\"x = range(1e12)\" batch-rows=10 ! tee name=t ! queue ! fakesink t. ! queue",
-      "fakesrc num-buffers=0 ! " FLOW_CAPS ",schema=x:i64"};
+      "fakesrc sizetype=fixed ! queue ! " FLOW_CAPS ",schema=x:i64"};
   for (gsize i = 0; i < G_N_ELEMENTS(sources); i++) {
     g_autofree char *pipeline = g_strconcat(sources[i], " ! flowmap name=bad expr=\"y = xx\" ! fakesink", NULL);
     flow_test_assert_fails(pipeline, "bad: *xx*");
@@ -251,7 +255,7 @@ GST_START_TEST(test_tracer_shows_one_pass_for_each_buffer) {
   assert_line(report, device, TRUE);
   assert_line(report,
               "flowstats: kernel name=reduce elements=\"a ! b ! c\" * launches=10 launches-at-eos=0 rows=1000 *", TRUE);
-  assert_line(report, "flowstats: kernel *d\" device=cpu launches=0 launches-at-eos=1 rows=1 *", TRUE);
+  assert_line(report, "flowstats: kernel * elements=d device=cpu launches=0 launches-at-eos=1 rows=1 *", TRUE);
   assert_line(report, "flowstats: kernel * elements=a *", FALSE);
   fail_if(g_regex_match_simple(" (waits|downloaded-bytes)=[1-9]", report, 0, 0), "%s", report);
   if (!flow_test_device()->is_host)
@@ -276,7 +280,7 @@ GST_END_TEST
 GST_START_TEST(test_no_gstreamer_object_is_leaked) {
   g_autofree char *report = trace("leaks", "GST_TRACER:7", CHAIN(""));
   assert_contains(report, "object-alive.class");
-  assert_line(report, "*object-alive, *", FALSE);
+  fail_if(g_regex_match_simple("object-alive, type-name=\\(string\\)\\w", report, 0, 0), "%s", report);
 }
 GST_END_TEST
 
