@@ -19,12 +19,10 @@ static Kind kind_of(FlowError code) {
   return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED};
 }
 
-/* Takes the text. There is no debug string, which gst-launch-1.0 would print after a message that is complete. */
-static void post(GstElement *element, GstMessageType type, Kind kind, char *text) {
-  /* Messages quote the input, which may be in any encoding, and GStreamer's strings must be UTF-8. */
-  char *valid = g_utf8_make_valid(text, -1);
-  g_free(text);
-  gst_element_message_full(element, type, kind.domain, kind.code, valid, NULL, __FILE__, GST_FUNCTION, __LINE__);
+/* Messages quote the input, which may be in any encoding, and GStreamer's strings must be UTF-8. */
+static GError *new_error(Kind kind, const char *text) {
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  return g_error_new_literal(kind.domain, kind.code, valid);
 }
 
 /* gst-launch-1.0 quits its main loop from the thread that posts an error. That is lost if the loop has not begun, and
@@ -43,15 +41,19 @@ void flow_end_gst_launch(gpointer element) {
     gst_bus_post(bus, gst_message_new_eos(top));
 }
 
+/* Not GST_ELEMENT_ERROR, whose debug text gst-launch-1.0 would print: two lines that name only this file. */
 void flow_post_error(gpointer element, const GError *error) {
   Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
-  post(element, GST_MESSAGE_ERROR, kind, g_strdup(error->message));
+  g_autoptr(GError) posted = new_error(kind, error->message);
+  gst_element_post_message(element, gst_message_new_error(element, posted, NULL));
   flow_end_gst_launch(element);
 }
 
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  post(element, GST_MESSAGE_WARNING, kind_of(code), g_strdup_vprintf(format, arguments));
+  g_autofree char *text = g_strdup_vprintf(format, arguments);
   va_end(arguments);
+  g_autoptr(GError) posted = new_error(kind_of(code), text);
+  gst_element_post_message(element, gst_message_new_warning(element, posted, NULL));
 }

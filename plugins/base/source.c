@@ -15,8 +15,8 @@ typedef struct {
   gint64 batch_rows;
   FlowSchema *schema; /* of the last batch */
   FlowCutter cutter;  /* owns its batch */
-  gboolean has_failed;
-  Progress progress; /* under the object's lock */
+  gint has_failed;    /* atomic: it has posted an error, from any thread */
+  Progress progress;  /* under the object's lock */
 } FlowSourcePrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowSource, flow_source, GST_TYPE_BASE_SRC)
@@ -75,7 +75,7 @@ static gboolean next_piece(FlowSource *source, FlowBatch **piece, GError **error
 static GstFlowReturn create(GstBaseSrc *base, G_GNUC_UNUSED guint64 offset, G_GNUC_UNUSED guint size,
                             GstBuffer **buffer) {
   FlowSourcePrivate *state = state_of(base);
-  if (state->has_failed)
+  if (g_atomic_int_get(&state->has_failed))
     return FLOW_RETURN_FAILED;
   FlowBatch *piece = NULL;
   g_autoptr(GError) error = NULL;
@@ -99,15 +99,19 @@ static gboolean negotiate(G_GNUC_UNUSED GstBaseSrc *base) {
 /* When a push fails GstBaseSrc posts an error and then sends EOS, at which other branches of a tee would give out the
  * results of part of the stream. */
 static GstPadProbeReturn drop_false_end(G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer source) {
-  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_EOS || !state_of(source)->has_failed)
+  if (!g_atomic_int_get(&state_of(source)->has_failed))
+    return GST_PAD_PROBE_REMOVE;
+  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) != GST_EVENT_EOS)
     return GST_PAD_PROBE_OK;
   flow_end_gst_launch(source);
   return GST_PAD_PROBE_DROP;
 }
 
 static gboolean post_message(GstElement *element, GstMessage *message) {
-  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
-    state_of(element)->has_failed = TRUE;
+  /* The probe is added only now, since any probe slows every push. */
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR &&
+      g_atomic_int_compare_and_exchange(&state_of(element)->has_failed, FALSE, TRUE))
+    gst_pad_add_probe(GST_BASE_SRC_PAD(element), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_false_end, element, NULL);
   return GST_ELEMENT_CLASS(flow_source_parent_class)->post_message(element, message);
 }
 
@@ -138,7 +142,7 @@ static void prepare(GstElement *element) {
 static gboolean start(GstElement *element, GError **error) {
   FlowSourcePrivate *state = state_of(element);
   state->origin = flow_origin_new(element);
-  state->has_failed = FALSE;
+  g_atomic_int_set(&state->has_failed, FALSE);
   return flow_check_maker_settings(element, &state->batch_rows, error) &&
          FLOW_SOURCE_GET_CLASS(element)->start(FLOW_SOURCE(element), error);
 }
@@ -173,5 +177,4 @@ static void flow_source_class_init(FlowSourceClass *klass) {
 static void flow_source_init(FlowSource *self) {
   state_of(self)->placement.element = GST_ELEMENT(self);
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
-  gst_pad_add_probe(GST_BASE_SRC_PAD(self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_false_end, self, NULL);
 }

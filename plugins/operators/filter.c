@@ -8,14 +8,14 @@
 #include "kernels/operators/map.h"
 #include "plugins/base/operator.h"
 
-G_DECLARE_FINAL_TYPE(FlowFilterElement, flow_filter_element, FLOW, FILTER_ELEMENT, FlowOperator)
+G_DECLARE_FINAL_TYPE(FlowFilter, flow_filter, FLOW, FILTER, FlowOperator)
 
-struct _FlowFilterElement {
+struct _FlowFilter {
   FlowOperator parent;
 };
 
-G_DEFINE_FINAL_TYPE(FlowFilterElement, flow_filter_element, FLOW_TYPE_OPERATOR)
-GST_ELEMENT_REGISTER_DEFINE(flowfilter, "flowfilter", GST_RANK_NONE, flow_filter_element_get_type())
+G_DEFINE_FINAL_TYPE(FlowFilter, flow_filter, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowfilter, "flowfilter", GST_RANK_NONE, flow_filter_get_type())
 
 static gboolean check(FlowOperator *self, GError **error) {
   const char *expr = flow_setting_text(self, "expr");
@@ -30,7 +30,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
   return check(self, error) ? flow_filter_new(input, flow_setting_text(self, "expr"), parameters, error) : NULL;
 }
 
-static void flow_filter_element_class_init(FlowFilterElementClass *klass) {
+static void flow_filter_class_init(FlowFilterClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow filter", "Filter/Dataflow",
                                         "Keeps the rows where a condition is true", FLOW_AUTHOR);
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
@@ -41,4 +41,4 @@ static void flow_filter_element_class_init(FlowFilterElementClass *klass) {
   flow_operator_class_add_fuse(operator_class);
 }
 
-static void flow_filter_element_init(G_GNUC_UNUSED FlowFilterElement *self) {}
+static void flow_filter_init(G_GNUC_UNUSED FlowFilter *self) {}

@@ -7,14 +7,14 @@
 #include "kernels/operators/map.h"
 #include "plugins/base/operator.h"
 
-G_DECLARE_FINAL_TYPE(FlowMapElement, flow_map_element, FLOW, MAP_ELEMENT, FlowOperator)
+G_DECLARE_FINAL_TYPE(FlowMap, flow_map, FLOW, MAP, FlowOperator)
 
-struct _FlowMapElement {
+struct _FlowMap {
   FlowOperator parent;
 };
 
-G_DEFINE_FINAL_TYPE(FlowMapElement, flow_map_element, FLOW_TYPE_OPERATOR)
-GST_ELEMENT_REGISTER_DEFINE(flowmap, "flowmap", GST_RANK_NONE, flow_map_element_get_type())
+G_DEFINE_FINAL_TYPE(FlowMap, flow_map, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowmap, "flowmap", GST_RANK_NONE, flow_map_get_type())
 
 static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_check_items(self, "expr", error) && flow_operator_check_items(self, "keep", error);
@@ -24,7 +24,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
   return flow_map_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "keep"), parameters, error);
 }
 
-static void flow_map_element_class_init(FlowMapElementClass *klass) {
+static void flow_map_class_init(FlowMapClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow map", "Filter/Dataflow",
                                         "Computes columns, row by row", FLOW_AUTHOR);
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
@@ -36,4 +36,4 @@ static void flow_map_element_class_init(FlowMapElementClass *klass) {
   flow_operator_class_add_fuse(operator_class);
 }
 
-static void flow_map_element_init(G_GNUC_UNUSED FlowMapElement *self) {}
+static void flow_map_init(G_GNUC_UNUSED FlowMap *self) {}

@@ -8,14 +8,14 @@
 #include "kernels/operators/reduce.h"
 #include "plugins/base/operator.h"
 
-G_DECLARE_FINAL_TYPE(FlowReduceElement, flow_reduce_element, FLOW, REDUCE_ELEMENT, FlowOperator)
+G_DECLARE_FINAL_TYPE(FlowReduce, flow_reduce, FLOW, REDUCE, FlowOperator)
 
-struct _FlowReduceElement {
+struct _FlowReduce {
   FlowOperator parent;
 };
 
-G_DEFINE_FINAL_TYPE(FlowReduceElement, flow_reduce_element, FLOW_TYPE_OPERATOR)
-GST_ELEMENT_REGISTER_DEFINE(flowreduce, "flowreduce", GST_RANK_NONE, flow_reduce_element_get_type())
+G_DEFINE_FINAL_TYPE(FlowReduce, flow_reduce, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowreduce, "flowreduce", GST_RANK_NONE, flow_reduce_get_type())
 
 static gboolean check(FlowOperator *self, GError **error) {
   if (!flow_setting_text(self, "expr") && !flow_setting_text(self, "by"))
@@ -28,7 +28,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
   return flow_reduce_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
 }
 
-static void flow_reduce_element_class_init(FlowReduceElementClass *klass) {
+static void flow_reduce_class_init(FlowReduceClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow reduce", "Filter/Dataflow",
                                         "Aggregates a whole stream, or each key's rows", FLOW_AUTHOR);
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
@@ -38,4 +38,4 @@ static void flow_reduce_element_class_init(FlowReduceElementClass *klass) {
   flow_class_add_text(klass, "by", "The keys, such as \"borough, h = hour(time)\"; one group if unset", NULL);
 }
 
-static void flow_reduce_element_init(G_GNUC_UNUSED FlowReduceElement *self) {}
+static void flow_reduce_init(G_GNUC_UNUSED FlowReduce *self) {}

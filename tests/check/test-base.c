@@ -68,7 +68,9 @@ GST_START_TEST(test_filesink_without_an_encoder_fails) {
   /* filesink unmaps even what it could not map. */
   gst_check_add_log_filter("GStreamer", G_LOG_LEVEL_CRITICAL, g_regex_new("gst_memory_unmap", 0, 0, NULL), NULL, NULL,
                            NULL);
-  flow_test_assert_fails(pipeline, "last: *encoder such as flowcsvenc*");
+  g_autoptr(FlowOutcome) outcome = flow_test_run(pipeline);
+  assert_contains(outcome->error, "last: ");
+  assert_contains(outcome->error, "encoder such as flowcsvenc");
   gst_check_clear_log_filter();
   assert_equals_int(g_unlink(path), 0);
 }
