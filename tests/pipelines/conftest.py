@@ -17,7 +17,7 @@ from tables import Table
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--devices", help="such as cpu, cuda or cpu,cuda (default: the CPU, and a GPU if there is one)")
     parser.addoption("--wrapper", default="", help="a command to put before gst-launch-1.0, such as compute-sanitizer")
-    parser.addoption("--launch-timeout", type=float, default=180, help="seconds after which a pipeline has hung")
+    parser.addoption("--launch-timeout", type=float, default=120, help="seconds after which a pipeline has hung")
 
 
 @functools.cache

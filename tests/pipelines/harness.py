@@ -17,7 +17,7 @@ Environment = Mapping[str, str] | None
 
 _SANITIZER_LINE = re.compile(rb"^=========.*\n", re.MULTILINE)
 _MESSAGE = r"^{}: from element \S*?([^:/\s]+): (.*?)\n(?=Additional debug info:|ERROR: |WARNING: |\Z)"
-_ENCODER_CAPS = re.compile(r":harness_encoder\.GstPad:sink: caps = (.*)")
+_ENCODER_CAPS = re.compile(r"<harness_encoder:sink> have event type caps event(.*)")
 _TYPE_IN_SCHEMA = re.compile(r":(bool|[iuf]\d+|timestamp|string)(?=[,\"]|$)")
 
 
@@ -66,13 +66,13 @@ class Flow:
         assert "-WARNING **" not in stderr, f"{shlex.join(words)}\n{stderr}"
         return Result(process.returncode, stdout, stderr)
 
-    def run(self, pipeline: str, env: Environment = None, stdin: bytes = b"", options: str = "-q") -> Result:
+    def run(self, pipeline: str, env: Environment = None, stdin: bytes = b"") -> Result:
         """Runs a pipeline, whether it succeeds or not. Line breaks in it count as spaces."""
-        words = shlex.split(f"{options} {pipeline}".replace("\n", " "))
-        return self.command([*self.wrapper, "gst-launch-1.0", "--no-fault", *words], env, stdin)
+        words = shlex.split(pipeline.replace("\n", " "))
+        return self.command([*self.wrapper, "gst-launch-1.0", "--no-fault", "-q", *words], env, stdin)
 
-    def succeed(self, pipeline: str, env: Environment = None, stdin: bytes = b"", options: str = "-q") -> Result:
-        result = self.run(pipeline, env, stdin, options)
+    def succeed(self, pipeline: str, env: Environment = None, stdin: bytes = b"") -> Result:
+        result = self.run(pipeline, env, stdin)
         assert result.status == 0, f"{pipeline}\n{result.stderr}"
         assert "ERROR" not in result.stderr, f"{pipeline}\n{result.stderr}"
         return result
@@ -84,7 +84,10 @@ class Flow:
     def table(self, pipeline: str, env: Environment = None, stdin: bytes = b"") -> Table:
         """The rows and types that come out of a pipeline that has no sink yet."""
         sink = "flowcsvenc name=harness_encoder ! filesink location=harness-output.csv"
-        caps = _ENCODER_CAPS.findall(self.succeed(f"{pipeline} ! {sink}", env, stdin, options="-v").stdout)
+        # The types come from GStreamer's log, since a short pipeline can end before `-v` has printed its caps.
+        log = {"GST_DEBUG": "GST_EVENT:DEBUG", "GST_DEBUG_FILE": "harness-events.log", "GST_DEBUG_NO_COLOR": "1"}
+        self.succeed(f"{pipeline} ! {sink}", {**(env or {}), **log}, stdin)
+        caps = _ENCODER_CAPS.findall((self.folder / "harness-events.log").read_text(errors="replace"))
         assert caps, f"no caps came out of {pipeline}"
         schema = re.sub(r"'[^']*'", "", caps[0].replace("\\", ""))
         return from_csv((self.folder / "harness-output.csv").read_bytes().decode(), _TYPE_IN_SCHEMA.findall(schema))

@@ -1,0 +1,75 @@
+"""The examples in pipelines/, run as a user runs them."""
+
+import functools
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+from harness import ROOT
+from tables import assert_printed
+
+SUMMARY = """
+    SELECT {by}, count(*) AS rows, count(*) - count({value}) AS missing, sum({value}) AS total, avg({value}) AS mean,
+           stddev({value}) AS deviation, min({value}) AS least, max({value}) AS most
+    FROM '{file}' GROUP BY ALL ORDER BY ALL"""
+
+
+def example(flow, *arguments):
+    return flow.command([str(ROOT / "pipelines" / "run"), *arguments], env={"FLOW_PREBUILT": "1"})
+
+
+@functools.cache
+def nearest_price(steps, strike, years, quote):
+    names = ("spot", "volatility", "domestic", "foreign")
+    axes = [np.linspace(*limits, steps) for limits in [(1.0, 1.2), (0.05, 0.25), (0, 0.06), (0, 0.04)]]
+    volatility, domestic, foreign = np.ix_(*axes[1:])
+    spread = volatility * np.sqrt(years)
+    found = []
+    for spot in axes[0]:
+        forward = spot * np.exp((domestic - foreign) * years)
+        moneyness = np.log(forward / strike) / spread
+        call = np.exp(-domestic * years) * (
+            forward * ndtr(moneyness + spread / 2) - strike * ndtr(moneyness - spread / 2)
+        )
+        difference = np.abs(call - quote)
+        place = np.unravel_index(difference.argmin(), difference.shape)
+        found.append((difference[place], spot, *(axis[index] for axis, index in zip(axes[1:], place, strict=True))))
+    least, *where = min(found)
+    return {"prices": [steps**4], "least": [least]} | {name: [value] for name, value in zip(names, where, strict=True)}
+
+
+def test_option_sweep(flow):
+    assert_printed(example(flow, "option-sweep").stdout, nearest_price(100, 1.1, 0.5, 0.0425), atol=1e-14)
+
+
+def test_option_sweep_with_settings(flow):
+    printed = example(flow, "option-sweep", "steps=13", "strike=1.05", "years=2", "quote=0.11").stdout
+    assert_printed(printed, nearest_price(13, 1.05, 2, 0.11), atol=1e-14)
+
+
+def test_csv_summary(flow, sql):
+    expected = sql(SUMMARY.format(by="borough", value="fare", file=ROOT / "pipelines" / "trips.csv"))
+    assert_printed(example(flow, "csv-summary").stdout, expected)
+
+
+def test_csv_summary_of_the_users_file(flow, sql):
+    flow.write("my sales.csv", "shop,day,Price (EUR)\nb,1,2.5\na,1,4\nb,2,1\nb,1,7\na,1,3\nb,2,0.5\n")
+    printed = example(flow, "csv-summary", "file=my sales.csv", "by=shop, day", "value=2 * col('Price (EUR)')").stdout
+    assert_printed(printed, sql(SUMMARY.format(by="shop, day", value='2 * "Price (EUR)"', file="my sales.csv")))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "Usage"),
+        (["no-such"], "no example named 'no-such'"),
+        (["csv-summary", "colour=red"], "'colour=red' is not a setting"),
+        (["csv-summary", "file=absent.csv"], "absent.csv"),
+        (["csv-summary", "value=faer"], "'fare'"),
+    ],
+)
+def test_bad_arguments(cpu, arguments, words):
+    result = example(cpu, *arguments)
+    assert result.status != 0
+    assert words in result.stderr

@@ -1,0 +1,84 @@
+"""What only a GPU has: a limit on memory, and kernels that are compiled and kept on disk."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tracer import trace
+
+BARE_CONTEXT = """
+import ctypes, time
+cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+time.sleep(1)
+"""
+PIPELINE = 'flowsweepsrc axes="i = range(1000)" ! flowreduce expr="total = sum(i * i)" ! flowcsvenc ! fdsink'
+PRINTED = ["total", str(sum(i * i for i in range(1000)))]
+
+
+def peak_mebibytes(gpu, command):
+    """The most device memory that the driver charged to the process, and what the process printed."""
+    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
+    environment = {**gpu.environment, "GST_FLOW_DEVICE": gpu.device}
+    samples = []
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        for _ in range(2000):
+            if process.poll() is not None:
+                break
+            lines = [line.split(", ") for line in subprocess.check_output(query, text=True).splitlines()]
+            samples += [int(used) for pid, used in lines if pid == str(process.pid) and used.isdigit()]
+        process.kill()
+        printed = process.stdout.read()
+    assert process.returncode == 0
+    if not samples:
+        pytest.skip("nvidia-smi does not show a process's memory here")
+    return max(samples), printed
+
+
+def test_a_long_sweep_needs_little_memory(gpu):
+    # The pause after the result lets a sample see the pool, which keeps whatever it has ever held.
+    pipeline = """flowsweepsrc axes="a = range(10000), b = linspace(0, 1, 1000), c = linspace(1, 2, 1000)"
+        ! flowmap expr="y = sqrt(a + b) * c" ! flowreduce expr="n = count(), most = max(y)"
+        ! identity sleep-time=1000000 ! flowcsvenc ! fdsink"""
+    bare, _ = peak_mebibytes(gpu, [sys.executable, "-c", BARE_CONTEXT])
+    peak, printed = peak_mebibytes(gpu, ["gst-launch-1.0", "-q", *shlex.split(pipeline)])
+    assert [float(field) for field in printed.split()[1].split(",")] == [10**10, 200]
+    assert peak - bare < 64
+
+
+def compiled_and_loaded(gpu, cache):
+    seen = trace(gpu, PIPELINE, XDG_CACHE_HOME=str(cache))
+    assert seen.stdout.split() == PRINTED
+    return seen.total("kernel", "compilations"), seen.total("kernel", "cache-loads")
+
+
+def test_a_second_run_compiles_nothing(gpu, tmp_path):
+    compiled, loaded = compiled_and_loaded(gpu, tmp_path / "cache")
+    assert (compiled > 0, loaded) == (True, 0)
+    assert compiled_and_loaded(gpu, tmp_path / "cache") == (0, compiled)
+
+
+DAMAGE = {
+    "emptied": lambda content: b"",
+    "cut short": lambda content: content[: len(content) // 2],
+    "one bit changed": lambda content: content[:-900] + bytes([content[-900] ^ 1]) + content[-899:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_entry_is_rebuilt(gpu, tmp_path, damage):
+    compiled, _ = compiled_and_loaded(gpu, tmp_path / "cache")
+    entries = [path for path in (tmp_path / "cache" / "gst-dataflow").rglob("*") if path.is_file()]
+    assert len(entries) == compiled
+    for entry in entries:
+        entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
+    assert compiled_and_loaded(gpu, tmp_path / "cache") == (compiled, 0)
+    assert compiled_and_loaded(gpu, tmp_path / "cache") == (0, compiled)
+
+
+def test_a_cache_that_cannot_be_written(gpu):
+    """Below a file, since permissions would not stop root."""
+    compiled, loaded = compiled_and_loaded(gpu, gpu.write("file", "") / "cache")
+    assert (compiled > 0, loaded) == (True, 0)

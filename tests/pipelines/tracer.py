@@ -1,0 +1,35 @@
+"""Reads what the flowstats tracer prints."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from harness import Flow
+
+
+@dataclass
+class Trace:
+    stdout: str
+    lines: Mapping[str, list[dict[str, str]]]  # by kind: device, kernel or element
+
+    def total(self, kind: str, field: str) -> int:
+        return sum(int(line[field]) for line in self.lines[kind])
+
+    def launches(self) -> dict[str, int]:
+        """The launches before EOS, by the elements that are fused into them."""
+        counts: dict[str, int] = defaultdict(int)
+        for line in self.lines["kernel"]:
+            counts[line["elements"]] += int(line["launches"])
+        return {elements: count for elements, count in counts.items() if count}
+
+
+def trace(flow: Flow, pipeline: str, **env: str) -> Trace:
+    result = flow.succeed(pipeline, {"GST_TRACERS": "flowstats", **env})
+    lines = defaultdict(list)
+    for line in result.stderr.splitlines():
+        if line.startswith("flowstats: "):
+            kind, *fields = shlex.split(line)[1:]
+            lines[kind].append(dict(field.split("=", 1) for field in fields))
+    assert lines["kernel"], f"the tracer saw no kernel:\n{result.stderr}"
+    return Trace(result.stdout, lines)
