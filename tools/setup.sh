@@ -73,37 +73,49 @@ explain_toolkit() {
   local system
   # shellcheck source=/dev/null
   system=$(. /etc/os-release && echo "$ID${VERSION_ID//./}")/$(uname -m | sed s/aarch64/sbsa/)
-  say "There is a GPU but no CUDA toolkit (nvcc). To use the GPU, run these, then this command again:" \
+  say "There is a GPU but no CUDA toolkit that suits it. To use the GPU, run these, then this command again:" \
     "  wget https://developer.download.nvidia.com/compute/cuda/repos/$system/cuda-keyring_1.1-1_all.deb" \
     "  sudo dpkg -i cuda-keyring_1.1-1_all.deb && sudo apt-get update" \
     "  sudo apt-get install cuda-toolkit-${1/./-}"
 }
 
-# Puts nvcc on PATH if it is installed. If a GPU needs it, gets it or says how to.
+at_least() { printf '%s\n' "$2" "$1" | sort --version-sort --check=quiet; }
+
+# The newest CUDA that the driver can run.
+driver_version() { nvidia-smi | sed -n 's/.*CUDA[A-Z ]* Version: *\([0-9]*\.[0-9]*\).*/\1/p'; }
+
+# Whether the nvcc on PATH is new enough for the project, and not too new for the driver, if there is one.
+has_toolkit() {
+  local version
+  version=$(nvcc --version 2>/dev/null | sed -n 's/.*release \([0-9.]*\),.*/\1/p') || return
+  at_least "$version" 12.1 && { ! has_gpu || at_least "$(driver_version)" "${version%%.*}"; }
+}
+
+# Puts a toolkit on PATH if one is installed. If a GPU needs one, gets it or says how to.
 find_toolkit() {
-  local newest
-  command -v nvcc >/dev/null && return
-  if [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]; then
-    export PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
-    return
+  local toolkit=${CUDA_HOME:-/usr/local/cuda}
+  if ! has_toolkit && PATH=$toolkit/bin:$PATH has_toolkit; then
+    export PATH=$toolkit/bin:$PATH
   fi
-  has_gpu || return 0
-  newest=$(nvidia-smi | sed -n 's/.*CUDA[A-Z ]* Version: *\([0-9]*\.[0-9]*\).*/\1/p')
-  if [[ -z $newest ]] || dpkg --compare-versions "$newest" lt 12.1; then
-    say "There is a GPU, but its driver is too old for CUDA 12.1. Install NVIDIA's driver 530 or later to use it."
-  elif dpkg --compare-versions "$newest" lt 13.0; then
-    explain_toolkit "$newest"
+  if has_toolkit || ! has_gpu; then
+    return
+  elif ! at_least "$(driver_version)" 12.1; then
+    say "There is a GPU, but its driver is too old for CUDA 12.1. To use it, install NVIDIA's driver 530 or later."
+  elif ! at_least "$(driver_version)" 13.0; then
+    explain_toolkit "$(driver_version)"
   else
     install_python_packages "$build/cuda" "$root/tools/cuda-requirements.txt"
-    local toolkit=("$build"/cuda/lib/python*/site-packages/nvidia/cu13)
-    export PATH=$PATH:${toolkit[0]}/bin LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${toolkit[0]}/lib
+    toolkit=$(echo "$build"/cuda/lib/python*/site-packages/nvidia/cu13)
+    export PATH=$toolkit/bin:$PATH
   fi
 }
 
 configure() {
-  local options state again=()
+  local options extra state again=()
   # The kernels that nvcc compiles are needed for this machine's GPU alone; with none, for any one.
-  read -ra options <<<"-Dgpu_arch=$(has_gpu && echo native || echo sm_90) ${FLOW_MESON_OPTIONS:-}"
+  options=(-Dgpu_arch="$(has_gpu && echo native || echo sm_90)" -Dcuda="$(has_toolkit && echo auto || echo disabled)")
+  read -ra extra <<<"${FLOW_MESON_OPTIONS:-}"
+  options+=("${extra[@]}")
   state="${options[*]} $(command -v nvcc || true)"
   if [[ -f $build/build.ninja ]]; then
     [[ $(cat "$build/configured-with" 2>/dev/null) == "$state" ]] && return
@@ -127,12 +139,12 @@ build_project() {
   export GST_PLUGIN_PATH=$build/plugins${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/registry.bin
 }
 
-can_use_gpu() { has_gpu && { is_prebuilt || command -v nvcc >/dev/null; }; }
+can_use_gpu() { has_gpu && { is_prebuilt || grep -q nvcc "$build/build.ninja"; }; }
 
 say_if_cpu_only() {
   if ! has_gpu; then
     say "No NVIDIA GPU was found, so this runs on the CPU."
   elif ! can_use_gpu; then
-    say "Until then, this runs on the CPU."
+    say "This build has no CUDA back end, so it runs on the CPU."
   fi
 }

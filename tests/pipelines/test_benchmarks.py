@@ -1,0 +1,21 @@
+"""The benchmarks still run, and still agree with their oracles. Their times are not tested."""
+
+import shutil
+import sys
+
+import pytest
+
+from harness import ROOT
+
+
+def test_every_workload_at_a_small_size(flow):
+    if not (shutil.which("flow-benchmark") or (ROOT / "build" / "tests" / "benchmarks" / "flow-benchmark").exists()):
+        pytest.skip("flow-benchmark is not built")
+    script = str(ROOT / "tests" / "benchmarks" / "benchmark.py")
+    result = flow.command(
+        [sys.executable, script, f"--device={flow.device}", "--shrink=500", "--runs=1", "--peers=none"]
+    )
+    assert result.status == 0, result.stdout + result.stderr
+    times = dict(line.split() for line in result.stdout.splitlines()[2:])
+    assert {"startup-cold", "chain", "small", "compact", "sweep", "keys-3e7"} <= set(times)
+    assert all(float(time) > 0 for time in times.values())
