@@ -106,7 +106,7 @@ find_toolkit() {
   else
     install_python_packages "$build/cuda" "$root/tools/cuda-requirements.txt"
     toolkit=$(echo "$build"/cuda/lib/python*/site-packages/nvidia/cu13)
-    export PATH=$toolkit/bin:$PATH
+    export PATH=$toolkit/bin:$PATH LD_LIBRARY_PATH=$toolkit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   fi
 }
 
