@@ -135,7 +135,7 @@ static FlowSurvey survey(FlowParser *parser, GError **error) {
 }
 
 /* An input with no lines at all has the columns that the settings give. */
-static gboolean make_columns_of_nothing(CsvParser *self, GError **error) {
+static gboolean name_columns_of_nothing(CsvParser *self, GError **error) {
   FlowCsvTable *table = &self->table;
   if (!table->names && self->types->n_fields == 0)
     return flow_fail(error, FLOW_ERROR_DATA,
@@ -147,7 +147,7 @@ static gboolean make_columns_of_nothing(CsvParser *self, GError **error) {
     for (guint i = 0; i < table->n_columns; i++)
       table->names[i] = g_strdup(self->types->fields[i].name);
   }
-  return make_columns(self, error);
+  return TRUE;
 }
 
 /* One stray cell among numbers changes what `min` and `<` mean for the whole column. */
@@ -164,7 +164,7 @@ static void warn_of_stray_text(const CsvParser *self, guint index) {
 
 static gboolean conclude(FlowParser *parser, GError **error) {
   CsvParser *self = (CsvParser *)parser;
-  if (!self->columns && !make_columns_of_nothing(self, error))
+  if (!self->columns && !(name_columns_of_nothing(self, error) && make_columns(self, error)))
     return FALSE;
   g_autoptr(FlowSchema) schema = flow_schema_new();
   for (guint i = 0; i < self->table.n_columns; i++) {

@@ -42,7 +42,7 @@ const char *flow_csv_table_subject(const FlowCsvTable *table) {
 static char *describe_place(const FlowCsvTable *table, const FlowCsvRow *row, guint index) {
   GString *place = g_string_new(NULL);
   g_string_printf(place, "At line %" G_GINT64_FORMAT ", column %u", flow_csv_cell_line(row, index), index + 1);
-  if (index < table->n_columns) {
+  if (table->names && index < table->n_columns) {
     g_autofree char *name = flow_escape_quote(table->names[index], strlen(table->names[index]));
     g_string_append_printf(place, " (%s)", name);
   }
@@ -63,13 +63,16 @@ gboolean flow_csv_table_fail_form(const FlowCsvTable *table, const FlowCsvRow *r
   if (row->misquoted >= 0)
     return flow_fail(error, FLOW_ERROR_DATA,
                      "%s: text follows the closing quote. A quote within quotes must be doubled.", place);
-  return flow_fail(error, FLOW_ERROR_DATA, "%s: the row is too %s, with %u cell%s where the table has %u.", place,
+  gboolean may_have_title = table->has_header && row->n_cells > 2 * table->n_columns;
+  return flow_fail(error, FLOW_ERROR_DATA, "%s: the row is too %s, with %u cell%s where the table has %u.%s", place,
                    row->n_cells < table->n_columns ? "short" : "long", row->n_cells, row->n_cells == 1 ? "" : "s",
-                   table->n_columns);
+                   table->n_columns, may_have_title ? " The header must come first: is there a title above it?" : "");
 }
 
 gboolean flow_csv_table_fail_utf8(const FlowCsvTable *table, const FlowCsvRow *row, guint index, GError **error) {
   g_autofree char *cell = flow_csv_table_describe_cell(table, row, index);
+  if (memchr(row->text + row->cells[index].offset, '\0', row->cells[index].length))
+    return flow_fail(error, FLOW_ERROR_DATA, "%s holds a NUL byte, so it is not text.", cell);
   return flow_fail(error, FLOW_ERROR_DATA,
                    "%s is not UTF-8 text. Convert the input, perhaps with `iconv -f WINDOWS-1252 -t UTF-8`.", cell);
 }

@@ -31,11 +31,11 @@ template <typename Float> gsize format_float(Float value, Float least_with_expon
 
 } // namespace
 
-gboolean flow_digits_parse_f32(const char *text, gsize length, float *value) {
+[[gnu::flatten]] gboolean flow_digits_parse_f32(const char *text, gsize length, float *value) {
   return parse_float(text, length, value);
 }
 
-gboolean flow_digits_parse_f64(const char *text, gsize length, double *value) {
+[[gnu::flatten]] gboolean flow_digits_parse_f64(const char *text, gsize length, double *value) {
   return parse_float(text, length, value);
 }
 

@@ -140,12 +140,12 @@ static gint64 divide_down(gint64 number, gint64 divisor, gint64 *remainder) {
 }
 
 static char *put_date(char *text, int days) {
-  /* Each guess is no later than the truth. */
+  /* The guess is no later than the truth. */
   int year = 1969 + days / (days < 0 ? 365 : 366);
   while (first_day(year + 1, 1) <= days)
     year++;
-  int month = 1 + (days - first_day(year, 1)) / 31;
-  if (first_day(year, month + 1) <= days)
+  int month = 1;
+  while (month < 12 && first_day(year, month + 1) <= days)
     month++;
   text = put_number(text, year, 4, '-');
   text = put_number(text, month, 2, '-');

@@ -144,6 +144,7 @@ GST_START_TEST(malformed_input) {
       {"", "a,b\r\n\r\n1,2,3", "*line 3, column 3: the row is too long*"},
       {"", "a,b,c\n\"x\r\ny\",2,3\n\"x\ny\",5\n", "*line 5, column 3 ('c'): the row is too short*"},
       {"on-error=skip", "a,b\n1,\"x\n2,y\n", "*line 2, column 2 ('b'): the quote * is never closed."},
+      {"", "Report\na,b,c\n", "*line 2, column 2: the row is too long*a title above it?"},
       {"", "a,\"b", "*line 1, column 2: the quote * is never closed."},
       {"", "a,b\n\"x\"y,2\n", "*line 2, column 1 ('a'): text follows the closing quote*"},
       {"", "a,b\n1,caf\xE9\n", "*line 2, column 2 ('b'): 'caf\\xE9' is not UTF-8*"},

@@ -55,6 +55,20 @@ GST_START_TEST(reads_in_batches_and_again) {
 }
 GST_END_TEST;
 
+GST_START_TEST(progress_is_in_bytes) {
+  put("in.csv", "x\n1\n2\n");
+  g_autoptr(GstElement) pipeline = flow_test_parse("flowfilesrc name=in location=in.csv ! fakesink");
+  g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline), "in");
+  gst_element_set_state(pipeline, GST_STATE_PAUSED);
+  assert_equals_int(gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE), GST_STATE_CHANGE_SUCCESS);
+  gint64 position = 0;
+  gint64 duration = 0;
+  fail_unless(gst_element_query_position(source, GST_FORMAT_BYTES, &position) && position == 6);
+  fail_unless(gst_element_query_duration(source, GST_FORMAT_BYTES, &duration) && duration == 6);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+}
+GST_END_TEST;
+
 GST_START_TEST(formats_follow_extensions) {
   put("in.TSV", "a\tb\n1\tx,y\n");
   flow_test_assert_rows("flowfilesrc location=in.TSV ! flowfilesink location=out", "");
@@ -143,6 +157,7 @@ static Suite *files_suite(void) {
   suite_add_tcase(suite, tests);
   tcase_add_checked_fixture(tests, enter_folder, leave_folder);
   tcase_add_test(tests, reads_in_batches_and_again);
+  tcase_add_test(tests, progress_is_in_bytes);
   tcase_add_test(tests, formats_follow_extensions);
   tcase_add_test(tests, a_file_may_replace_itself);
   tcase_add_test(tests, files_that_cannot_be_used);

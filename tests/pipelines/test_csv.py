@@ -138,6 +138,11 @@ def test_other_encodings_are_refused(cpu, encoding):
     assert "UTF-16" in cpu.error("flowfilesrc location=input.csv on-error=skip ! flowprint")
 
 
+def test_a_nul_is_not_text(cpu):
+    cpu.write("input.csv", b"a,b\n1,x\0y\n")
+    assert r"'x\x00y' holds a NUL byte" in cpu.error("flowfilesrc location=input.csv ! flowprint")
+
+
 def test_a_short_row_is_one_error(cpu):
     cpu.write("input.csv", "a,b\n1,2\n3\n")
     error = cpu.error("flowfilesrc location=input.csv ! queue ! flowprint")
