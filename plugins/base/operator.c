@@ -188,15 +188,17 @@ static gboolean drain_transform(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   if (!state->stream && !choose_stream(element, flow_cpu_device(), error))
     return FALSE;
+  FlowStream *stream = state->stream;
+  g_assert(stream);
   const FlowTransformClass *methods = state->transform->methods;
   if (methods->drain) {
     GstBuffer *model = gst_buffer_new();
     GST_BUFFER_PTS(model) = state->last_time;
-    if (!push_output(element, methods->drain(state->transform, state->stream, state->output, error), model, error))
+    if (!push_output(element, methods->drain(state->transform, stream, state->output, error), model, error))
       return FALSE;
   }
   /* If nothing downstream reads what was stored, this is the only chance to learn that a kernel failed. */
-  return !state->has_stored || flow_stream_backend(state->stream)->wait(state->stream, error);
+  return !state->has_stored || flow_stream_backend(stream)->wait(stream, error);
 }
 
 static gboolean drain(FlowElement *element, GError **error) {
@@ -258,7 +260,7 @@ static void notify(GObject *object, GParamSpec *spec) {
     g_object_get(object, "params", &text, NULL);
     flow_tuning_set(&state->tuning, text);
     g_atomic_int_or(&state->changes, CHANGED_PARAMETERS);
-  } else if (spec->flags & GST_PARAM_MUTABLE_PLAYING) {
+  } else if (spec->flags & GST_PARAM_MUTABLE_PLAYING && is_stateless(FLOW_ELEMENT(object))) {
     g_atomic_int_or(&state->changes, CHANGED_SETTINGS);
   }
 }

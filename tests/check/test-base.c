@@ -1,5 +1,6 @@
 /* Batch memory, caps, settings and the tracer, and how a pipeline fails. */
 #include <glib/gstdio.h>
+#include <sys/wait.h>
 
 #include "kernels/cpu/cpu.h"
 #include "tests/check/helpers.h"
@@ -221,6 +222,20 @@ GST_START_TEST(test_a_missing_gpu_is_an_error) {
 }
 GST_END_TEST
 
+/* The error comes within a millisecond, often before gst-launch-1.0 is listening for it. */
+GST_START_TEST(test_gst_launch_ends_with_a_failure_after_an_early_error) {
+  for (int attempt = 0; attempt < 20; attempt++) {
+    g_autofree char *report = NULL;
+    gint status = 0;
+    fail_unless(g_spawn_command_line_sync("timeout -s KILL 60 gst-launch-1.0 -q " SWEEP
+                                          "device=cpu ! flowmap expr=y=nope ! fakesink",
+                                          NULL, &report, &status, NULL));
+    fail_unless(WIFEXITED(status) && (WEXITSTATUS(status) == 1 || WEXITSTATUS(status) == 255), "status %d", status);
+    assert_contains(report, "flowmap0: There is no column 'nope'");
+  }
+}
+GST_END_TEST
+
 /* The tracer */
 
 /* What gst-launch-1.0 prints to standard error under these tracers. */
@@ -306,6 +321,7 @@ static Suite *base_suite(void) {
   tcase_add_test(tests, test_a_result_with_nowhere_to_go_fails);
   tcase_add_test(tests, test_a_failed_branch_does_not_end_the_others_early);
   tcase_add_test(tests, test_a_missing_gpu_is_an_error);
+  tcase_add_test(tests, test_gst_launch_ends_with_a_failure_after_an_early_error);
   tcase_add_test(tests, test_tracer_shows_one_pass_for_each_buffer);
   tcase_add_test(tests, test_tracer_shows_the_kernel_of_an_unfused_element);
   tcase_add_test(tests, test_tracer_says_when_nothing_was_computed);

@@ -1,4 +1,6 @@
 /* flowsweepsrc, flowmap, flowfilter and flowreduce, as elements: caps, events, states and properties. */
+#include <glib/gstdio.h>
+
 #include "common/batch/store.h"
 #include "kernels/cpu/cpu.h"
 #include "tests/check/helpers.h"
@@ -94,6 +96,21 @@ GST_START_TEST(test_the_cpu_can_be_stopped_within_a_batch) {
               "t. ! queue ! " TOTAL " ! fakesink async=false");
   g_usleep(20 * G_TIME_SPAN_MILLISECOND);
   assert_equals_int(gst_element_set_state(pipeline, GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
+}
+GST_END_TEST
+
+GST_START_TEST(test_sinks_and_encoders_can_be_paused_and_stopped_within_a_batch) {
+  const char *ends[] = {"flowprint", "flowcsvenc ! fakesink async=false"};
+  for (gsize i = 0; i < G_N_ELEMENTS(ends); i++) {
+    g_autofree char *description = g_strconcat(
+        "flowsweepsrc axes=\"x = range(1e18)\" batch-rows=1e18 ! flowfilter expr=\"sin(x) > 2\" ! ", ends[i], NULL);
+    g_autoptr(GstElement) pipeline = preroll(description);
+    const GstState states[] = {GST_STATE_PLAYING, GST_STATE_PAUSED, GST_STATE_PLAYING, GST_STATE_NULL};
+    for (gsize step = 0; step < G_N_ELEMENTS(states); step++) {
+      g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+      assert_equals_int(gst_element_set_state(pipeline, states[step]), GST_STATE_CHANGE_SUCCESS);
+    }
+  }
 }
 GST_END_TEST
 
@@ -297,6 +314,21 @@ GST_START_TEST(test_silent_branches_of_a_tee_preroll) {
 }
 GST_END_TEST
 
+GST_START_TEST(test_a_decoder_with_no_caps_yet_lets_a_tee_preroll) {
+  g_autofree char *name = g_strnfill(300, 'a');
+  g_autofree char *table = g_strconcat(name, "\n1\n2\n", NULL);
+  g_autofree char *path = NULL;
+  g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+  fail_unless(g_file_set_contents(path, table, -1, NULL));
+  /* The header alone is more buffers than a queue holds. */
+  g_autofree char *pipeline = g_strdup_printf("filesrc location=\"%s\" blocksize=1 ! tee name=t ! queue ! fakesink "
+                                              "t. ! queue ! flowcsvdec ! flowreduce expr=n=count() ! flowcsvenc" OUT,
+                                              path);
+  flow_test_assert_rows(pipeline, "n\n2\n");
+  assert_equals_int(g_unlink(path), 0);
+}
+GST_END_TEST
+
 /* Without a GPU, the CPU's back end under another name stands in for a second device. */
 static FlowDevice *other_device(void) {
   static FlowDevice stand_in;
@@ -356,6 +388,7 @@ static Suite *operators_suite(void) {
   tcase_add_test(tests, test_sweep_reports_progress_in_rows_only);
   tcase_add_test(tests, test_an_endless_sweep_can_be_ended);
   tcase_add_test(tests, test_the_cpu_can_be_stopped_within_a_batch);
+  tcase_add_test(tests, test_sinks_and_encoders_can_be_paused_and_stopped_within_a_batch);
   tcase_add_test(tests, test_map_pushes_caps_before_any_buffer);
   tcase_add_test(tests, test_timestamps_are_kept_fused_or_not);
   tcase_add_test(tests, test_a_long_batch_is_stored_in_pieces);
@@ -373,6 +406,7 @@ static Suite *operators_suite(void) {
   tcase_add_test(tests, test_a_failed_push_at_eos_is_an_error);
   tcase_add_test(tests, test_a_pipeline_can_be_played_again);
   tcase_add_test(tests, test_silent_branches_of_a_tee_preroll);
+  tcase_add_test(tests, test_a_decoder_with_no_caps_yet_lets_a_tee_preroll);
   tcase_add_test(tests, test_input_may_change_device);
   tcase_add_test(tests, test_a_named_gpu_takes_rows_from_the_cpu);
   return suite;
