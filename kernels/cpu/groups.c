@@ -7,7 +7,7 @@
 #include "kernels/cpu/threads.h"
 
 enum {
-  N_PARTS = 128,
+  MOST_PARTS = 256,
   /* How many records a worker keeps to itself: many while they each take several rows, and else as many as stay in the
    * second-level cache. */
   MOST_OWN_RECORDS = 1 << 18,
@@ -29,9 +29,10 @@ typedef struct {
 } Part;
 
 struct FlowCpuGroups {
-  Part parts[N_PARTS];
+  Part parts[MOST_PARTS];
   const FlowReduction *reduction;
   guint n_words, n_workers;
+  guint n_parts; /* a power of two */
   atomic_bool failed;
   flow_u64 *finished;
   Worker workers[];
@@ -43,8 +44,10 @@ FlowCpuGroups *flow_cpu_groups_new(const FlowReduction *reduction) {
   groups->reduction = reduction;
   groups->n_words = flow_reduction_word(reduction, reduction->n_folds);
   groups->n_workers = n_workers;
+  /* Enough that workers seldom want the same one, but few enough that they soon fill huge pages. */
+  groups->n_parts = MIN(1U << g_bit_storage(4 * n_workers - 1), MOST_PARTS);
   FlowCpuTable table = {.n_key_words = reduction->n_key_words, .n_words = groups->n_words, .slots_per_record = 2};
-  for (guint part = 0; part < N_PARTS; part++) {
+  for (guint part = 0; part < groups->n_parts; part++) {
     groups->parts[part].table = table;
     g_mutex_init(&groups->parts[part].lock);
   }
@@ -56,7 +59,7 @@ FlowCpuGroups *flow_cpu_groups_new(const FlowReduction *reduction) {
 }
 
 void flow_cpu_groups_free(FlowCpuGroups *groups) {
-  for (guint part = 0; part < N_PARTS; part++) {
+  for (guint part = 0; part < groups->n_parts; part++) {
     flow_cpu_table_clear(&groups->parts[part].table);
     g_mutex_clear(&groups->parts[part].lock);
   }
@@ -68,17 +71,17 @@ void flow_cpu_groups_free(FlowCpuGroups *groups) {
 }
 
 /* Lists a table's records part by part: those of part p are from `starts[p]` to `starts[p + 1]`. */
-static guint32 *list_by_part(const FlowCpuTable *table, guint32 starts[N_PARTS + 1]) {
+static guint32 *list_by_part(const FlowCpuTable *table, guint n_parts, guint32 starts[MOST_PARTS + 1]) {
   g_autofree guint8 *parts = g_try_malloc(table->count);
   guint32 *list = parts ? g_try_new(guint32, table->count) : NULL;
   if (!list)
     return NULL;
-  memset(starts, 0, (N_PARTS + 1) * sizeof *starts);
+  memset(starts, 0, (n_parts + 1) * sizeof *starts);
   for (gsize index = 0; index < table->count; index++) {
-    parts[index] = flow_cpu_table_hash(table->records + index * table->n_words, table->n_key_words) % N_PARTS;
+    parts[index] = flow_cpu_table_hash(table->records + index * table->n_words, table->n_key_words) & (n_parts - 1);
     starts[parts[index]]++;
   }
-  for (guint part = 0; part < N_PARTS; part++)
+  for (guint part = 0; part < n_parts; part++)
     starts[part + 1] += starts[part];
   for (gsize index = table->count; index-- > 0;)
     list[--starts[parts[index]]] = (guint32)index;
@@ -104,17 +107,17 @@ static gboolean merge_records(const FlowCpuGroups *groups, FlowCpuTable *target,
 static gboolean share_records(FlowCpuGroups *groups, Worker *worker) {
   if (worker->table.count == 0)
     return TRUE;
-  guint32 starts[N_PARTS + 1];
-  g_autofree guint32 *list = list_by_part(&worker->table, starts);
-  gboolean merged[N_PARTS] = {0};
+  guint32 starts[MOST_PARTS + 1];
+  g_autofree guint32 *list = list_by_part(&worker->table, groups->n_parts, starts);
+  gboolean merged[MOST_PARTS] = {0};
   gboolean succeeded = list != NULL;
-  guint first_part = (guint)(worker - groups->workers) * N_PARTS / groups->n_workers;
-  for (guint turn = 0; succeeded && turn < 2 * N_PARTS; turn++) {
-    guint index = (first_part + turn) % N_PARTS;
+  guint first_part = (guint)(worker - groups->workers) * groups->n_parts / groups->n_workers;
+  for (guint turn = 0; succeeded && turn < 2 * groups->n_parts; turn++) {
+    guint index = (first_part + turn) % groups->n_parts;
     Part *part = &groups->parts[index];
-    if (merged[index] || (turn < N_PARTS && !g_mutex_trylock(&part->lock)))
+    if (merged[index] || (turn < groups->n_parts && !g_mutex_trylock(&part->lock)))
       continue;
-    if (turn >= N_PARTS)
+    if (turn >= groups->n_parts)
       g_mutex_lock(&part->lock);
     succeeded =
         merge_records(groups, &part->table, &worker->table, list + starts[index], starts[index + 1] - starts[index]);
@@ -186,7 +189,7 @@ gboolean flow_cpu_groups_add(FlowCpuGroups *groups, const FlowFolding *folding) 
 
 static gsize count_shared(const FlowCpuGroups *groups) {
   gsize count = 0;
-  for (guint part = 0; part < N_PARTS; part++)
+  for (guint part = 0; part < groups->n_parts; part++)
     count += groups->parts[part].table.count;
   return count;
 }
@@ -212,7 +215,7 @@ static void renumber_table(FlowCpuTable *table, guint word, const guint32 *numbe
 }
 
 void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers) {
-  for (guint part = 0; part < N_PARTS; part++)
+  for (guint part = 0; part < groups->n_parts; part++)
     renumber_table(&groups->parts[part].table, word, numbers);
   for (guint worker = 0; worker < groups->n_workers; worker++)
     renumber_table(&groups->workers[worker].table, word, numbers);
@@ -243,7 +246,7 @@ gboolean flow_cpu_groups_finish(FlowCpuGroups *groups, FlowRecords *records, GEr
   if (atomic_load(&groups->failed))
     return flow_cpu_groups_fail(groups, error);
   gsize count = 0;
-  for (guint part = 0; part < N_PARTS; part++) {
+  for (guint part = 0; part < groups->n_parts; part++) {
     groups->parts[part].first = count;
     count += groups->parts[part].table.count;
   }
@@ -252,7 +255,7 @@ gboolean flow_cpu_groups_finish(FlowCpuGroups *groups, FlowRecords *records, GEr
   if (!storage)
     return FALSE;
   groups->finished = (flow_u64 *)storage->data;
-  flow_threads_run(collect_parts, groups, N_PARTS, 0.3 * (double)storage->size);
+  flow_threads_run(collect_parts, groups, groups->n_parts, 0.3 * (double)storage->size);
   *records = (FlowRecords){storage, (gint64)count, (gint64)stride};
   return TRUE;
 }

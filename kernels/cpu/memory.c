@@ -1,7 +1,9 @@
 #include "kernels/cpu/memory.h"
 
 #include "common/types/error.h"
+#include "kernels/cpu/vector.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -69,19 +71,25 @@ static FlowStorage *take_idle(gsize size) {
   return NULL;
 }
 
-static FlowStorage *allocate(gsize size, GError **error) {
-  /* The room to spare lets the block serve a slightly longer batch. */
-  FlowStorage *block = flow_storage_new_host(size + size / 16, NULL);
-  if (!block) {
-    g_mutex_lock(&cache.lock);
-    trim(0);
-    g_mutex_unlock(&cache.lock);
-    return flow_storage_new_host(size, error);
-  }
-  gsize lead = (HUGE_PAGE - (guintptr)block->data % HUGE_PAGE) % HUGE_PAGE;
-  if (block->size >= lead + HUGE_PAGE)
-    madvise(block->data + lead, (block->size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-  return block;
+void *flow_cpu_memory_allocate(gsize size) {
+  void *data = NULL;
+  gboolean is_huge = size >= HUGE_PAGE;
+  if (posix_memalign(&data, is_huge ? HUGE_PAGE : FLOW_CACHE_LINE, size) != 0)
+    return NULL;
+  if (is_huge)
+    madvise(data, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+  return data;
+}
+
+static FlowStorage *new_block(gsize size, GError **error) {
+  gsize capacity = size + size / 16; /* so that the block can serve a slightly longer batch */
+  void *data = flow_cpu_memory_allocate(capacity);
+  if (data)
+    return flow_storage_wrap_host(data, capacity, free, data);
+  g_mutex_lock(&cache.lock);
+  trim(0);
+  g_mutex_unlock(&cache.lock);
+  return flow_storage_new_host(size, error);
 }
 
 FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {
@@ -94,6 +102,6 @@ FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {
     return flow_storage_new_host(bytes, error);
   FlowStorage *block = take_idle(bytes);
   if (!block)
-    block = allocate(bytes, error);
+    block = new_block(bytes, error);
   return block ? flow_storage_wrap_host(block->data, bytes, recycle, block) : NULL;
 }

@@ -10,5 +10,7 @@ void flow_cpu_memory_hold(void);
 void flow_cpu_memory_release(void);
 /* Like flow_storage_new_host(), for `count` values of `size` bytes. */
 FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error);
+/* Memory for free() that bypasses the cache, in huge pages if it is large; NULL if there is none. */
+void *flow_cpu_memory_allocate(gsize size);
 
 G_END_DECLS

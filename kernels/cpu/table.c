@@ -1,5 +1,9 @@
 #include "kernels/cpu/table.h"
 
+#include "kernels/cpu/memory.h"
+
+#include <stdlib.h>
+
 enum {
   LEAST_SLOT_BITS = 4,
   MOST_SLOT_BITS = 32, /* a slot holds no more of the hash */
@@ -10,11 +14,10 @@ enum {
 
 static gboolean grow_slots(FlowCpuTable *table, guint bits) {
   gsize mask = ((gsize)1 << bits) - 1;
-  guint64 *slots = bits <= MOST_SLOT_BITS ? g_try_new(guint64, mask + 1) : NULL;
+  guint64 *slots = flow_cpu_memory_allocate((mask + 1) * sizeof *slots);
   if (!slots)
     return FALSE;
-  /* Not calloc(): a fresh page that is read before it is written faults twice. */
-  explicit_bzero(slots, (mask + 1) * sizeof *slots);
+  memset(slots, 0, (mask + 1) * sizeof *slots);
   for (gsize old = 0; table->slots && old < (gsize)1 << table->slot_bits; old++) {
     guint64 entry = table->slots[old];
     if (!entry)
@@ -24,7 +27,7 @@ static gboolean grow_slots(FlowCpuTable *table, guint bits) {
       slot = (slot + 1) & mask;
     slots[slot] = entry;
   }
-  g_free(table->slots);
+  free(table->slots);
   table->slots = slots;
   table->slot_bits = bits;
   return TRUE;
@@ -35,12 +38,16 @@ static gboolean reserve(FlowCpuTable *table, gsize count) {
     return TRUE;
   guint bits = MAX(g_bit_storage(count * table->slots_per_record - 1), LEAST_SLOT_BITS);
   gsize capacity = ((gsize)1 << bits) / table->slots_per_record;
-  flow_u64 *records = g_try_realloc_n(table->records, capacity, table->n_words * sizeof *records);
-  if (!records)
+  gsize record_size = table->n_words * sizeof(flow_u64);
+  flow_u64 *records = bits <= MOST_SLOT_BITS ? flow_cpu_memory_allocate(capacity * record_size) : NULL;
+  if (!records || !grow_slots(table, bits)) {
+    free(records);
     return FALSE;
+  }
+  if (table->count > 0)
+    memcpy(records, table->records, table->count * record_size);
+  free(table->records);
   table->records = records;
-  if (!grow_slots(table, bits))
-    return FALSE;
   table->capacity = capacity;
   return TRUE;
 }
@@ -56,12 +63,28 @@ FLOW_INLINE flow_u64 *record_of(const FlowCpuTable *table, guint64 entry) {
   return table->records + ((entry & NUMBER_MASK) - 1) * table->n_words;
 }
 
-FLOW_INLINE flow_u64 *find_or_add(FlowCpuTable *table, const flow_u64 *key, guint64 hash, guint n_key_words) {
-  gsize slot = hash >> (64 - table->slot_bits);
-  for (; table->slots[slot]; slot = (slot + 1) & (((gsize)1 << table->slot_bits) - 1)) {
-    guint64 entry = table->slots[slot];
-    if (G_LIKELY((entry ^ hash) <= NUMBER_MASK && keys_equal(record_of(table, entry), key, n_key_words)))
-      return record_of(table, entry);
+FLOW_INLINE gsize home_slot(const FlowCpuTable *table, guint64 hash) {
+  return hash >> (64 - table->slot_bits);
+}
+
+FLOW_INLINE gsize next_slot(const FlowCpuTable *table, gsize slot) {
+  return (slot + 1) & (((gsize)1 << table->slot_bits) - 1);
+}
+
+/* The first slot from `slot` that is empty or has the hash. */
+FLOW_INLINE gsize probe(const FlowCpuTable *table, gsize slot, guint64 hash) {
+  while (G_UNLIKELY((table->slots[slot] ^ hash) > NUMBER_MASK) && table->slots[slot])
+    slot = next_slot(table, slot);
+  return slot;
+}
+
+/* The key is in none of the slots between its home and `slot`. */
+FLOW_INLINE flow_u64 *find_or_add(FlowCpuTable *table, gsize slot, const flow_u64 *key, guint64 hash,
+                                  guint n_key_words) {
+  for (slot = probe(table, slot, hash); table->slots[slot]; slot = probe(table, next_slot(table, slot), hash)) {
+    flow_u64 *record = record_of(table, table->slots[slot]);
+    if (G_LIKELY(keys_equal(record, key, n_key_words)))
+      return record;
   }
   flow_u64 *record = table->records + table->count++ * table->n_words;
   table->slots[slot] = (hash & ~NUMBER_MASK) | table->count;
@@ -74,18 +97,20 @@ FLOW_INLINE flow_u64 *find_or_add(FlowCpuTable *table, const flow_u64 *key, guin
 FLOW_INLINE void locate(FlowCpuTable *shared, FlowCpuKeys keys, flow_u64 **records, guint n_key_words) {
   FlowCpuTable table = *shared; /* a copy that no store can alias stays in registers */
   guint64 hashes[FLOW_BLOCK_ROWS];
-  guint shift = 64 - table.slot_bits;
+  guint32 slots[FLOW_BLOCK_ROWS];
   for (gsize index = 0; index < keys.count; index++) {
     hashes[index] = flow_cpu_table_hash(keys.words + keys.places[index] * keys.stride, n_key_words);
-    __builtin_prefetch(&table.slots[hashes[index] >> shift]);
+    slots[index] = (guint32)home_slot(&table, hashes[index]);
+    __builtin_prefetch(&table.slots[slots[index]]);
   }
   if (table.count > CACHED_RECORDS)
     for (gsize index = 0; index < keys.count; index++) {
-      guint64 entry = table.slots[hashes[index] >> shift];
-      __builtin_prefetch(record_of(&table, (entry ^ hashes[index]) <= NUMBER_MASK && entry ? entry : 1));
+      slots[index] = (guint32)probe(&table, slots[index], hashes[index]);
+      __builtin_prefetch(record_of(&table, MAX(table.slots[slots[index]], 1)));
     }
   for (gsize index = 0; index < keys.count; index++)
-    records[index] = find_or_add(&table, keys.words + keys.places[index] * keys.stride, hashes[index], n_key_words);
+    records[index] =
+        find_or_add(&table, slots[index], keys.words + keys.places[index] * keys.stride, hashes[index], n_key_words);
   shared->count = table.count;
 }
 
@@ -107,7 +132,7 @@ void flow_cpu_table_empty(FlowCpuTable *table) {
 }
 
 void flow_cpu_table_clear(FlowCpuTable *table) {
-  g_clear_pointer(&table->records, g_free);
-  g_clear_pointer(&table->slots, g_free);
+  g_clear_pointer(&table->records, free);
+  g_clear_pointer(&table->slots, free);
   table->count = table->capacity = 0;
 }

@@ -1,5 +1,5 @@
 /* A hash table of a reduction's records, for one thread at a time. The records are dense and in order of arrival, so
- * growing moves only the index. */
+ * growing hashes nothing again. */
 #pragma once
 
 #include "kernels/cpu/vector.h"
