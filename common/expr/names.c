@@ -79,7 +79,15 @@ static void append_columns(GString *text, const GPtrArray *names, guint n_column
   }
   if (n_columns > MOST_LISTED_NAMES)
     g_string_append_printf(text, " and %u more", n_columns - MOST_LISTED_NAMES);
-  g_string_append(text, n_columns > 0 ? "." : " Text goes in single quotes.");
+  g_string_append(text, n_columns > 0 ? "." : "");
+}
+
+/* Whether an unknown name may be text whose quotes were forgotten, or eaten by a shell. */
+static gboolean may_be_text(const FlowSchema *input, const FlowSyntax *name) {
+  gboolean is_text_likely = input->n_fields == 0;
+  for (guint i = 0; i < input->n_fields; i++)
+    is_text_likely |= input->fields[i].type == FLOW_TYPE_STRING;
+  return is_text_likely && !name->is_column;
 }
 
 gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *name, GError **error) {
@@ -100,6 +108,7 @@ gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *na
     g_string_append_printf(message, " The function is written %s(%s).", name->text, *function->arguments ? "..." : "");
   } else {
     append_columns(message, names, n_columns);
+    g_string_append(message, may_be_text(program->input, name) ? " Text goes in single quotes." : "");
   }
   return flow_syntax_fail(name, error, "%s", message->str);
 }

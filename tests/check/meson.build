@@ -8,6 +8,7 @@ check_programs = [
   'device-operations',
   'device-reduce',
   'device-sort',
+  'expressions',
   'files',
   'operators',
   'print',

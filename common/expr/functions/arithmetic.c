@@ -92,7 +92,9 @@ static gboolean lower_power(FlowCall *call) {
   FlowType type = arithmetic_type(call);
   FlowScalar exponent = {0};
   gboolean is_constant = flow_program_node_constant(call->program, call->arguments[1].term.value, &exponent);
-  if (flow_type_is_float(type) || (flow_type_is_signed(call->arguments[1].type) && exponent.i < 0))
+  gboolean is_negative_literal =
+      call->arguments[1].is_weak && flow_type_is_signed(call->arguments[1].type) && exponent.i < 0;
+  if (flow_type_is_float(type) || is_negative_literal)
     return lower_float_power(call);
   if (is_constant && exponent.u <= MOST_MULTIPLIED_POWER)
     return flow_call_return(call, type, multiply_out(call, type, exponent.u));
