@@ -21,13 +21,26 @@ static gboolean set_schema(GstElement *element, FlowSchema *schema, GError **err
   return FLOW_SINK_GET_CLASS(element)->set_schema(FLOW_SINK(element), schema, error);
 }
 
+gboolean flow_sink_may_continue(FlowSink *sink) {
+  FlowSinkPrivate *state = state_of(sink);
+  GstBaseSink *base = GST_BASE_SINK(sink);
+  GST_OBJECT_LOCK(sink);
+  gboolean is_starting = GST_STATE_NEXT(sink) == GST_STATE_PLAYING;
+  GST_OBJECT_UNLOCK(sink);
+  /* On its way to PLAYING, GstBaseSink wakes this thread and then takes the preroll lock again, with no `unlock`. */
+  if (is_starting)
+    GST_BASE_SINK_PREROLL_WAIT_UNTIL(base, g_get_monotonic_time() + G_TIME_SPAN_MILLISECOND);
+  if (base->flushing)
+    state->flow = GST_FLOW_FLUSHING;
+  else if (g_atomic_int_get(&state->is_unlocked))
+    state->flow = gst_base_sink_wait_preroll(base);
+  return state->flow == GST_FLOW_OK;
+}
+
 /* One buffer may take minutes, so this is also where it is paused or given up. */
 static gint64 rows_wanted(GstElement *element) {
-  FlowSinkPrivate *state = state_of(element);
   FlowSinkClass *klass = FLOW_SINK_GET_CLASS(element);
-  if (g_atomic_int_get(&state->is_unlocked))
-    state->flow = gst_base_sink_wait_preroll(GST_BASE_SINK(element));
-  if (state->flow != GST_FLOW_OK)
+  if (!flow_sink_may_continue(FLOW_SINK(element)))
     return 0;
   return klass->rows_wanted ? klass->rows_wanted(FLOW_SINK(element)) : G_MAXINT64;
 }
@@ -75,6 +88,7 @@ static void finish(GstBaseSink *sink) {
   FlowSinkClass *klass = FLOW_SINK_GET_CLASS(sink);
   g_autoptr(GError) error = NULL;
   state->has_ended = TRUE;
+  state->flow = GST_FLOW_OK;
   if (!flow_consumer_finish(&state->consumer, &error) || (klass->finish && !klass->finish(FLOW_SINK(sink), &error)))
     fail(sink, error);
 }

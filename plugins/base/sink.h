@@ -28,4 +28,8 @@ struct _FlowSinkClass {
   gint64 (*rows_wanted)(FlowSink *sink);
 };
 
+/* For a hook, other than `start` and `stop`, to ask now and then while it waits or works for long. It sits out a pause.
+ * At a flush or a stop it returns FALSE, and so must the hook. */
+gboolean flow_sink_may_continue(FlowSink *sink);
+
 G_END_DECLS

@@ -7,7 +7,6 @@ typedef struct {
   FlowDestination *destination;
   GString *text; /* not written yet */
   gint64 rows_left;
-  gint is_unlocked; /* atomic */
 } FlowWriterSinkPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowWriterSink, flow_writer_sink, FLOW_TYPE_SINK)
@@ -16,19 +15,8 @@ static FlowWriterSinkPrivate *state_of(gpointer sink) {
   return flow_writer_sink_get_instance_private(sink);
 }
 
-static gboolean unlock(GstBaseSink *sink) {
-  g_atomic_int_set(&state_of(sink)->is_unlocked, TRUE);
-  return GST_BASE_SINK_CLASS(flow_writer_sink_parent_class)->unlock(sink);
-}
-
-static gboolean unlock_stop(GstBaseSink *sink) {
-  g_atomic_int_set(&state_of(sink)->is_unlocked, FALSE);
-  return GST_BASE_SINK_CLASS(flow_writer_sink_parent_class)->unlock_stop(sink);
-}
-
-/* Sits out a pause, and gives up at a flush or a stop. */
-static gboolean may_continue(gpointer sink) {
-  return !g_atomic_int_get(&state_of(sink)->is_unlocked) || gst_base_sink_wait_preroll(sink) == GST_FLOW_OK;
+static gboolean keep_waiting(gpointer sink) {
+  return flow_sink_may_continue(sink);
 }
 
 gboolean flow_writer_sink_open(FlowSink *sink, FlowWriter *writer, const char *location, gint64 most_rows,
@@ -37,7 +25,7 @@ gboolean flow_writer_sink_open(FlowSink *sink, FlowWriter *writer, const char *l
   state->writer = writer;
   state->text = g_string_new(NULL);
   state->rows_left = most_rows;
-  state->destination = flow_destination_open(location, may_continue, sink, error);
+  state->destination = flow_destination_open(location, keep_waiting, sink, error);
   return state->destination != NULL;
 }
 
@@ -70,7 +58,7 @@ static gboolean write_batch(FlowSink *sink, FlowBatch *batch, GError **error) {
     rows = MIN(flow_writer_piece_rows(batch, first), state->rows_left);
     state->rows_left -= rows;
     state->writer->write(state->writer, batch, first, rows, state->text);
-    if (!send_text(state, error) || !may_continue(sink))
+    if (!send_text(state, error) || !flow_sink_may_continue(sink))
       return FALSE;
   }
   return TRUE;
@@ -84,8 +72,6 @@ static gboolean finish(FlowSink *sink, GError **error) {
 }
 
 static void flow_writer_sink_class_init(FlowWriterSinkClass *klass) {
-  GST_BASE_SINK_CLASS(klass)->unlock = unlock;
-  GST_BASE_SINK_CLASS(klass)->unlock_stop = unlock_stop;
   FlowSinkClass *sink_class = FLOW_SINK_CLASS(klass);
   sink_class->stop = stop;
   sink_class->set_schema = set_schema;

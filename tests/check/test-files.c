@@ -125,14 +125,18 @@ GST_START_TEST(an_error_leaves_the_earlier_file) {
 }
 GST_END_TEST;
 
-/* Plays, pauses and stops a pipeline that is stuck on a FIFO; if `reader` is open, once it has bytes to read. */
+/* Pauses, resumes and stops a pipeline that is stuck on a FIFO; if `reader` is open, once it has bytes to read. */
 static void stop_while_stuck(const char *description, int reader) {
   g_autoptr(GstElement) pipeline = flow_test_parse(description);
   fail_if(gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE);
   struct pollfd request = {.fd = reader, .events = POLLIN};
   fail_unless(reader < 0 || poll(&request, 1, -1) == 1);
   g_usleep(100 * G_TIME_SPAN_MILLISECOND);
-  fail_if(gst_element_set_state(pipeline, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE);
+  for (int round = 0; round < 5; round++) {
+    fail_if(gst_element_set_state(pipeline, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE);
+    fail_if(gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE);
+    g_usleep(G_TIME_SPAN_MILLISECOND);
+  }
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
   g_autoptr(GstMessage) end = gst_bus_pop_filtered(bus, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   fail_unless(end == NULL);
