@@ -5,6 +5,7 @@
 #include "common/batch/stats.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/pass.h"
+#include "kernels/cpu/processor.h"
 
 enum { SPAN_STRIPS = FLOW_SELECTION_SPAN / FLOW_STRIP_ROWS };
 
@@ -94,21 +95,24 @@ static gboolean store_block(gpointer data, const FlowBlock *block) {
   return TRUE;
 }
 
+static gsize count_kept(const Evaluation *evaluation, const FlowBlock *block) {
+  gint64 next = block->first / FLOW_SELECTION_SPAN + FLOW_BLOCK_ROWS / FLOW_SELECTION_SPAN;
+  guint64 end = next < evaluation->n_spans ? evaluation->selection[next * FLOW_SELECTION_WORDS]
+                                           : (guint64)evaluation->result->rows;
+  return end - *span_of(evaluation, block->first);
+}
+
 static gboolean keeps_rows(gpointer data, const FlowBlock *block) {
-  const Evaluation *evaluation = data;
-  gint64 end = block->first + FLOW_BLOCK_ROWS;
-  guint64 kept_by_end =
-      end / FLOW_SELECTION_SPAN < evaluation->n_spans ? *span_of(evaluation, end) : (guint64)evaluation->result->rows;
-  return kept_by_end > *span_of(evaluation, block->first);
+  return count_kept(data, block) > 0;
 }
 
 /* Sets bits of a zeroed bitmap from `place`. The first and last words may be shared with other threads' blocks. */
-static void pick_bits(guint64 *bitmap, gsize place, FlowVector bools, const guint32 *rows, gsize count) {
-  flow_bool picked[FLOW_BLOCK_ROWS + FLOW_STRIP_ROWS] = {0};
+static void compress_bits(guint64 *bitmap, gsize place, FlowVector bools, const guint64 *bits, gsize count) {
+  flow_bool kept[FLOW_BLOCK_ROWS + FLOW_STRIP_ROWS] = {0};
   guint64 words[FLOW_BLOCK_STRIPS + 1];
   gsize end = place % 64 + count;
-  flow_vector_pick(picked + place % 64, bools, sizeof(flow_bool), rows, count);
-  flow_vector_to_bits(words, flow_vector_varying(picked), end);
+  flow_processor()->compress(kept + place % 64, bools, sizeof(flow_bool), bits);
+  flow_vector_to_bits(words, flow_vector_varying(kept), end);
   for (gsize word = 0; word * 64 < end; word++) {
     guint64 *target = &bitmap[place / 64 + word];
     if (word == 0 || (word + 1) * 64 > end)
@@ -125,19 +129,18 @@ static gboolean compact_block(gpointer data, const FlowBlock *block) {
   guint64 bits[FLOW_BLOCK_STRIPS] = {0};
   for (gsize strip = 0; strip < n_strips; strip++)
     bits[strip] = spans[strip / SPAN_STRIPS * FLOW_SELECTION_WORDS + 1 + strip % SPAN_STRIPS];
-  guint32 rows[FLOW_BLOCK_ROWS];
-  gsize count = flow_bits_list(rows, bits, n_strips);
+  gsize count = count_kept(evaluation, block);
   gsize place = spans[0];
 
   for (guint index = 0; index < evaluation->n_outputs; index++) {
     const FlowOutput *output = &evaluation->result->outputs[index];
     gsize size = output_size(evaluation, index);
     if (output->as_bitmap)
-      pick_bits((guint64 *)output->storage->data, place, block->roots[index], rows, count);
+      compress_bits((guint64 *)output->storage->data, place, block->roots[index], bits, count);
     else if (count == block->rows)
       flow_vector_store(output->storage->data + place * size, block->roots[index], size, count);
     else
-      flow_vector_pick(output->storage->data + place * size, block->roots[index], size, rows, count);
+      flow_processor()->compress(output->storage->data + place * size, block->roots[index], size, bits);
   }
   return TRUE;
 }

@@ -1,5 +1,5 @@
-/* The vector loops. loops.c and folds.c are compiled once for each instruction set, which FLOW_VARIANT names. All
- * variants give the same bits, but for the maths functions. */
+/* The vector loops. loops.c, folds.c and compress.c are compiled once for each instruction set, which FLOW_VARIANT
+ * names. All variants give the same bits, but for the maths functions. */
 #pragma once
 
 #include "common/batch/fold.h"
@@ -34,6 +34,10 @@ typedef struct {
   FlowFoldLoop count; /* FLOW_FOLD_ADD of a bool */
 } FlowFoldLoops;
 
+/* Writes, side by side, the values of `size` bytes whose bits are set in a block's FLOW_BLOCK_STRIPS `words`. */
+typedef void FlowCompress(void *target, FlowVector source, gsize size, const guint64 *words);
+
+extern FlowCompress flow_compress_baseline, flow_compress_avx2, flow_compress_avx512;
 extern const FlowLoops flow_loops_baseline, flow_loops_avx2, flow_loops_avx512;
 extern const FlowFoldLoops flow_fold_loops_baseline, flow_fold_loops_avx2, flow_fold_loops_avx512;
 

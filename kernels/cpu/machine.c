@@ -27,27 +27,29 @@ struct FlowMachine {
   Frame hoisted[]; /* set up when first needed */
 };
 
-static void init_frame(Frame *frame, const FlowRoutine *routine, gsize most_rows) {
+static void init_frame(Frame *frame, const FlowCpuLaunch *launch, const FlowRoutine *routine, gsize most_rows) {
   *frame = (Frame){.routine = routine, .register_size = most_rows * sizeof(guint64)};
   gsize registers = routine->n_registers * frame->register_size;
   gsize vectors = (routine->n_steps + routine->n_results) * sizeof(FlowVector);
   frame->registers = g_aligned_alloc(1 + (registers + vectors) / FLOW_CACHE_LINE, FLOW_CACHE_LINE, FLOW_CACHE_LINE);
   frame->values = (FlowVector *)(frame->registers + registers);
   frame->results = frame->values + routine->n_steps;
+  for (guint index = 0; index < routine->n_steps; index++) {
+    const FlowStep *step = &routine->steps[index];
+    frame->values[index] =
+        flow_vector_uniform(step->kind == FLOW_STEP_UNIFORM ? launch->uniform.results[step->result].data : NULL);
+  }
 }
 
 static void *step_target(const Frame *frame, const FlowStep *step) {
   return frame->registers + step->target * frame->register_size;
 }
 
-/* For any step but a hoisted one. */
-static inline FlowVector compute_step(const FlowCpuLaunch *launch, const Frame *frame, const FlowStep *step) {
-  if (step->kind == FLOW_STEP_UNIFORM)
-    return flow_vector_uniform(launch->uniform.results[step->result].data);
+/* For a step that loops or reads. Unused operands are step 0. */
+FLOW_INLINE FlowVector compute_step(const FlowCpuLaunch *launch, const Frame *frame, const FlowStep *step) {
   void *target = step_target(frame, step);
-  FlowVector operands[G_N_ELEMENTS(step->operands)];
-  for (guint index = 0; index < step->n_operands; index++)
-    operands[index] = frame->values[step->operands[index]];
+  FlowVector operands[] = {frame->values[step->operands[0]], frame->values[step->operands[1]],
+                           frame->values[step->operands[2]]};
   if (step->kind == FLOW_STEP_LOOP) {
     step->loop(target, operands, flow_whole_strips(frame->rows));
     return flow_vector_varying(target);
@@ -67,7 +69,8 @@ static void compute_frame(const FlowCpuLaunch *launch, Frame *frame, gint64 firs
   frame->first = first;
   frame->rows = rows;
   for (guint index = 0; index < frame->routine->n_steps; index++)
-    frame->values[index] = compute_step(launch, frame, &frame->routine->steps[index]);
+    if (frame->routine->steps[index].kind != FLOW_STEP_UNIFORM)
+      frame->values[index] = compute_step(launch, frame, &frame->routine->steps[index]);
   collect_results(frame);
 }
 
@@ -111,7 +114,7 @@ static guint8 *tabulate(const FlowCpuLaunch *launch, const FlowRoutine *routine)
     return NULL;
   guint8 *table = g_aligned_alloc(routine->n_results, rows * sizeof(guint64), FLOW_CACHE_LINE);
   Frame frame;
-  init_frame(&frame, routine, FLOW_BLOCK_ROWS);
+  init_frame(&frame, launch, routine, FLOW_BLOCK_ROWS);
   for (gsize first = 0; first < rows; first += FLOW_BLOCK_ROWS) {
     gsize count = MIN(rows - first, FLOW_BLOCK_ROWS);
     for (guint result = 0; result < routine->n_results; result++) {
@@ -129,7 +132,7 @@ FlowCpuLaunch *flow_cpu_launch_new(const FlowCpuProgram *program, const FlowView
   FlowCpuLaunch *launch = g_malloc(sizeof *launch + program->n_hoisted * sizeof *launch->tables);
   launch->program = program;
   launch->view = view;
-  init_frame(&launch->uniform, &program->uniform, FLOW_STRIP_ROWS);
+  init_frame(&launch->uniform, launch, &program->uniform, FLOW_STRIP_ROWS);
   compute_frame(launch, &launch->uniform, 0, FLOW_STRIP_ROWS);
   for (guint index = 0; index < program->n_hoisted; index++)
     launch->tables[index] = tabulate(launch, &program->hoisted[index]);
@@ -146,7 +149,7 @@ void flow_cpu_launch_free(FlowCpuLaunch *launch) {
 FlowMachine *flow_machine_new(const FlowCpuLaunch *launch) {
   FlowMachine *machine = g_malloc0(sizeof *machine + launch->program->n_hoisted * sizeof *machine->hoisted);
   machine->launch = launch;
-  init_frame(&machine->main, &launch->program->main, FLOW_BLOCK_ROWS);
+  init_frame(&machine->main, launch, &launch->program->main, FLOW_BLOCK_ROWS);
   return machine;
 }
 
@@ -167,9 +170,17 @@ static FlowVector take_hoisted(FlowMachine *machine, const FlowStep *step) {
                                              (gsize)(block->first % routine->period)));
   Frame *frame = &machine->hoisted[step->routine];
   if (!frame->routine)
-    init_frame(frame, routine, FLOW_BLOCK_ROWS);
+    init_frame(frame, launch, routine, FLOW_BLOCK_ROWS);
   return spread_runs(launch, frame, step->result, step_target(block, step), block->first,
                      flow_whole_strips(block->rows));
+}
+
+static void prefetch(const FlowBinding *binding, gint64 first, gsize offset) {
+  if (binding->length - first < FLOW_BLOCK_ROWS || binding->stride <= 0)
+    return;
+  const guint8 *part = binding->storage->data + binding->offset + first * binding->stride + offset;
+  for (gsize line = 0; line < FLOW_BLOCK_ROWS; line += FLOW_CACHE_LINE)
+    __builtin_prefetch(part + line);
 }
 
 const FlowVector *flow_machine_run(FlowMachine *machine, gint64 first, gsize rows) {
@@ -181,11 +192,15 @@ const FlowVector *flow_machine_run(FlowMachine *machine, gint64 first, gsize row
   frame->rows = rows;
   for (guint index = 0; index < routine->n_steps; index++) {
     const FlowStep *step = &routine->steps[index];
-    FlowVector value =
-        step->kind == FLOW_STEP_HOISTED ? take_hoisted(machine, step) : compute_step(launch, frame, step);
-    if (index == predicate && !memchr(value.data, 1, value.mask ? rows : 1))
+    FlowVector *value = &frame->values[index];
+    if (step->ahead)
+      prefetch(&launch->view->bindings[step->ahead->slot], frame->first + (gint64)rows, step->ahead_offset);
+    if (step->kind == FLOW_STEP_HOISTED)
+      *value = take_hoisted(machine, step);
+    else if (step->kind != FLOW_STEP_UNIFORM)
+      *value = compute_step(launch, frame, step);
+    if (index == predicate && !memchr(value->data, 1, value->mask ? rows : 1))
       return NULL;
-    frame->values[index] = value;
   }
   return collect_results(frame);
 }

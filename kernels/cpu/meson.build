@@ -17,7 +17,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 foreach variant, flags : cpu_variants
-  core_libraries += static_library('flowcpu-' + variant, 'folds.c', 'loops.c',
+  core_libraries += static_library('flowcpu-' + variant, 'compress.c', 'folds.c', 'loops.c',
     c_args: cpu_arguments + flags + ['-DFLOW_VARIANT=' + variant],
     include_directories: root_include, dependencies: glib_deps, override_options: cpu_options, pic: true)
 endforeach

@@ -4,7 +4,7 @@
 #include "kernels/cpu/machine.h"
 #include "kernels/cpu/threads.h"
 
-enum { LEAST_CHUNK_BLOCKS = 16, MOST_CHUNKS = 1024 };
+enum { LEAST_CHUNK_BLOCKS = 8, MOST_CHUNKS = 1024 };
 
 typedef struct {
   const FlowPass *pass;

@@ -10,11 +10,17 @@ typedef enum { LEVEL_BASELINE, LEVEL_AVX2, LEVEL_AVX512, N_LEVELS } Level;
 
 static const char *const level_names[N_LEVELS] = {"baseline", "avx2", "avx512"};
 
+#define VARIANT(name, title)                                                                                           \
+  {                                                                                                                    \
+    .instruction_set = (title), .loops = &flow_loops_##name, .fold_loops = &flow_fold_loops_##name,                    \
+    .compress = flow_compress_##name                                                                                   \
+  }
+
 static const FlowProcessor variants[N_LEVELS] = {
-    {.instruction_set = "baseline", .loops = &flow_loops_baseline, .fold_loops = &flow_fold_loops_baseline},
+    VARIANT(baseline, "baseline"),
 #ifdef __x86_64__
-    {.instruction_set = "AVX2", .loops = &flow_loops_avx2, .fold_loops = &flow_fold_loops_avx2},
-    {.instruction_set = "AVX-512", .loops = &flow_loops_avx512, .fold_loops = &flow_fold_loops_avx512},
+    VARIANT(avx2, "AVX2"),
+    VARIANT(avx512, "AVX-512"),
 #endif
 };
 

@@ -10,6 +10,7 @@ typedef struct {
   const char *instruction_set; /* for people */
   const FlowLoops *loops;
   const FlowFoldLoops *fold_loops;
+  FlowCompress *compress;
   GError *error; /* a variable that is set to nonsense; the rest is then as if it were not set */
 } FlowProcessor;
 

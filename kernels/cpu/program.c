@@ -222,6 +222,22 @@ static FlowRoutine compile_request(Compiler *compiler, Pace pace, Request reques
   return compile_routine(compiler, pace, request.shape, (const FlowRef *)nodes->data, nodes->len);
 }
 
+/* If there are too few loops, the rest is left to the hardware: longer bursts of prefetches only stall. */
+static void plan_prefetches(FlowRoutine *routine) {
+  guint loop = 0;
+  for (guint index = 0; index < routine->n_steps; index++) {
+    const FlowNode *node = routine->steps[index].node;
+    for (gsize part = 0; node->op == FLOW_OP_COLUMN && part < flow_type_size(node->type); part++) {
+      while (loop < routine->n_steps && routine->steps[loop].kind != FLOW_STEP_LOOP)
+        loop++;
+      if (loop == routine->n_steps)
+        return;
+      routine->steps[loop].ahead = node;
+      routine->steps[loop++].ahead_offset = part * FLOW_BLOCK_ROWS;
+    }
+  }
+}
+
 static double guess_row_cost(const FlowRoutine *routine) {
   double cost = 0;
   for (guint index = 0; index < routine->n_steps; index++) {
@@ -253,6 +269,7 @@ FlowCpuProgram *flow_cpu_program_new(FlowGraph *graph, guint first_root, guint n
   for (guint index = 0; index < program->n_hoisted; index++)
     program->hoisted[index] = compile_request(&compiler, PACE_HOISTED, g_array_index(hoisted, Request, index));
   program->uniform = compile_request(&compiler, PACE_UNIFORM, uniform);
+  plan_prefetches(&program->main);
   program->row_cost = guess_row_cost(&program->main);
   return program;
 }

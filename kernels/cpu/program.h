@@ -25,6 +25,10 @@ typedef struct {
   guint routine, result;
   FlowLoop loop;
   const FlowNode *node;
+  /* So that memory is busy while loops compute, each may ask for a part of a column's next block: the FLOW_BLOCK_ROWS
+   * bytes from `ahead_offset`. */
+  const FlowNode *ahead;
+  gsize ahead_offset;
 } FlowStep;
 
 typedef struct {

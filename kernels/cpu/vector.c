@@ -21,15 +21,6 @@ void flow_vector_store(void *target, FlowVector source, gsize size, gsize count)
     flow_vector_fill(target, source.data, size, count);
 }
 
-#define PICK(type, bytes, ...)                                                                                         \
-  if (size == (bytes))                                                                                                 \
-    for (gsize index = 0; index < count; index++)                                                                      \
-      memcpy((guint8 *)target + index * (bytes), FLOW_VECTOR_AT(flow_##type, source, rows[index]), bytes);
-
-void flow_vector_pick(void *target, FlowVector source, gsize size, const guint32 *rows, gsize count) {
-  FLOW_EACH_SIZE(PICK, )
-}
-
 /* The product has the low bit of each byte side by side in its top byte. */
 static guint64 pack_eight(const flow_bool *bools) {
   guint64 bytes;

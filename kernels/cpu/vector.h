@@ -11,8 +11,8 @@ enum {
   /* Loops run over whole strips, so they have no scalar tail that could round differently. Rows past a block's end
    * hold values of the right type, which nothing keeps. */
   FLOW_STRIP_ROWS = 64,
-  /* A few blocks of 64-bit values fit in the first-level cache. */
-  FLOW_BLOCK_ROWS = 512,
+  /* A few blocks fit in the first-level cache. With half as many rows, dispatch made simple programs a tenth slower. */
+  FLOW_BLOCK_ROWS = 1024,
   FLOW_BLOCK_STRIPS = FLOW_BLOCK_ROWS / FLOW_STRIP_ROWS,
   FLOW_CACHE_LINE = 64,
 };
@@ -45,7 +45,6 @@ static inline gsize flow_whole_strips(gsize rows) {
 /* Each of these moves values of `size` bytes, and writes exactly `count` of them. */
 void flow_vector_fill(void *target, const void *value, gsize size, gsize count);
 void flow_vector_store(void *target, FlowVector source, gsize size, gsize count);
-void flow_vector_pick(void *target, FlowVector source, gsize size, const guint32 *rows, gsize count);
 
 /* Writes a word for each strip, with zeros after the last row. */
 void flow_vector_to_bits(guint64 *words, FlowVector bools, gsize rows);

@@ -4,8 +4,8 @@
 #include "common/types/error.h"
 
 /* Around the edges of strips, spans, blocks, tiles and threads' shares. */
-static const gint64 sizes[] = {0,   1,    2,    31,   33,   63,   64,   65,   255,  256,  257,   511,  512,
-                               513, 1023, 1025, 2047, 2049, 4095, 4096, 4097, 8191, 8193, 16385, 40000};
+static const gint64 sizes[] = {0,   1,    2,    31,   33,   63,   64,   65,   255,  256,  257,  511,   512,
+                               513, 1023, 1024, 1025, 2047, 2049, 4095, 4096, 4097, 8191, 8193, 16385, 40000};
 enum { LENGTH = 41000, MANY_ROWS = 3000017 };
 
 static void check_sizes(Rig *rig) {

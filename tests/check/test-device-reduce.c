@@ -243,7 +243,7 @@ static void check_case(Case test) {
 }
 
 GST_START_TEST(every_fold_of_few_rows) {
-  static const gint64 sizes[] = {0, 1, 2, 63, 65, 255, 256, 257, 511, 513, 4096, 8191, 8193, 70001};
+  static const gint64 sizes[] = {0, 1, 2, 63, 65, 255, 256, 257, 1023, 1025, 4096, 8191, 8193, 70001};
   guint n_key_words = (guint)__i__ % 2;
   for (guint index = 0; index < G_N_ELEMENTS(sizes); index++)
     for (guint n_views = 1; n_views <= 5; n_views += 4)
