@@ -148,12 +148,29 @@ FLOW_DOMAIN_INTEGER(DIVISION, MODULO, modulo)
 /* libmvec's misses some powers of ten, such as 1e7, and so floor(log10(x)) would too. */
 LOOP(exact_log10_f64, 1, flow_f64, flow_f64, flow_f64, flow_log10_f64(a))
 
+/* The library's cube root of 27 is not 3. A step of Newton's method mends that. */
+FLOW_INLINE flow_f64 refine_cube_root(flow_f64 cube, flow_f64 root) {
+  flow_f64 step = (root - cube / (root * root)) / 3;
+  return isnan(step) ? root : root - step;
+}
+
+#define CUBE_ROOT(TYPE, T, ...)                                                                                        \
+  LOOP(refine_cbrt_##T, 2, flow_##T, flow_##T, flow_##T, refine_cube_root(a, b))                                       \
+  static void exact_cbrt_##T(void *target, const FlowVector *operands, gsize rows) {                                   \
+    flow_##T roots[FLOW_BLOCK_ROWS];                                                                                   \
+    cbrt_##T(roots, operands, rows);                                                                                   \
+    refine_cbrt_##T(target, (FlowVector[]){operands[0], flow_vector_varying(roots)}, rows);                            \
+  }
+FLOW_DOMAIN_FLOAT(CUBE_ROOT, )
+
 /* The table takes these in place of the generated loops. */
 #define floor_divide_i64 fast_floor_divide_i64
 #define floor_divide_u64 fast_floor_divide_u64
 #define modulo_i64 fast_modulo_i64
 #define modulo_u64 fast_modulo_u64
 #define log10_f64 exact_log10_f64
+#define cbrt_f32 exact_cbrt_f32
+#define cbrt_f64 exact_cbrt_f64
 
 #define ENTRY(TYPE, T, NAME, name) [FLOW_OP_##NAME][FLOW_TYPE_##TYPE] = name##_##T,
 #define ENTRIES(NAME, name, domain) FLOW_DOMAIN_##domain(ENTRY, NAME, name)

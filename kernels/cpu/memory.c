@@ -40,26 +40,26 @@ static void trim(gsize most_bytes) {
 }
 
 void flow_cpu_memory_hold(void) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   cache.holders++;
 }
 
 void flow_cpu_memory_release(void) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   if (--cache.holders == 0)
     trim(0);
 }
 
 static void recycle(gpointer data) {
   FlowStorage *block = data;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   g_queue_push_head(&cache.idle, block);
   cache.bytes += block->size;
   trim(cache.holders > 0 ? most_idle_bytes() : 0);
 }
 
 static FlowStorage *take_idle(gsize size) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   for (GList *link = cache.idle.head; link; link = link->next) {
     FlowStorage *block = link->data;
     if (block->size >= size && block->size - size <= size / 2) {

@@ -43,7 +43,7 @@ G_NORETURN static gpointer serve(G_GNUC_UNUSED gpointer unused) {
 }
 
 static void offer(Job *job) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
   while (pool.threads < job->wanted) {
     GThread *thread = g_thread_try_new("flow-worker", serve, NULL, NULL);
     if (!thread)
@@ -58,7 +58,7 @@ static void offer(Job *job) {
 }
 
 static void withdraw(Job *job) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
   if (job->joined < job->wanted)
     g_queue_unlink(&pool.jobs, &job->link);
   while (job->running > 0)

@@ -17,7 +17,8 @@ static GArray *new_bindings(void) {
 Rig *rig_new(void) {
   g_autoptr(GError) error = NULL;
   FlowDevice *device = flow_devices_open("auto", NULL, &error);
-  FlowStream *stream = device ? flow_stream_new(device, "rig", &error) : NULL;
+  g_assert_no_error(error);
+  FlowStream *stream = flow_stream_new(device, "rig", &error);
   g_assert_no_error(error);
   Rig *rig = g_new(Rig, 1);
   *rig = (Rig){.stream = stream,

@@ -190,6 +190,24 @@ GST_START_TEST(large_storage_is_used_again_only_once_freed) {
 }
 GST_END_TEST
 
+GST_START_TEST(cube_roots_of_cubes_are_whole) {
+  enum { MOST = 100000, MOST_IN_F32 = 255 };
+  g_autoptr(Rig) rig = rig_new();
+  FlowBuilder *builder = rig->builder;
+  FlowRef root = flow_build_binary(builder, FLOW_OP_SUBTRACT, flow_build_index(builder), flow_build_i64(builder, MOST));
+  FlowRef cube = flow_build_binary(builder, FLOW_OP_INTEGER_POWER, root, flow_build_i64(builder, 3));
+  rig_add_root(rig, flow_build_unary(builder, FLOW_OP_CBRT, flow_build_cast(builder, FLOW_TYPE_F64, cube)));
+  rig_add_root(rig, flow_build_unary(builder, FLOW_OP_CBRT, flow_build_cast(builder, FLOW_TYPE_F32, cube)));
+  g_auto(Evaluated) result = {0};
+  rig_evaluate(rig, 0, MOST + MOST + 1, FALSE, &result);
+  const double *wide = result.outputs->pdata[0];
+  const float *narrow = result.outputs->pdata[1];
+  for (int value = -MOST; value <= MOST; value++)
+    expect(wide[value + MOST] == value && (ABS(value) > MOST_IN_F32 || narrow[value + MOST] == (float)value),
+           "the cube root of the cube of %d is not whole", value);
+}
+GST_END_TEST
+
 static GString *observed;
 
 static void observe(const FlowStat *stat) {
@@ -232,6 +250,7 @@ static Suite *device_cpu_suite(void) {
   tcase_add_loop_test(settings, each_instruction_set_passes_the_other_programs, 0, 3);
   tcase_add_test(settings, threads_follow_the_affinity_mask);
   tcase_add_loop_test(settings, bad_settings_are_errors, 0, 6);
+  tcase_add_test(rig_test_case(suite, "maths"), cube_roots_of_cubes_are_whole);
   TCase *resources = rig_test_case(suite, "resources");
   tcase_add_test(resources, more_keys_than_memory_is_an_error);
   tcase_add_test(resources, several_streams_share_the_threads);

@@ -140,10 +140,15 @@ static gpointer maths_arguments(Rig *rig, FlowType type, gint64 rows, guint repe
   return values;
 }
 
-static void add_maths(Rig *rig, FlowRef a, FlowRef b) {
+/* Gives the functions' first and second arguments. */
+static void add_maths(Rig *rig, FlowType type, gint64 rows, gpointer *a, gpointer *b) {
+  *a = maths_arguments(rig, type, rows, 1);
+  *b = maths_arguments(rig, type, rows, RIG_EDGES);
+  FlowRef first = rig_column(rig, type, *a, rows);
+  FlowRef second = rig_column(rig, type, *b, rows);
   for (FlowOp op = (FlowOp)FIRST_TABLE_OP; op < FLOW_N_OPS; op++)
     if (flow_op_is_maths(op))
-      rig_add_root(rig, build_operation(rig, op, a, b));
+      rig_add_root(rig, build_operation(rig, op, first, second));
 }
 
 /* GST_DEBUG=check:INFO prints the worst errors. */
@@ -153,10 +158,9 @@ GST_START_TEST(maths_is_within_a_few_ulp) {
   /* glibc allows its vector functions 4 ULP and its scalar erfc 5, and CUDA allows its erfc 5. */
   const double most_ulp = 5.5;
   FlowType type = __i__ ? FLOW_TYPE_F64 : FLOW_TYPE_F32;
-  g_autofree gpointer a = maths_arguments(rig, type, MATHS_ROWS, 1);
-  g_autofree gpointer b = maths_arguments(rig, type, MATHS_ROWS, RIG_EDGES);
-  FlowRef first = rig_column(rig, type, a, MATHS_ROWS);
-  add_maths(rig, first, rig_column(rig, type, b, MATHS_ROWS));
+  g_autofree gpointer a = NULL;
+  g_autofree gpointer b = NULL;
+  add_maths(rig, type, MATHS_ROWS, &a, &b);
   g_auto(Evaluated) result = {0};
   rig_evaluate(rig, 0, MATHS_ROWS, FALSE, &result);
   for (guint root = 1; root < rig->roots->len; root++) {
@@ -181,10 +185,9 @@ GST_START_TEST(maths_does_not_depend_on_a_rows_place) {
   g_autoptr(Rig) rig = rig_new();
   FlowType type = __i__ ? FLOW_TYPE_F64 : FLOW_TYPE_F32;
   gsize size = flow_type_size(type);
-  g_autofree gpointer a = maths_arguments(rig, type, ROWS, 1);
-  g_autofree gpointer b = maths_arguments(rig, type, ROWS, RIG_EDGES);
-  FlowRef first = rig_column(rig, type, a, ROWS);
-  add_maths(rig, first, rig_column(rig, type, b, ROWS));
+  g_autofree gpointer a = NULL;
+  g_autofree gpointer b = NULL;
+  add_maths(rig, type, ROWS, &a, &b);
   g_auto(Evaluated) whole = {0};
   rig_evaluate(rig, 0, ROWS, FALSE, &whole);
   for (gint64 start = 0, rows = 1; start + rows <= ROWS; start += rows, rows = rows * 5 % 131) {

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
   guint n_key_words;
-  gint64 rows;
+  gint32 rows;
   guint32 n_groups;
   gboolean sorted;  /* each group's rows are together */
   gboolean bounded; /* `most_keys` is given */
@@ -222,7 +222,7 @@ static void check_case(Case test) {
   FlowReducer *reducer = new_reducer(rig, &reduction);
   /* Each view is longer than the last, and the first of several may be empty. */
   for (gint64 view = 1, start = 0; view <= test.n_views; view++) {
-    gint64 end = test.rows * view * view / test.n_views / test.n_views;
+    gint64 end = view * view * test.rows / test.n_views / test.n_views;
     add_view(rig, reducer, start, end - start, test.bounded ? test.n_groups : G_MAXINT64);
     start = end;
   }
@@ -243,11 +243,11 @@ static void check_case(Case test) {
 }
 
 GST_START_TEST(every_fold_of_few_rows) {
-  static const gint64 sizes[] = {0, 1, 2, 63, 65, 255, 256, 257, 1023, 1025, 4096, 8191, 8193, 70001};
+  static const gint32 sizes[] = {0, 1, 2, 63, 65, 255, 256, 257, 1023, 1025, 4096, 8191, 8193, 70001};
   guint n_key_words = (guint)__i__ % 2;
   for (guint index = 0; index < G_N_ELEMENTS(sizes); index++)
     for (guint n_views = 1; n_views <= 5; n_views += 4)
-      check_case((Case){n_key_words, sizes[index], n_key_words ? 10 : 1, .bounded = index % 2, .dense = __i__ / 2,
+      check_case((Case){n_key_words, sizes[index], n_key_words ? 10 : 1, .bounded = index % 2 == 1, .dense = __i__ / 2,
                         .n_views = n_views});
 }
 GST_END_TEST
