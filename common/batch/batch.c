@@ -54,12 +54,12 @@ FlowBatch *flow_batch_new_stored(FlowSchema *schema, FlowDevice *device, const F
 }
 
 FlowBatch *flow_batch_ref(FlowBatch *batch) {
-  g_atomic_ref_count_inc(&batch->references);
+  g_atomic_int_inc(&batch->references);
   return batch;
 }
 
 void flow_batch_unref(FlowBatch *batch) {
-  if (!g_atomic_ref_count_dec(&batch->references))
+  if (!g_atomic_int_dec_and_test(&batch->references))
     return;
   for (guint i = 0; i < batch->schema->n_fields; i++)
     g_clear_pointer(&batch->dictionaries[i], flow_dictionary_unref);

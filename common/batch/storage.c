@@ -35,11 +35,11 @@ FlowStorage *flow_storage_new_host(gsize size, GError **error) {
 }
 
 FlowStorage *flow_storage_ref(FlowStorage *storage) {
-  g_atomic_ref_count_inc(&storage->references);
+  g_atomic_int_inc(&storage->references);
   return storage;
 }
 
 void flow_storage_unref(FlowStorage *storage) {
-  if (g_atomic_ref_count_dec(&storage->references))
+  if (g_atomic_int_dec_and_test(&storage->references))
     storage->destroy(storage);
 }

@@ -3,42 +3,64 @@
 #include "common/expr/range.h"
 
 #define NO_REF G_MAXUINT32
+enum { FIRST_PLACES = 128 };
 
+/* Graphs are built as the first buffer passes, so adding a node allocates nothing. */
 struct FlowBuilder {
-  GArray *nodes;    /* of FlowNode */
-  GHashTable *refs; /* a copy of each node, to its FlowRef */
+  FlowNode *nodes; /* with room for half as many as there are places */
+  guint n_nodes;
+  FlowRef *places; /* open addressing: a node's number plus one, or 0 */
+  guint n_places;
 };
 
 FlowBuilder *flow_builder_new(void) {
   FlowBuilder *builder = g_new(FlowBuilder, 1);
-  builder->nodes = g_array_new(FALSE, FALSE, sizeof(FlowNode));
-  builder->refs = g_hash_table_new_full((GHashFunc)flow_node_hash, (GEqualFunc)flow_node_equal, g_free, NULL);
+  *builder = (FlowBuilder){g_new(FlowNode, FIRST_PLACES / 2), 0, g_new0(FlowRef, FIRST_PLACES), FIRST_PLACES};
   return builder;
 }
 
 void flow_builder_free(FlowBuilder *builder) {
-  g_array_unref(builder->nodes);
-  g_hash_table_unref(builder->refs);
+  g_free(builder->nodes);
+  g_free(builder->places);
   g_free(builder);
 }
 
 const FlowNode *flow_builder_node(const FlowBuilder *builder, FlowRef ref) {
-  g_assert(ref < builder->nodes->len);
-  return &g_array_index(builder->nodes, FlowNode, ref);
+  g_assert(ref < builder->n_nodes);
+  return &builder->nodes[ref];
+}
+
+/* The node's place, or the empty one where it belongs. */
+static FlowRef *find_place(const FlowBuilder *builder, const FlowNode *node) {
+  for (guint index = flow_node_hash(node);; index++) {
+    FlowRef *place = &builder->places[index & (builder->n_places - 1)];
+    if (!*place || flow_node_equal(&builder->nodes[*place - 1], node))
+      return place;
+  }
+}
+
+static void double_places(FlowBuilder *builder) {
+  builder->nodes = g_renew(FlowNode, builder->nodes, builder->n_places);
+  builder->n_places *= 2;
+  g_free(builder->places);
+  builder->places = g_new0(FlowRef, builder->n_places);
+  for (FlowRef ref = 0; ref < builder->n_nodes; ref++)
+    *find_place(builder, &builder->nodes[ref]) = ref + 1;
 }
 
 static FlowRef add_node(FlowBuilder *builder, FlowNode node) {
   node.type = flow_type_physical(node.type);
-  node.range = flow_range_of(&node, (const FlowNode *)builder->nodes->data);
+  node.range = flow_range_of(&node, builder->nodes);
   if (node.range.low == node.range.high)
     node = (FlowNode){FLOW_OP_CONSTANT, node.type, .constant.i = node.range.low, .range = node.range};
-  gpointer found;
-  if (g_hash_table_lookup_extended(builder->refs, &node, NULL, &found))
-    return GPOINTER_TO_UINT(found);
-  FlowRef ref = builder->nodes->len;
-  g_array_append_val(builder->nodes, node);
-  g_hash_table_insert(builder->refs, g_memdup2(&node, sizeof node), GUINT_TO_POINTER(ref));
-  return ref;
+  if (builder->n_nodes == builder->n_places / 2)
+    double_places(builder);
+  FlowRef *place = find_place(builder, &node);
+  if (!*place) {
+    builder->nodes[builder->n_nodes++] = node;
+    *place = builder->n_nodes;
+  }
+  return *place - 1;
 }
 
 FlowRef flow_build_constant(FlowBuilder *builder, FlowType type, FlowScalar value) {
@@ -271,10 +293,10 @@ void flow_builder_import(FlowBuilder *builder, const FlowGraph *graph, FlowImpor
 }
 
 static gboolean *find_needed(const FlowBuilder *builder, const FlowRef *roots, guint n_roots) {
-  gboolean *needed = g_new0(gboolean, builder->nodes->len);
+  gboolean *needed = g_new0(gboolean, builder->n_nodes);
   for (guint i = 0; i < n_roots; i++)
     needed[roots[i]] = TRUE;
-  for (FlowRef ref = builder->nodes->len; ref-- > 0;) {
+  for (FlowRef ref = builder->n_nodes; ref-- > 0;) {
     const FlowNode *node = flow_builder_node(builder, ref);
     for (guint i = 0; needed[ref] && i < flow_op_arity(node->op); i++)
       needed[node->operands[i]] = TRUE;
@@ -283,11 +305,15 @@ static gboolean *find_needed(const FlowBuilder *builder, const FlowRef *roots, g
 }
 
 FlowGraph *flow_builder_finish(const FlowBuilder *builder, const FlowRef *roots, guint n_roots, guint **slots) {
-  guint n_built = builder->nodes->len;
+  guint n_built = builder->n_nodes;
   g_autofree gboolean *needed = find_needed(builder, roots, n_roots);
   g_autofree FlowRef *places = g_new0(FlowRef, n_built);
   g_autofree FlowNode *nodes = g_new(FlowNode, n_built);
-  g_autoptr(GHashTable) new_slots = g_hash_table_new(NULL, NULL);
+  guint most_slot = 0;
+  for (FlowRef ref = 0; ref < n_built; ref++)
+    most_slot = MAX(most_slot, builder->nodes[ref].slot);
+  g_autofree guint *slots_after = g_new0(guint, (gsize)most_slot + 1);
+  guint n_slots = 0;
   *slots = g_new(guint, n_built + 1);
   guint n_nodes = 0;
   for (FlowRef ref = 0; ref < n_built; ref++) {
@@ -297,13 +323,11 @@ FlowGraph *flow_builder_finish(const FlowBuilder *builder, const FlowRef *roots,
     for (guint i = 0; i < flow_op_arity(node.op); i++)
       node.operands[i] = places[node.operands[i]];
     if (flow_op_has_slot(node.op)) {
-      gpointer slot = GUINT_TO_POINTER(g_hash_table_size(new_slots));
-      gpointer known;
-      if (g_hash_table_lookup_extended(new_slots, GUINT_TO_POINTER(node.slot), NULL, &known))
-        slot = known;
-      g_hash_table_insert(new_slots, GUINT_TO_POINTER(node.slot), slot);
-      (*slots)[GPOINTER_TO_UINT(slot)] = node.slot;
-      node.slot = GPOINTER_TO_UINT(slot);
+      if (!slots_after[node.slot]) {
+        (*slots)[n_slots++] = node.slot;
+        slots_after[node.slot] = n_slots;
+      }
+      node.slot = slots_after[node.slot] - 1;
     }
     places[ref] = n_nodes;
     nodes[n_nodes++] = node;

@@ -13,9 +13,10 @@ static GHashTable *living;
 static GMutex living_lock;
 
 guint flow_node_hash(const FlowNode *node) {
-  guint64 hash = flow_mix_u64((guint64)node->op << 40 | (guint64)node->type << 32 | node->slot);
-  hash = flow_mix_u64(hash ^ ((guint64)node->operands[0] << 32 | node->operands[1]));
-  return (guint)flow_mix_u64(hash ^ node->operands[2] ^ flow_mix_u64(node->constant.u));
+  const guint64 odd = 0x9e3779b97f4a7c15;
+  guint64 hash = ((guint64)node->op << 40 | (guint64)node->type << 32 | (node->slot + node->operands[2])) * odd;
+  hash = (hash ^ ((guint64)node->operands[0] << 32 | node->operands[1])) * odd;
+  return (guint)flow_mix_u64(hash ^ node->constant.u);
 }
 
 gboolean flow_node_equal(const FlowNode *a, const FlowNode *b) {

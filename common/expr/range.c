@@ -74,6 +74,13 @@ static FlowRange range_of_binary(FlowOp op, FlowType type, FlowRange a, FlowRang
   }
 }
 
+static FlowRange range_of_date(FlowRange days) {
+  const gint64 most_days = 106752; /* that a timestamp can hold, either way */
+  if (days.low < -most_days || days.high > most_days)
+    return (FlowRange){0, G_MAXUINT32};
+  return (FlowRange){flow_calendar_date_i64(days.low), flow_calendar_date_i64(days.high)};
+}
+
 static FlowRange range_of_operation(const FlowNode *node, const FlowNode *nodes) {
   FlowRange of[3] = {unknown, unknown, unknown};
   for (guint i = 0; i < flow_op_arity(node->op); i++)
@@ -85,7 +92,7 @@ static FlowRange range_of_operation(const FlowNode *node, const FlowNode *nodes)
   case FLOW_OP_AXIS: return (FlowRange){0, node->axis.size - 1};
   case FLOW_OP_IF: return (FlowRange){MIN(of[1].low, of[2].low), MAX(of[1].high, of[2].high)};
   case FLOW_OP_CAST: return of[0];
-  case FLOW_OP_CALENDAR_DATE: return (FlowRange){0, G_MAXUINT32};
+  case FLOW_OP_CALENDAR_DATE: return range_of_date(of[0]);
   case FLOW_OP_NEGATE: return range_of_binary(FLOW_OP_SUBTRACT, node->type, (FlowRange){0, 0}, of[0]);
   case FLOW_OP_ABSOLUTE: return of[0].low == G_MININT64 ? unknown : (FlowRange){0, MAX(-of[0].low, of[0].high)};
   default: return flow_op_arity(node->op) == 2 ? range_of_binary(node->op, node->type, of[0], of[1]) : unknown;

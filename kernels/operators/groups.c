@@ -34,11 +34,12 @@ struct FlowGroups {
   GArray *results; /* of Result */
   FlowSchema *schema;
 
-  /* Made for the first batch. */
+  /* Made when they are sealed. */
   FlowStage *stage;
   FlowBinding *bindings;
   FlowReduction reduction;
-  FlowReducer *reducer;
+
+  FlowReducer *reducer; /* made for the first batch */
   gint64 rows;
 };
 
@@ -174,7 +175,8 @@ static void settle_vocabulary(FlowGroups *groups, guint index) {
     g_clear_pointer(&column->vocabulary, flow_vocabulary_free);
 }
 
-static gboolean start(FlowGroups *groups, FlowStream *stream, GError **error) {
+void flow_groups_seal(FlowGroups *groups) {
+  flow_projection_seal(groups->projection);
   FlowBuilder *builder = groups->lifting.builder;
   guint n_folds = groups->lifting.lifts->len;
   FlowFold *folds = g_new(FlowFold, n_folds);
@@ -200,7 +202,10 @@ static gboolean start(FlowGroups *groups, FlowStream *stream, GError **error) {
   for (guint i = 0; i < groups->columns->len; i++)
     if (column_at(groups, i)->vocabulary)
       settle_vocabulary(groups, i);
-  groups->reducer = flow_stream_backend(stream)->reducer_new(stream, reduction, error);
+}
+
+static gboolean start(FlowGroups *groups, FlowStream *stream, GError **error) {
+  groups->reducer = flow_stream_backend(stream)->reducer_new(stream, &groups->reduction, error);
   return groups->reducer != NULL;
 }
 

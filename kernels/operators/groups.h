@@ -14,8 +14,10 @@ FlowGroups *flow_groups_new(FlowSchema *input, const GPtrArray *keys, FlowParame
 void flow_groups_free(FlowGroups *groups);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowGroups, flow_groups_free)
 
-/* Adds an aggregate, before the first batch, and gives its column. `call` must outlast all such additions. */
+/* Adds an aggregate, and gives its column. `call` must outlast all such additions. */
 gboolean flow_groups_add_aggregate(FlowGroups *groups, const FlowSyntax *call, guint *column, GError **error);
+/* Ends the adding of aggregates; batches may follow. */
+void flow_groups_seal(FlowGroups *groups);
 /* The keys, then a column with no name for each aggregate. Borrowed. */
 FlowSchema *flow_groups_schema(const FlowGroups *groups);
 

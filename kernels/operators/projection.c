@@ -15,7 +15,7 @@ struct FlowProjection {
   GArray *roots;   /* of FlowRef, laid out as a batch's */
   GArray *strings; /* of StringOutput */
 
-  /* Made for the first batch. */
+  /* Made when it is sealed. */
   FlowStage *stage;
   FlowBinding *bindings;
   FlowStringTables *tables;
@@ -117,7 +117,7 @@ FlowSchema *flow_projection_schema(const FlowProjection *projection) {
   return projection->schema;
 }
 
-static void make_stage(FlowProjection *projection) {
+void flow_projection_seal(FlowProjection *projection) {
   const FlowProgram *program = projection->program;
   const FlowRef *roots = &g_array_index(projection->roots, FlowRef, 0);
   projection->stage = flow_stage_new(program->builder, roots, projection->roots->len);
@@ -127,8 +127,6 @@ static void make_stage(FlowProjection *projection) {
 
 FlowBatch *flow_projection_apply(FlowProjection *projection, const FlowBatch *batch, FlowStream *stream,
                                  GError **error) {
-  if (!projection->stage)
-    make_stage(projection);
   const FlowParameters *parameters = projection->program->parameters;
   for (guint i = flow_parameters_count(parameters); i-- > 0;)
     projection->bindings[i].scalar = flow_parameters_value(parameters, i)->value;

@@ -34,7 +34,9 @@ gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax
 
 /* The output so far, borrowed. Take a reference only when nothing more will be added. */
 FlowSchema *flow_projection_schema(const FlowProjection *projection);
-/* Nothing may be added after the first call. Leaves the view's trail as it was. */
+/* Ends the adding; batches may follow. */
+void flow_projection_seal(FlowProjection *projection);
+/* Leaves the view's trail as it was. */
 FlowBatch *flow_projection_apply(FlowProjection *projection, const FlowBatch *batch, FlowStream *stream,
                                  GError **error);
 

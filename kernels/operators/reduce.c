@@ -1,5 +1,7 @@
 #include "kernels/operators/reduce.h"
 
+#include "common/expr/function.h"
+#include "common/expr/names.h"
 #include "common/types/error.h"
 #include "kernels/operators/groups.h"
 #include "kernels/operators/projection.h"
@@ -53,6 +55,8 @@ static gboolean extract_fields(const Scope *scope, FlowSyntax *syntax, GError **
     syntax->kind = FLOW_SYNTAX_FIELD;
     return TRUE;
   }
+  if (syntax->kind == FLOW_SYNTAX_CALL && !flow_function_find(syntax->text))
+    return flow_names_fail_function(syntax, error);
   for (guint i = 0; i < scope->keys->len && syntax->kind != FLOW_SYNTAX_LITERAL; i++) {
     const FlowItem *key = scope->keys->pdata[i];
     if (flow_syntax_equal(key->expression, syntax) && !uses_new_name(scope, syntax)) {
@@ -73,8 +77,7 @@ static gboolean extract_fields(const Scope *scope, FlowSyntax *syntax, GError **
 }
 
 static GPtrArray *parse_list(const char *text, GError **error) {
-  gboolean is_blank = !text || text[strspn(text, " \t\r\n")] == '\0';
-  return is_blank ? g_ptr_array_new() : flow_parse_items(text, error);
+  return flow_syntax_is_blank(text) ? g_ptr_array_new() : flow_parse_items(text, error);
 }
 
 /* Keys come first in any case, so `expr` need not list them, but may, as in SQL. */
@@ -133,6 +136,8 @@ static FlowProjection *project_results(Scope *scope, FlowParameters *parameters,
     if (!flow_projection_add(results, item->name, item->expression, TRUE, error))
       return NULL;
   }
+  flow_groups_seal(scope->groups);
+  flow_projection_seal(results);
   return g_steal_pointer(&results);
 }
 
