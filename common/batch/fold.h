@@ -5,9 +5,7 @@
 #ifndef FLOW_FOLD_H
 #define FLOW_FOLD_H
 
-#ifndef __CUDACC_RTC__
 #include "common/expr/scalar.h"
-#endif
 
 typedef enum {
   FLOW_FOLD_ADD,         /* of a bool, i64 or u64: [total, wrapping] */

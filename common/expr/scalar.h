@@ -129,16 +129,28 @@ FLOW_INLINE flow_i64 flow_calendar_date_i64(flow_i64 days) {
   flow_u32 months = (5 * day_of_year + 2) / 153;
   flow_u32 day = day_of_year - (153 * months + 2) / 5 + 1;
   flow_u32 year = 1600 + 100 * century + in_century / 1461 + (months >= 10);
-  return (flow_i64)(year * 512 + (months >= 10 ? months - 9 : months + 3) * 32 + day);
+  flow_u32 date = year * 512 + (months >= 10 ? months - 9 : months + 3) * 32 + day;
+  return date;
 }
 
 /* Functions of the maths library, named alike in C and CUDA, and within a few ULP of each other. */
-#define FLOW_UNARY_MATHS(X)                                                                                            \
-  X(CBRT, cbrt)                                                                                                        \
-  X(EXP, exp) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) X(COS, cos)        \
-      X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) X(ERF, erf)      \
-          X(ERFC, erfc)
+/* clang-format off */
+#define FLOW_UNARY_MATHS(X) \
+  X(CBRT, cbrt) X(EXP, exp) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) \
+  X(COS, cos) X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) \
+  X(ERF, erf) X(ERFC, erfc)
+/* clang-format on */
 #define FLOW_BINARY_MATHS(X) X(POW, pow) X(ATAN2, atan2) X(HYPOT, hypot)
+
+#ifdef __CUDACC_RTC__
+/* CUDA's may round the greatest number up to infinity, even where the other side is too short to count. */
+template <typename T> FLOW_INLINE T flow_hypotenuse(T a, T b) {
+  const T longer = fmax(fabs(a), fabs(b));
+  return fabs(a) < longer * (T)0x1p-28 || fabs(b) < longer * (T)0x1p-28 ? longer : hypot(a, b);
+}
+#define hypot(a, b) flow_hypotenuse(a, b)
+#define hypotf(a, b) flow_hypotenuse(a, b)
+#endif
 
 #define FLOW_DEFINE_UNARY_MATHS(NAME, name) FLOW_UNARY(name, f32, name##f(a)) FLOW_UNARY(name, f64, name(a))
 #define FLOW_DEFINE_BINARY_MATHS(NAME, name) FLOW_BINARY(name, f32, name##f(a, b)) FLOW_BINARY(name, f64, name(a, b))
@@ -162,7 +174,7 @@ FLOW_BINARY_MATHS(FLOW_DEFINE_BINARY_MATHS)
   FLOW_BINARY(maximum, T, (b > a) | (b != b) ? b : a)                                                                  \
   FLOW_INLINE flow_##T flow_modulo_##T(flow_##T a, flow_##T b) {                                                       \
     flow_##T rest = fmod##f(a, b);                                                                                     \
-    return rest == 0 ? copysign##f(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;                                    \
+    return rest == 0 ? copysign##f((flow_##T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;                          \
   }                                                                                                                    \
   FLOW_INLINE flow_##T flow_floor_divide_##T(flow_##T a, flow_##T b) {                                                 \
     if (b == 0)                                                                                                        \
@@ -170,7 +182,7 @@ FLOW_BINARY_MATHS(FLOW_DEFINE_BINARY_MATHS)
     flow_##T rest = fmod##f(a, b);                                                                                     \
     flow_##T near = (a - rest) / b - (flow_##T)(rest != 0 && (rest < 0) != (b < 0));                                   \
     flow_##T below = floor##f(near);                                                                                   \
-    return near == 0 ? copysign##f(0, a / b) : near - below > (flow_##T)0.5 ? below + 1 : below;                       \
+    return near == 0 ? copysign##f((flow_##T)0, a / b) : near - below > (flow_##T)0.5 ? below + 1 : below;             \
   }
 FLOW_FLOAT_OPERATIONS(f32, f)
 FLOW_FLOAT_OPERATIONS(f64, )

@@ -7,6 +7,8 @@ G_BEGIN_DECLS
 
 /* Starts the device and loads the compiler in the background. */
 void flow_cuda_prepare(guint ordinal);
+/* Waits for that. A process must not exit while the driver is starting. */
+void flow_cuda_finish_preparing(void);
 /* On failure `*is_absent` tells a machine with no GPU from a GPU that cannot be used. */
 FlowDevice *flow_cuda_open(guint ordinal, gboolean *is_absent, GError **error);
 

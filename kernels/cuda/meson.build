@@ -1,2 +1,44 @@
+# Meson's own CUDA support links the shared runtime, and the plugin must load where there is none, so nvcc is called
+# as a plain program.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 have_cuda = false
-core_sources += files('disabled.c')
+if nvcc.found()
+  nvcc_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
+  toolkit = import('fs').parent(import('fs').parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+  toolkit_libraries = import('fs').is_dir(toolkit / 'lib64') ? toolkit / 'lib64' : toolkit / 'lib'
+  toolkit_include = toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include']
+  cudart = cc.find_library('cudart_static', dirs: toolkit_libraries, required: get_option('cuda'))
+  have_cuda = (get_option('cuda')
+    .require(nvcc_version.version_compare('>= 12.1'), error_message: 'nvcc is older than CUDA 12.1')
+    .require(cc.has_header('nvrtc.h', args: toolkit_include), error_message: 'nvrtc.h is missing')
+    .allowed() and cudart.found())
+endif
+
+if not have_cuda
+  core_sources += files('disabled.c')
+  subdir_done()
+endif
+
+device_headers = custom_target('device-headers.c',
+  input: files('../../common/batch/fold.h', '../../common/expr/scalar.h', 'device/block-combine.cuh',
+    'device/compact.cuh', 'device/evaluate.cuh', 'device/global-table.cuh', 'device/key.cuh',
+    'device/keyed-reduce.cuh', 'device/launch.h', 'device/merge.cuh', 'device/prelude.cuh', 'device/reduce.cuh',
+    'device/rehash.cuh', 'device/renumber.cuh', 'device/rows.cuh', 'device/shared-table.cuh', 'device/states.cuh',
+    'device/walk.cuh'),
+  output: 'device-headers.c',
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', meson.project_source_root(), '@INPUT@'])
+
+radix_sort = custom_target('radix-sort.o',
+  input: 'radix-sort.cu',
+  output: 'radix-sort.o',
+  depend_files: 'radix-sort.h',
+  command: [nvcc, '-std=c++17', '-O2', '-arch=' + get_option('gpu_arch'), '--threads=0', '-Xfatbin=-compress-all',
+    '-Xcompiler=-fPIC,-fvisibility=hidden', get_option('werror') ? ['-Werror=all-warnings'] : [],
+    '-Wno-deprecated-gpu-targets', '-I' + meson.project_source_root(), '-c', '@INPUT@', '-o', '@OUTPUT@'])
+
+cuda_dep = declare_dependency(compile_args: toolkit_include + ['-DFLOW_CUDA_LIBRARY_DIR="@0@"'.format(toolkit_libraries)])
+core_sources += [device_headers, radix_sort]
+core_sources += files('backend.c', 'compiler.c', 'disk-cache.c', 'driver.c', 'evaluate.c', 'gpu.c', 'kernel.c',
+  'keyed-table.c', 'launch.c', 'memory.c', 'pinned.c', 'recipe.c', 'reduce.c', 'row-function.c', 'sort.c', 'source.c',
+  'stream.c', 'transfer.c')
+core_deps += [cuda_dep, cudart, cc.find_library('dl', required: false), cc.find_library('rt', required: false)]

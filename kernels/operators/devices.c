@@ -44,6 +44,10 @@ void flow_devices_prepare(const char *name) {
     flow_cuda_prepare(choice.ordinal);
 }
 
+void flow_devices_finish_preparing(void) {
+  flow_cuda_finish_preparing();
+}
+
 FlowDevice *flow_devices_open(const char *name, char **warning, GError **error) {
   Choice choice = {0};
   if (!resolve(name, &choice, error))

@@ -9,6 +9,8 @@ G_BEGIN_DECLS
 gboolean flow_devices_check_name(const char *name, GError **error);
 /* Starts, in the background, what flow_devices_open() would wait for. */
 void flow_devices_prepare(const char *name);
+/* Waits for that to end. Whoever prepared calls this when done with the device, opened or not. */
+void flow_devices_finish_preparing(void);
 /* `auto` is GST_FLOW_DEVICE, else the first GPU, else the CPU. If `auto` passes over a GPU that is present but cannot
  * be used, `*warning` is a new string with the reason. */
 FlowDevice *flow_devices_open(const char *name, char **warning, GError **error);

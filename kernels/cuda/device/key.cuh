@@ -1,0 +1,28 @@
+/* The key of a keyed reduction. Every kernel that shares a table must hash alike. */
+#pragma once
+
+struct Key {
+  flow_u64 words[FLOW_KEY_WORDS];
+};
+
+/* A place in an index holds this while a thread makes its record. */
+constexpr flow_u32 BEING_MADE = 0xffffffffU;
+
+FLOW_INLINE flow_u32 hash_key(const Key &key) {
+  flow_u64 hash = 0;
+#pragma unroll
+  for (int word = 0; word < FLOW_KEY_WORDS; word++) {
+    hash = (hash ^ key.words[word]) * 0x9e3779b97f4a7c15ULL;
+    hash ^= hash >> 32;
+  }
+  return (flow_u32)(hash * 0xbf58476d1ce4e5b9ULL >> 32);
+}
+
+/* `words` may be volatile. */
+template <typename Word> FLOW_INLINE bool key_equals(const Key &key, Word *words, int step = 1) {
+  bool equal = true;
+#pragma unroll
+  for (int word = 0; word < FLOW_KEY_WORDS; word++)
+    equal &= words[word * step] == key.words[word];
+  return equal;
+}

@@ -1,0 +1,74 @@
+/* Adds a view to a reduction with keys. Floats are summed in no fixed order.
+ *
+ * A thread folds rows in registers for as long as the key stays the same, then merges into its block's table, or into
+ * the global table if the block's is full. At its end a block empties its table into the global one.
+ *
+ * The number of keys is seldom known. A warp that sees the global table pass its limit stops after that tile, and the
+ * host launches the kernel again with a larger table. So a launch adds at most TILE + FLOW_THREADS + FLOW_SHARED_KEYS
+ * records for each block beyond the limit. */
+#include "kernels/cuda/device/global-table.cuh"
+#include "kernels/cuda/device/rows.cuh"
+#if FLOW_SHARED_KEYS > 0
+#include "kernels/cuda/device/shared-table.cuh"
+__shared__ SharedTable shared_table;
+#endif
+
+FLOW_INLINE flow_u32 merge_run(const FlowTable &table, const Key &key, const States &states) {
+#if FLOW_SHARED_KEYS > 0
+  if (const int number = shared_table.find(key); number >= 0) {
+    shared_table.merge(number, states);
+    return 0;
+  }
+#endif
+  return merge_into_table(table, key, states);
+}
+
+FLOW_INLINE Key key_of(const Row &row) {
+#define WORD(root) (flow_u64) row.root,
+  return {{FLOW_KEY_ROOTS(WORD)}};
+#undef WORD
+}
+
+extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
+    flow_keyed_reduce(const Slots slots, const FlowRows rows, const FlowKeyedLaunch launch) {
+#if FLOW_SHARED_KEYS > 0
+  shared_table.clear();
+  __syncthreads();
+#endif
+  const flow_u32 warp = (blockIdx.x * FLOW_THREADS + threadIdx.x) / WARP;
+  const Hoisted hoisted = hoist(slots, 0);
+  flow_u32 records = launch.progress ? *static_cast<volatile flow_u32 *>(launch.table.count) : 0;
+  Key key = {};
+  States states = {};
+  bool in_run = false;
+
+  flow_i64 tile = launch.resumes ? launch.progress[warp] : blockIdx.x;
+#pragma unroll 1
+  for (; !__any_sync(ALL_LANES, records > launch.limit) && tile < count_tiles(rows); tile += gridDim.x) {
+    visit_tile(slots, rows, hoisted, tile, [&](const Row &row, flow_i64 position) {
+      const Key next = key_of(row);
+      if (in_run && !key_equals(next, key.words)) {
+        records = max(records, merge_run(launch.table, key, states));
+        states = {};
+      }
+      key = next;
+      in_run = true;
+      fold_row(states, row, launch.first_ordinal + position);
+    });
+  }
+  if (in_run)
+    merge_run(launch.table, key, states);
+  if (launch.progress && threadIdx.x % WARP == 0) {
+    launch.progress[warp] = tile;
+    if (tile < count_tiles(rows))
+      *launch.stopped = 1;
+  }
+
+#if FLOW_SHARED_KEYS > 0
+  __syncthreads();
+  for (int number = threadIdx.x; number < min(shared_table.count, FLOW_SHARED_KEYS); number += FLOW_THREADS) {
+    shared_table.read(number, key, states);
+    merge_into_table(launch.table, key, states);
+  }
+#endif
+}

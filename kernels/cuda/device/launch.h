@@ -1,0 +1,69 @@
+/* The parameters of kernels. Compiled as C for the host, and as CUDA C++. */
+#ifndef FLOW_LAUNCH_H
+#define FLOW_LAUNCH_H
+
+#include "common/expr/scalar.h"
+
+/* A kernel's first parameter is an array of these: one for each slot of its graph, then one for each output. */
+typedef struct {
+  char *address;
+  flow_i64 offset, stride; /* as a FlowBinding's */
+  flow_i64 length;         /* for a scalar, its value */
+} FlowSlot;
+
+/* The second parameter. */
+typedef struct {
+  flow_i64 start, count;
+} FlowRows;
+
+/* The third is the skeleton's own, if it has any. */
+typedef struct {
+  flow_u64 *tiles; /* a word for each block, all below `mark` */
+  flow_u64 mark;   /* the launch's number, shifted */
+  flow_u64 *selection;
+  flow_i64 *kept; /* in pinned memory */
+  flow_i64 lead;  /* how many tiles ahead a block prefetches */
+} FlowCompactLaunch;
+
+typedef struct {
+  flow_u64 *partials;     /* a record for each block */
+  flow_i64 started;       /* how many of those hold a state already */
+  flow_i64 first_ordinal; /* of the view's first row */
+  flow_u64 *total;        /* if not null, the launch only puts them together, here */
+} FlowReduceLaunch;
+
+/* Records lie in the order in which their keys came. Open addressing over a 32-bit index finds them. */
+typedef struct {
+  flow_u32 *count;
+  flow_u32 *index; /* a record's number plus one, or 0 */
+  flow_u64 *records;
+  flow_u32 index_mask;
+} FlowTable;
+
+typedef struct {
+  FlowTable table;
+  flow_i64 first_ordinal;
+  flow_i64 *progress; /* each warp's next tile; null if the table has room for every key */
+  flow_u32 *stopped;  /* in pinned memory: set if a warp has tiles left */
+  flow_u32 limit;     /* warps stop once the table has this many records */
+  flow_u32 resumes;
+} FlowKeyedLaunch;
+
+typedef struct {
+  FlowTable table;
+  const flow_u64 *old_records;
+} FlowRehashLaunch;
+
+typedef struct {
+  flow_u64 *words;       /* the word in the first record */
+  const flow_u32 *count; /* of records, or null */
+  flow_i64 known_count;  /* in that case */
+  const flow_u32 *table;
+} FlowRenumberLaunch;
+
+enum { FLOW_LAUNCH_NUMBER_SHIFT = 44 };
+
+/* A thread that walks along a sweep's axis takes at most this many steps for each time that it hoists. */
+enum { FLOW_LONGEST_WALK = 128 };
+
+#endif

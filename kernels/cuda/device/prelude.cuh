@@ -1,0 +1,39 @@
+/* What a generated row function may use. */
+#pragma once
+
+#include "common/batch/fold.h"
+#include "kernels/cuda/device/launch.h"
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffU;
+
+struct Slots {
+  FlowSlot at[FLOW_SLOTS];
+};
+
+template <typename T> FLOW_INLINE T flow_scalar(const FlowSlot &slot) {
+  T value;
+  memcpy(&value, &slot.length, sizeof value);
+  return value;
+}
+
+template <typename T> FLOW_INLINE T flow_element(const FlowSlot &slot, flow_i64 index) {
+  return __ldg(reinterpret_cast<const T *>(slot.address + slot.offset + index * slot.stride));
+}
+
+FLOW_INLINE flow_bool flow_bit(const FlowSlot &slot, flow_i64 index) {
+  const flow_u64 bit = slot.offset + index;
+  return __ldg(reinterpret_cast<const flow_u8 *>(slot.address) + bit / 8) >> bit % 8 & 1;
+}
+
+template <typename T> FLOW_INLINE T flow_gather(const FlowSlot &slot, flow_i64 index) {
+  return (flow_u64)index < (flow_u64)slot.length ? flow_element<T>(slot, index) : T(0);
+}
+
+FLOW_INLINE flow_bool flow_gather_bit(const FlowSlot &slot, flow_i64 index) {
+  return (flow_u64)index < (flow_u64)slot.length ? flow_bit(slot, index) : 0;
+}
+
+FLOW_INLINE flow_i64 flow_selected(const FlowSlot &slot, flow_i64 index) {
+  return flow_selected_position(reinterpret_cast<const flow_u64 *>(slot.address + slot.offset), slot.length, index);
+}

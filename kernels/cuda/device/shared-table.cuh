@@ -1,0 +1,84 @@
+/* A block's own table in shared memory, for the first FLOW_SHARED_KEYS keys that it meets.
+ *
+ * With few keys, or a few common ones, the lanes of a warp would queue for the same words. Such keys come first, so the
+ * first FLOW_SPREAD_KEYS have a copy of their states for each lane, and three times as many after them have eight. */
+#pragma once
+
+#include "kernels/cuda/device/key.cuh"
+#include "kernels/cuda/device/merge.cuh"
+
+struct SharedTable {
+  static constexpr int KEYS = FLOW_SHARED_KEYS;
+  static constexpr int WIDEST = FLOW_SPREAD_KEYS;
+  static constexpr int WIDE = 4 * FLOW_SPREAD_KEYS;
+  static constexpr int CELLS = FLOW_SHARED_CELLS;
+  static_assert(KEYS >= WIDE && CELLS == WIDEST * WARP + (WIDE - WIDEST) * 8 + KEYS - WIDE);
+
+  flow_u64 states[FLOW_STATE_WORDS][CELLS];
+  flow_u64 keys[FLOW_KEY_WORDS][KEYS];
+  flow_u32 index[FLOW_SHARED_PLACES];
+  flow_u32 locks[FLOW_HAS_LOCK ? CELLS : 1];
+  flow_u32 count;
+
+  FLOW_INLINE int copies(int number) { return number < WIDEST ? WARP : number < WIDE ? 8 : 1; }
+  FLOW_INLINE int first_cell(int number) { return number + min(number, WIDE) * 7 + min(number, WIDEST) * (WARP - 8); }
+
+  __device__ __forceinline__ void clear() {
+    for (int i = threadIdx.x; i < sizeof *this / sizeof(flow_u64); i += FLOW_THREADS)
+      reinterpret_cast<flow_u64 *>(this)[i] = 0;
+  }
+
+  /* The key's number, or -1 if it is not here and there is no room. */
+  __device__ __forceinline__ int find(const Key &key) {
+    for (flow_u32 place = hash_key(key);;) {
+      flow_u32 *entry = index + place % FLOW_SHARED_PLACES;
+      flow_u32 found = *static_cast<volatile flow_u32 *>(entry);
+      if (found == 0) {
+        if (*static_cast<volatile flow_u32 *>(&count) >= KEYS)
+          return -1;
+        if ((found = atomicCAS(entry, 0, BEING_MADE)) == 0)
+          return add(key, entry);
+      }
+      if (found == BEING_MADE)
+        continue;
+      if (key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][found - 1]), KEYS))
+        return found - 1;
+      place++;
+    }
+  }
+
+  __device__ __forceinline__ int add(const Key &key, flow_u32 *entry) {
+    const flow_u32 taken = atomicAdd(&count, 1);
+    const int number = taken < KEYS ? taken : -1;
+#pragma unroll
+    for (int word = 0; word < FLOW_KEY_WORDS && number >= 0; word++)
+      keys[word][number] = key.words[word];
+    __threadfence_block();
+    atomicExch(entry, number + 1);
+    return number;
+  }
+
+  __device__ __forceinline__ void merge(int number, const States &from) {
+    const int cell = first_cell(number) + (threadIdx.x & (copies(number) - 1));
+#define MERGE(fold, word, ...)                                                                                         \
+  merge_state<fold, SHARED, CELLS>(&states[word][cell], &locks[FLOW_HAS_LOCK ? cell : 0], from.words + word);
+    FLOW_FOLDS(MERGE)
+#undef MERGE
+  }
+
+  /* For when every thread has done merging. */
+  __device__ __forceinline__ void read(int number, Key &key, States &total) const {
+#pragma unroll
+    for (int word = 0; word < FLOW_KEY_WORDS; word++)
+      key.words[word] = keys[word][number];
+    total = {};
+#pragma unroll 1
+    for (int copy = 0; copy < copies(number); copy++) {
+      States part;
+#pragma unroll
+      for (int word = 0; word < FLOW_STATE_WORDS; word++)
+        part.words[word] = states[word][first_cell(number) + copy];
+      combine_states(total, part);
+    }
+  }
+};

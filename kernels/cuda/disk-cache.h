@@ -1,0 +1,12 @@
+/* Compiled kernels in $XDG_CACHE_HOME/gst-dataflow. The cache only saves time: it never causes an error. */
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+/* NULL if the entry is missing or damaged. */
+GBytes *flow_disk_cache_load(const char *digest);
+void flow_disk_cache_store(const char *digest, GBytes *image);
+
+G_END_DECLS

@@ -1,0 +1,134 @@
+#include "kernels/cuda/kernel.h"
+
+#include "common/types/error.h"
+#include "kernels/cuda/compiler.h"
+#include "kernels/cuda/disk-cache.h"
+#include "kernels/cuda/source.h"
+
+#include <string.h>
+
+/* A kernel's parameters may take 32,764 bytes. */
+enum { MOST_KERNELS = 512, MOST_SLOTS = 1000 };
+
+typedef struct {
+  FlowKernel kernel;
+  FlowGraph *graph; /* or NULL */
+  GByteArray *identity;
+  CUmodule module;
+  guint64 last_use;
+} Entry;
+
+static guint hash_entry(gconstpointer data) {
+  const Entry *entry = data;
+  return g_direct_hash(entry->graph) + entry->identity->len;
+}
+
+static gboolean entries_equal(gconstpointer first, gconstpointer second) {
+  const Entry *a = first;
+  const Entry *b = second;
+  return a->graph == b->graph && a->identity->len == b->identity->len &&
+         memcmp(a->identity->data, b->identity->data, a->identity->len) == 0;
+}
+
+static void clear_entry(gpointer data) {
+  Entry *entry = data;
+  if (entry->module) {
+    /* Only a full cache drops a kernel, and a launch of it may still be queued. */
+    flow_driver.cuCtxSynchronize();
+    flow_driver.cuModuleUnload(entry->module);
+  }
+  g_clear_pointer(&entry->graph, flow_graph_unref);
+  g_byte_array_unref(entry->identity);
+}
+
+void flow_kernel_unref(FlowKernel *kernel) {
+  g_atomic_rc_box_release_full(kernel, clear_entry);
+}
+
+static FlowKernel *find(FlowGpu *gpu, const Entry *wanted) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
+  Entry *entry = gpu->kernels ? g_hash_table_lookup(gpu->kernels, wanted) : NULL;
+  if (!entry)
+    return NULL;
+  entry->last_use = ++gpu->kernel_uses;
+  return g_atomic_rc_box_acquire(&entry->kernel);
+}
+
+/* Returns the kernel that had to make room, if any. */
+static FlowKernel *remember(FlowGpu *gpu, Entry *entry) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
+  if (!gpu->kernels)
+    gpu->kernels = g_hash_table_new(hash_entry, entries_equal);
+  Entry *dropped = g_hash_table_lookup(gpu->kernels, entry);
+  if (!dropped && g_hash_table_size(gpu->kernels) >= MOST_KERNELS) {
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, gpu->kernels);
+    for (gpointer other; g_hash_table_iter_next(&entries, &other, NULL);)
+      if (!dropped || ((Entry *)other)->last_use < dropped->last_use)
+        dropped = other;
+  }
+  if (dropped)
+    g_hash_table_remove(gpu->kernels, dropped);
+  entry->last_use = ++gpu->kernel_uses;
+  g_hash_table_add(gpu->kernels, g_atomic_rc_box_acquire(entry));
+  return (FlowKernel *)dropped;
+}
+
+static gboolean load_module(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *entry, GError **error) {
+  gint64 began = flow_stats_clock();
+  const char *target = stream->gpu->target;
+  g_autofree char *source = flow_recipe_source(recipe, &entry->kernel.shape);
+  g_autofree char *digest = flow_compiler_digest(source, target);
+  g_autoptr(GBytes) cached = flow_disk_cache_load(digest);
+  gboolean is_cached = cached && FLOW_CUDA(NULL, cuModuleLoadData, &entry->module, g_bytes_get_data(cached, NULL));
+  if (!is_cached) {
+    g_autoptr(GBytes) image = flow_compiler_compile(source, target, error);
+    if (!image || !FLOW_CUDA(error, cuModuleLoadData, &entry->module, g_bytes_get_data(image, NULL)))
+      return FALSE;
+    flow_disk_cache_store(digest, image);
+  }
+  flow_stats_report(&stream->base, is_cached ? FLOW_STAT_CACHE_LOAD : FLOW_STAT_COMPILATION,
+                    flow_skeleton_name(recipe->skeleton), recipe->view ? recipe->view->trail : NULL,
+                    flow_stats_clock() - began);
+  return TRUE;
+}
+
+static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *entry, GError **error) {
+  if (flow_recipe_slots(recipe) > MOST_SLOTS)
+    return flow_fail(error, FLOW_ERROR_MEMORY,
+                     "One pass on the GPU can use at most %d columns, tables and parameters, and this needs %u. "
+                     "Split the expression, or set device=cpu.",
+                     MOST_SLOTS, flow_recipe_slots(recipe));
+  FlowKernel *kernel = &entry->kernel;
+  kernel->skeleton = recipe->skeleton;
+  kernel->n_slots = flow_recipe_slots(recipe);
+  kernel->shape = flow_recipe_shape(recipe);
+  g_autofree char *name = g_strdelimit(g_strconcat("flow_", flow_skeleton_name(recipe->skeleton), NULL), "-", '_');
+  int blocks = 0;
+  if (!load_module(stream, recipe, entry, error) ||
+      !FLOW_CUDA(error, cuModuleGetFunction, &kernel->function, entry->module, name) ||
+      !FLOW_CUDA(error, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, kernel->function,
+                 (int)kernel->shape.threads, 0))
+    return FALSE;
+  kernel->resident_blocks = MAX(blocks, 1) * stream->gpu->multiprocessors;
+  return TRUE;
+}
+
+FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GError **error) {
+  g_byte_array_set_size(stream->identity, 0);
+  flow_recipe_identify(recipe, stream->identity);
+  FlowGraph *graph = recipe->view ? recipe->view->graph : NULL;
+  g_autoptr(FlowKernel) kernel = find(stream->gpu, &(Entry){.graph = graph, .identity = stream->identity});
+  if (kernel)
+    return g_steal_pointer(&kernel);
+
+  Entry *entry = g_atomic_rc_box_new0(Entry);
+  kernel = &entry->kernel;
+  entry->graph = graph ? flow_graph_ref(graph) : NULL;
+  entry->identity = g_byte_array_append(g_byte_array_new(), stream->identity->data, stream->identity->len);
+  if (!build(stream, recipe, entry, error))
+    return NULL;
+  FlowKernel *dropped = remember(stream->gpu, entry);
+  g_clear_pointer(&dropped, flow_kernel_unref);
+  return g_steal_pointer(&kernel);
+}

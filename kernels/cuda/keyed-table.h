@@ -1,0 +1,22 @@
+/* The host's side of a reduction with keys: a table that grows without making the host wait for each launch.
+ * These need the GPU's context to be current. */
+#pragma once
+
+#include "kernels/cuda/device/launch.h"
+#include "kernels/cuda/stream.h"
+
+G_BEGIN_DECLS
+
+typedef struct FlowKeyedTable FlowKeyedTable;
+
+FlowKeyedTable *flow_keyed_table_new(FlowCudaStream *stream, const FlowReduction *reduction);
+void flow_keyed_table_free(FlowKeyedTable *table);
+
+gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gint64 first_ordinal, gint64 most_keys,
+                              GError **error);
+/* Gives the table on the device, in which later work on the stream will find every row that was added. */
+gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error);
+/* Waits for the number of records, and gives them up. */
+gboolean flow_keyed_table_finish(FlowKeyedTable *table, FlowRecords *records, GError **error);
+
+G_END_DECLS

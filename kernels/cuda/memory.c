@@ -1,0 +1,87 @@
+#include "kernels/cuda/memory.h"
+
+#include "common/types/error.h"
+
+typedef struct {
+  FlowStorage base;
+  FlowLane *writer;
+  guint64 write;           /* its number among the writer's `writes` */
+  _Atomic guint64 readers; /* a bit for each lane */
+} DeviceStorage;
+
+/* Every reader comes after the writer, so only readers need to be put in order. */
+static void destroy(FlowStorage *base) {
+  DeviceStorage *storage = (DeviceStorage *)base;
+  FlowGpu *gpu = (FlowGpu *)base->device;
+  FLOW_GPU_SCOPE(gpu);
+  guint64 readers = storage->readers;
+  FlowLane *last = readers ? &gpu->lanes[__builtin_ctzll(readers)] : storage->writer;
+  gboolean is_ordered = TRUE;
+  while ((readers &= readers - 1))
+    is_ordered = is_ordered && flow_lane_follow(gpu, last, &gpu->lanes[__builtin_ctzll(readers)], NULL);
+  if (is_ordered)
+    flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
+  g_free(storage);
+}
+
+FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **error) {
+  FlowGpu *gpu = stream->gpu;
+  CUdeviceptr pointer = 0;
+  CUresult result = size > gpu->memory
+                        ? CUDA_ERROR_OUT_OF_MEMORY
+                        : flow_driver.cuMemAllocFromPoolAsync(&pointer, MAX(size, 8), gpu->pool, stream->lane->handle);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    g_autofree char *amount = g_format_size_full(size, G_FORMAT_SIZE_IEC_UNITS);
+    flow_fail(error, FLOW_ERROR_MEMORY, "Out of GPU memory: could not allocate %s on %s.", amount, gpu->base.name);
+    return NULL;
+  }
+  if (!flow_driver_check(result, "cuMemAllocFromPoolAsync", error))
+    return NULL;
+  DeviceStorage *storage = g_new0(DeviceStorage, 1);
+  storage->base = (FlowStorage){.device = &gpu->base, .data = (guint8 *)pointer, .size = size, .destroy = destroy};
+  g_atomic_ref_count_init(&storage->base.references);
+  storage->writer = stream->lane;
+  return &storage->base;
+}
+
+gboolean flow_cuda_fill(FlowCudaStream *stream, FlowStorage *storage, guint32 word, GError **error) {
+  return storage->size == 0 ||
+         FLOW_CUDA(error, cuMemsetD32Async, flow_cuda_pointer(storage), word, storage->size / 4, stream->lane->handle);
+}
+
+void flow_cuda_publish(FlowStorage *storage) {
+  DeviceStorage *written = (DeviceStorage *)storage;
+  written->write = ++written->writer->writes;
+}
+
+gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error) {
+  FlowGpu *gpu = stream->gpu;
+  g_assert(storage->device == &gpu->base);
+  DeviceStorage *read = (DeviceStorage *)storage;
+  FlowLane *writer = read->writer;
+  guint64 *awaited = &stream->awaited[writer - gpu->lanes];
+  if (writer != stream->lane && read->write > *awaited && read->write > writer->finished) {
+    guint64 writes = writer->writes;
+    if (!flow_lane_follow(gpu, stream->lane, writer, error))
+      return FALSE;
+    *awaited = writes;
+    stream->lane->writes++;
+  }
+  guint64 reader = (guint64)1 << (stream->lane - gpu->lanes);
+  if (!(read->readers & reader))
+    read->readers |= reader;
+  return TRUE;
+}
+
+gboolean flow_cuda_shrink(FlowCudaStream *stream, FlowStorage **storage, gsize size, GError **error) {
+  if ((*storage)->size < (1 << 20) || size > (*storage)->size / 4)
+    return TRUE;
+  g_autoptr(FlowStorage) smaller = flow_cuda_allocate(stream, size, error);
+  if (!smaller || !flow_cuda_acquire(stream, *storage, error) ||
+      !FLOW_CUDA(error, cuMemcpyDtoDAsync, flow_cuda_pointer(smaller), flow_cuda_pointer(*storage), size,
+                 stream->lane->handle))
+    return FALSE;
+  flow_storage_unref(*storage);
+  *storage = g_steal_pointer(&smaller);
+  return TRUE;
+}

@@ -1,0 +1,25 @@
+/* Device memory from the GPU's stream-ordered pool. Storage knows the lane that wrote it and the lanes that read it, so
+ * events are recorded only between different lanes, and it goes back to the pool after the last of them.
+ * These need the GPU's context to be current; dropping a reference does not. */
+#pragma once
+
+#include "kernels/cuda/stream.h"
+
+G_BEGIN_DECLS
+
+/* Uninitialised. Only this stream may use it until it is published. */
+FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **error);
+/* Sets every 32-bit word. */
+gboolean flow_cuda_fill(FlowCudaStream *stream, FlowStorage *storage, guint32 word, GError **error);
+/* All work that writes it has been given to the stream that allocated it. */
+void flow_cuda_publish(FlowStorage *storage);
+/* The stream's next work reads it. */
+gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error);
+/* Replaces storage by a copy of its first `size` bytes, if that frees most of a large allocation. */
+gboolean flow_cuda_shrink(FlowCudaStream *stream, FlowStorage **storage, gsize size, GError **error);
+
+static inline CUdeviceptr flow_cuda_pointer(const FlowStorage *storage) {
+  return (CUdeviceptr)storage->data;
+}
+
+G_END_DECLS

@@ -1,0 +1,23 @@
+/* The CUDA back end's methods of FlowDeviceClass. */
+#pragma once
+
+#include "common/batch/device.h"
+
+G_BEGIN_DECLS
+
+FlowStorage *flow_cuda_upload(FlowStream *base, const void *data, gsize size, GError **error);
+gboolean flow_cuda_download(FlowStream *base, guint count, FlowStorage *const *sources, const gsize *sizes,
+                            void *const *targets, GError **error);
+
+gboolean flow_cuda_evaluate(FlowStream *base, const FlowView *view, FlowEvaluation *result, GError **error);
+
+FlowReducer *flow_cuda_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error);
+gboolean flow_cuda_reducer_add(FlowReducer *base, const FlowView *view, gint64 most_keys, GError **error);
+gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *table, GError **error);
+gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GError **error);
+void flow_cuda_reducer_free(FlowReducer *base);
+
+FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
+                            GError **error);
+
+G_END_DECLS

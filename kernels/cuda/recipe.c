@@ -1,0 +1,198 @@
+#include "kernels/cuda/recipe.h"
+
+#include "kernels/cuda/device/launch.h"
+
+/* What a kernel may declare, less a margin for alignment. */
+enum { SHARED_BYTES = 48 * 1024 - 64 };
+
+const char *flow_skeleton_name(FlowSkeleton skeleton) {
+  static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "rehash", "renumber"};
+  return names[skeleton];
+}
+
+guint flow_recipe_slots(const FlowRecipe *recipe) {
+  const FlowGraph *graph = recipe->view ? recipe->view->graph : NULL;
+  return graph ? MAX(graph->n_slots + (recipe->outputs ? graph->n_roots - 1 : 0), 1) : 1;
+}
+
+gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *column) {
+  const FlowBinding *binding = &recipe->view->bindings[column->slot];
+  gint64 size = (gint64)flow_type_size(column->type);
+  guint64 first = (guintptr)binding->storage->data + binding->offset + recipe->view->start * size;
+  gboolean loads_vectors = recipe->reduction && !recipe->is_brief;
+  return binding->stride == size && (!loads_vectors || first % MIN(4 * size, 16) == 0);
+}
+
+gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold) {
+  if (recipe->skeleton != FLOW_SKELETON_KEYED_REDUCE || !recipe->view)
+    return TRUE;
+  const FlowNode *condition = flow_graph_root(recipe->view->graph, FLOW_ROOT_CONDITION(recipe->reduction, fold));
+  return condition->op != FLOW_OP_CONSTANT || flow_node_is_true(condition);
+}
+
+gboolean flow_reduction_has_lock(const FlowReduction *reduction) {
+  for (guint fold = 0; fold < reduction->n_folds && reduction->n_key_words > 0; fold++)
+    if (reduction->folds[fold] == FLOW_FOLD_MOMENTS || reduction->folds[fold] == FLOW_FOLD_PICK)
+      return TRUE;
+  return FALSE;
+}
+
+guint flow_reduction_record_words(const FlowReduction *reduction) {
+  return MAX(flow_reduction_word(reduction, reduction->n_folds) + flow_reduction_has_lock(reduction), 1);
+}
+
+static gboolean is_sweep_axis(const FlowGraph *graph, const FlowNode *node) {
+  return node->op == FLOW_OP_AXIS && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;
+}
+
+/* Whether a whole cycle of `fast` fits a whole number of times into one step of `slow`. */
+static gboolean nests_in(const FlowNode *fast, const FlowNode *slow) {
+  return slow->axis.stride % fast->axis.stride == 0 && slow->axis.stride / fast->axis.stride % fast->axis.size == 0;
+}
+
+gboolean *flow_graph_find_varying(const FlowGraph *graph, const FlowNode *axis) {
+  gboolean *varies = g_new0(gboolean, graph->n_nodes);
+  for (guint i = 0; i < graph->n_nodes; i++) {
+    const FlowNode *node = &graph->nodes[i];
+    if (axis && is_sweep_axis(graph, node) && (nests_in(node, axis) || nests_in(axis, node)))
+      continue;
+    varies[i] = node->op == FLOW_OP_INDEX || node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT;
+    for (guint operand = 0; operand < flow_op_arity(node->op); operand++)
+      varies[i] = varies[i] || varies[node->operands[operand]];
+  }
+  return varies;
+}
+
+/* Roughly, in instructions. */
+static guint cost_of(const FlowNode *node) {
+  if (flow_op_is_maths(node->op) || node->op == FLOW_OP_SELECTED)
+    return 40;
+  gboolean divides = node->op == FLOW_OP_DIVIDE || node->op == FLOW_OP_FLOOR_DIVIDE || node->op == FLOW_OP_MODULO;
+  if (divides || node->op == FLOW_OP_SQRT || node->op == FLOW_OP_AXIS || node->op == FLOW_OP_CALENDAR_DATE)
+    return 12;
+  return flow_op_arity(node->op) > 0;
+}
+
+/* The cost of a row, when the terms that do not vary along `axis` are shared by `steps` rows. */
+static double cost_of_walk(const FlowGraph *graph, const FlowNode *axis, gint64 steps) {
+  g_autofree gboolean *varies = flow_graph_find_varying(graph, axis);
+  double cost = 50.0 / (double)steps;
+  for (guint i = 0; i < graph->n_nodes; i++)
+    if (&graph->nodes[i] != axis)
+      cost += cost_of(&graph->nodes[i]) / (varies[i] ? 1.0 : (double)steps);
+  return cost;
+}
+
+/* The axis along which the least work varies, of those that the view holds whole walks of. */
+static const FlowNode *choose_axis(const FlowRecipe *recipe) {
+  if (recipe->skeleton != FLOW_SKELETON_REDUCE || !recipe->view || recipe->is_brief)
+    return NULL;
+  const FlowGraph *graph = recipe->view->graph;
+  for (guint i = 0; i < graph->n_nodes; i++)
+    if (graph->nodes[i].op == FLOW_OP_COLUMN || graph->nodes[i].op == FLOW_OP_COLUMN_BIT)
+      return NULL;
+  const FlowNode *best = NULL;
+  double least = G_MAXDOUBLE;
+  for (guint i = 0; i < graph->n_nodes; i++) {
+    const FlowNode *node = &graph->nodes[i];
+    gint64 steps = is_sweep_axis(graph, node) ? MIN(node->axis.size, FLOW_LONGEST_WALK) : 0;
+    if (steps < 4 || node->axis.stride > recipe->view->rows / steps)
+      continue;
+    double cost = cost_of_walk(graph, node, steps);
+    best = cost < least ? node : best;
+    least = MIN(least, cost);
+  }
+  return best;
+}
+
+static void append_number(GByteArray *identity, guint32 number) {
+  g_byte_array_append(identity, (const guint8 *)&number, sizeof number);
+}
+
+void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
+  append_number(identity, recipe->skeleton << 1 | (recipe->is_brief != FALSE));
+  if (recipe->reduction) {
+    append_number(identity, recipe->reduction->n_key_words);
+    g_byte_array_append(identity, (const guint8 *)recipe->reduction->folds,
+                        recipe->reduction->n_folds * sizeof(FlowFold));
+  }
+  if (!recipe->view)
+    return;
+  const FlowGraph *graph = recipe->view->graph;
+  for (guint i = 0; i < graph->n_nodes; i++)
+    if (graph->nodes[i].op == FLOW_OP_COLUMN)
+      append_number(identity, flow_recipe_is_packed(recipe, &graph->nodes[i]));
+  for (guint i = 0; recipe->outputs && i + 1 < graph->n_roots; i++)
+    append_number(identity, recipe->outputs[i].as_bitmap);
+  const FlowNode *axis = choose_axis(recipe);
+  if (axis)
+    append_number(identity, (guint32)(axis - graph->nodes));
+}
+
+/* Many rows in hand hide the latency of memory. A long row function does that by itself, and is slow to compile. */
+static void shape_rows(const FlowRecipe *recipe, FlowShape *shape) {
+  const FlowGraph *graph = recipe->view->graph;
+  gsize cost = recipe->outputs ? graph->n_roots : 4 * shape->state_words;
+  gsize register_bytes = 0;
+  gsize widest = 4;
+  for (guint i = 0; i < graph->n_nodes; i++) {
+    const FlowNode *node = &graph->nodes[i];
+    cost += cost_of(node);
+    if (node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT) {
+      register_bytes += MAX(flow_type_size(node->type), 4);
+      widest = MAX(widest, flow_type_size(node->type));
+    }
+  }
+  shape->items = recipe->is_brief ? 1 : 8;
+  while (shape->items > 1 && (shape->items * cost > 640 || shape->items * register_bytes > 192))
+    shape->items /= 2;
+  if (recipe->skeleton == FLOW_SKELETON_REDUCE && register_bytes > 4)
+    shape->items = MIN(shape->items, 4);
+  if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE)
+    shape->items = MIN(shape->items, shape->state_words > 8 ? 2 : 4);
+  if (recipe->skeleton == FLOW_SKELETON_COMPACT) {
+    shape->holds_inputs = shape->items == 8;
+    shape->items = shape->holds_inputs && register_bytes <= 8 ? 16 : 8;
+  }
+  shape->vector = recipe->reduction ? MIN(16 / widest, shape->items) : 1;
+}
+
+/* The largest table that fits, of which about a third goes to the copies of the first keys. */
+static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape) {
+  guint cell_bytes = 8 * shape->state_words + (flow_reduction_has_lock(reduction) ? 4 : 0);
+  guint spread = MIN(SHARED_BYTES / 3 / (52 * cell_bytes), 8);
+  for (guint keys = 1024; keys >= 32; keys -= 32) {
+    guint cells = keys + 52 * spread;
+    guint places = 1U << g_bit_storage(2 * keys - 1);
+    if (cells * cell_bytes + keys * 8 * reduction->n_key_words + places * 4 <= SHARED_BYTES) {
+      shape->shared_keys = keys;
+      shape->spread_keys = spread;
+      shape->shared_cells = cells;
+      shape->shared_places = places;
+      return;
+    }
+  }
+}
+
+FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
+  FlowShape shape = {.threads = 256, .items = 1, .vector = 1};
+  for (guint fold = 0; recipe->reduction && fold < recipe->reduction->n_folds; fold++)
+    if (flow_recipe_uses_fold(recipe, fold))
+      shape.state_words += flow_fold_words(recipe->reduction->folds[fold]);
+  shape.state_words = MAX(shape.state_words, 1);
+  if (recipe->view)
+    shape_rows(recipe, &shape);
+
+  shape.axis = choose_axis(recipe);
+  gboolean streams = recipe->skeleton == FLOW_SKELETON_REDUCE && !shape.axis && shape.items >= 4;
+  if (streams || shape.holds_inputs)
+    shape.threads = 512;
+  if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE && recipe->reduction) {
+    shape.threads = shape.state_words <= 8 ? 512 : 256;
+    shape_shared_table(recipe->reduction, &shape);
+  }
+  /* A block combines its warps' states in shared memory. */
+  while (shape.threads > 32 && shape.threads / 32 * shape.state_words * 8 > SHARED_BYTES)
+    shape.threads /= 2;
+  return shape;
+}

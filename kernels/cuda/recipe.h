@@ -1,0 +1,60 @@
+/* What a kernel is made from, and the shape that is chosen for it. All tuning is here and in recipe.c. */
+#pragma once
+
+#include "common/batch/device.h"
+
+G_BEGIN_DECLS
+
+/* Each is a file in device/, and a kernel of that name. */
+typedef enum {
+  FLOW_SKELETON_EVALUATE,
+  FLOW_SKELETON_COMPACT,
+  FLOW_SKELETON_REDUCE,
+  FLOW_SKELETON_KEYED_REDUCE,
+  FLOW_SKELETON_REHASH,
+  FLOW_SKELETON_RENUMBER,
+} FlowSkeleton;
+
+/* What a skeleton has no use for is NULL. */
+typedef struct {
+  FlowSkeleton skeleton;
+  const FlowView *view;
+  const FlowOutput *outputs;
+  const FlowReduction *reduction;
+  gboolean is_brief; /* a thread takes one row at a time, which is quicker to compile, and to run on few rows */
+} FlowRecipe;
+
+/* Whoever launches asks for a brief kernel until it has seen a view of more rows than this. */
+enum { FLOW_BRIEF_ROWS = 1 << 17 };
+
+typedef struct {
+  guint threads;
+  guint items;           /* rows that a thread has in hand at once */
+  guint vector;          /* rows of a packed column in one load */
+  gboolean holds_inputs; /* compact: in registers, from the vote to the store */
+  const FlowNode *axis;  /* reduce: the sweep's axis that threads walk along, or NULL */
+  guint state_words;     /* of the folds that it uses */
+  guint shared_keys, spread_keys, shared_cells, shared_places; /* keyed reduce: see shared-table.cuh */
+} FlowShape;
+
+const char *flow_skeleton_name(FlowSkeleton skeleton);
+
+/* The kernel's slots: the graph's, then the outputs. At least one. */
+guint flow_recipe_slots(const FlowRecipe *recipe);
+/* Appends bytes that, with the graph's address, tell this kernel from every other. */
+void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity);
+FlowShape flow_recipe_shape(const FlowRecipe *recipe);
+
+/* Whether a FLOW_OP_COLUMN node is dense and aligned enough for the skeleton's widest load. */
+gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *column);
+/* A keyed reduce leaves out the folds that no row can enter. */
+gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold);
+/* A new array that says which nodes differ between the rows of one thread: on a walk along `axis`, or, if that is NULL,
+ * among any rows. */
+gboolean *flow_graph_find_varying(const FlowGraph *graph, const FlowNode *axis);
+
+gboolean flow_reduction_has_lock(const FlowReduction *reduction);
+/* Words in a record on the GPU. */
+guint flow_reduction_record_words(const FlowReduction *reduction);
+
+G_END_DECLS

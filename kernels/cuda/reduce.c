@@ -1,0 +1,115 @@
+/* The keyed reduce primitive. With no keys, each block keeps a partial record until the end. */
+#include "kernels/cuda/kernel.h"
+#include "kernels/cuda/keyed-table.h"
+#include "kernels/cuda/memory.h"
+#include "kernels/cuda/primitives.h"
+
+typedef struct {
+  FlowReducer base;
+  FlowCudaStream *stream;
+  gint64 rows;           /* added so far */
+  FlowKeyedTable *table; /* with keys */
+  FlowStorage *partials; /* without */
+  guint most_partials, started;
+  gint64 longest_view;
+  FlowKernel *kernel;  /* the last one launched, which can also combine the partials */
+  guint64 lane_writes; /* at that launch */
+} Reducer;
+
+static gsize record_bytes(const Reducer *reducer) {
+  return flow_reduction_record_words(&reducer->base.reduction) * sizeof(guint64);
+}
+
+FlowReducer *flow_cuda_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error) {
+  g_autofree Reducer *reducer = g_new0(Reducer, 1);
+  reducer->base = (FlowReducer){stream, *reduction};
+  reducer->stream = (FlowCudaStream *)stream;
+  const FlowGpu *gpu = reducer->stream->gpu;
+  FLOW_GPU_SCOPE(gpu);
+  if (reduction->n_key_words > 0) {
+    reducer->table = flow_keyed_table_new(reducer->stream, &reducer->base.reduction);
+  } else {
+    reducer->most_partials = gpu->multiprocessors * (gpu->threads_per_multiprocessor / 128);
+    reducer->partials = flow_cuda_allocate(reducer->stream, reducer->most_partials * record_bytes(reducer), error);
+    if (!reducer->partials)
+      return NULL;
+  }
+  return (FlowReducer *)g_steal_pointer(&reducer);
+}
+
+void flow_cuda_reducer_free(FlowReducer *base) {
+  Reducer *reducer = (Reducer *)base;
+  FLOW_GPU_SCOPE(reducer->stream->gpu);
+  g_clear_pointer(&reducer->table, flow_keyed_table_free);
+  g_clear_pointer(&reducer->partials, flow_storage_unref);
+  g_clear_pointer(&reducer->kernel, flow_kernel_unref);
+  g_free(reducer);
+}
+
+/* Only a launch whose inputs were ready before the last one can start early. */
+static gboolean may_overlap(Reducer *reducer) {
+  guint64 writes = reducer->stream->lane->writes;
+  gboolean is_ready = reducer->started > 0 && writes == reducer->lane_writes;
+  reducer->lane_writes = writes;
+  return is_ready && reducer->stream->gpu->can_overlap;
+}
+
+static gboolean add_to_partials(Reducer *reducer, const FlowView *view, gint64 first_ordinal, GError **error) {
+  reducer->longest_view = MAX(reducer->longest_view, view->rows);
+  FlowRecipe recipe = {FLOW_SKELETON_REDUCE, view, NULL, &reducer->base.reduction,
+                       reducer->longest_view <= FLOW_BRIEF_ROWS};
+  g_clear_pointer(&reducer->kernel, flow_kernel_unref);
+  reducer->kernel = flow_kernel_get(reducer->stream, &recipe, error);
+  if (!reducer->kernel || !flow_cuda_acquire_view(reducer->stream, view, error))
+    return FALSE;
+  FlowReduceLaunch parameters = {(flow_u64 *)reducer->partials->data, reducer->started, first_ordinal, NULL};
+  FlowLaunch launch = {MIN(flow_kernel_blocks(reducer->kernel, view->rows), reducer->most_partials), &parameters, view,
+                       .overlaps = may_overlap(reducer)};
+  reducer->started = MAX(reducer->started, launch.blocks);
+  return flow_kernel_launch(reducer->kernel, reducer->stream, launch, error);
+}
+
+gboolean flow_cuda_reducer_add(FlowReducer *base, const FlowView *view, gint64 most_keys, GError **error) {
+  Reducer *reducer = (Reducer *)base;
+  if (view->rows == 0)
+    return TRUE;
+  FLOW_GPU_SCOPE(reducer->stream->gpu);
+  gint64 first_ordinal = reducer->rows;
+  reducer->rows += view->rows;
+  return reducer->table
+             ? flow_keyed_table_add(reducer->table, view, first_ordinal, MIN(most_keys, reducer->rows), error)
+             : add_to_partials(reducer, view, first_ordinal, error);
+}
+
+gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *table, GError **error) {
+  Reducer *reducer = (Reducer *)base;
+  FLOW_GPU_SCOPE(reducer->stream->gpu);
+  FlowTable records = {.records = reducer->partials ? (flow_u64 *)reducer->partials->data : NULL};
+  if ((reducer->table && !flow_keyed_table_complete(reducer->table, &records, error)) ||
+      !flow_cuda_acquire(reducer->stream, table, error))
+    return FALSE;
+  FlowRecipe recipe = {.skeleton = FLOW_SKELETON_RENUMBER, .reduction = &base->reduction};
+  g_autoptr(FlowKernel) kernel = flow_kernel_get(reducer->stream, &recipe, error);
+  FlowRenumberLaunch parameters = {records.records + word, records.count, reducer->started,
+                                   (const flow_u32 *)table->data};
+  return kernel && flow_kernel_launch(kernel, reducer->stream,
+                                      (FlowLaunch){kernel->resident_blocks, .parameters = &parameters}, error);
+}
+
+gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GError **error) {
+  Reducer *reducer = (Reducer *)base;
+  FLOW_GPU_SCOPE(reducer->stream->gpu);
+  if (reducer->table)
+    return flow_keyed_table_finish(reducer->table, records, error);
+  g_autoptr(FlowStorage) total = flow_cuda_allocate(reducer->stream, record_bytes(reducer), error);
+  if (!total)
+    return FALSE;
+  FlowReduceLaunch parameters = {(flow_u64 *)reducer->partials->data, reducer->started, 0, (flow_u64 *)total->data};
+  FlowLaunch launch = {1, &parameters, .name = "combine", .overlaps = may_overlap(reducer)};
+  if (!(reducer->kernel ? flow_kernel_launch(reducer->kernel, reducer->stream, launch, error)
+                        : flow_cuda_fill(reducer->stream, total, 0, error)))
+    return FALSE;
+  flow_cuda_publish(total);
+  *records = (FlowRecords){g_steal_pointer(&total), 1, (gint64)record_bytes(reducer)};
+  return TRUE;
+}

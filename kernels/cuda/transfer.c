@@ -1,0 +1,106 @@
+/* Copies between the host and a GPU, through pinned buffers. */
+#include "kernels/cuda/memory.h"
+#include "kernels/cuda/pinned.h"
+#include "kernels/cuda/primitives.h"
+
+#include <string.h>
+
+/* The driver takes this much into its own queue, and returns at once. */
+enum { SMALL_UPLOAD = 64 << 10 };
+
+static gboolean upload_piece(FlowCudaStream *stream, CUdeviceptr target, const char *data, gsize size, GError **error) {
+  if (size <= SMALL_UPLOAD)
+    return FLOW_CUDA(error, cuMemcpyHtoDAsync, target, data, size, stream->lane->handle);
+  g_autoptr(FlowPinned) staging = flow_pinned_take_staging(stream, error);
+  return staging &&
+         FLOW_CUDA(error, cuMemcpyHtoDAsync, target, memcpy(staging->data, data, size), size, stream->lane->handle) &&
+         flow_pinned_mark_use(staging, stream, error);
+}
+
+FlowStorage *flow_cuda_upload(FlowStream *base, const void *data, gsize size, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  g_autoptr(FlowStorage) storage = flow_cuda_allocate(stream, size, error);
+  if (!storage)
+    return NULL;
+  for (gsize done = 0; done < size; done += FLOW_STAGING_BYTES)
+    if (!upload_piece(stream, flow_cuda_pointer(storage) + done, (const char *)data + done,
+                      MIN(size - done, FLOW_STAGING_BYTES), error))
+      return NULL;
+  flow_cuda_publish(storage);
+  flow_stats_report(base, FLOW_STAT_UPLOAD, NULL, NULL, (gint64)size);
+  return g_steal_pointer(&storage);
+}
+
+/* A place in the bytes of all the sources, taken one after another. */
+typedef struct {
+  guint source;
+  gsize offset;
+} Cursor;
+
+typedef struct {
+  FlowCudaStream *stream;
+  guint count;
+  FlowStorage *const *sources;
+  const gsize *sizes;
+  void *const *targets;
+  Cursor requested, received;
+} Download;
+
+/* Steps over the next piece of at most `room` bytes, and returns its size; 0 at the end. */
+static gsize take_piece(const Download *download, Cursor *cursor, gsize room) {
+  while (cursor->source < download->count && cursor->offset == download->sizes[cursor->source])
+    *cursor = (Cursor){cursor->source + 1, 0};
+  gsize size = cursor->source < download->count ? MIN(room, download->sizes[cursor->source] - cursor->offset) : 0;
+  cursor->offset += size;
+  return size;
+}
+
+static gboolean request(Download *download, FlowPinned *staging, GError **error) {
+  Cursor *cursor = &download->requested;
+  for (gsize used = 0, size; (size = take_piece(download, cursor, FLOW_STAGING_BYTES - used)); used += size)
+    if (!FLOW_CUDA(error, cuMemcpyDtoHAsync, (char *)staging->data + used,
+                   flow_cuda_pointer(download->sources[cursor->source]) + cursor->offset - size, size,
+                   download->stream->lane->handle))
+      return FALSE;
+  return flow_pinned_mark_use(staging, download->stream, error);
+}
+
+static gboolean receive(Download *download, const FlowPinned *staging, GError **error) {
+  if (!FLOW_CUDA(error, cuEventSynchronize, staging->event))
+    return FALSE;
+  Cursor *cursor = &download->received;
+  for (gsize used = 0, size; (size = take_piece(download, cursor, FLOW_STAGING_BYTES - used)); used += size)
+    memcpy((char *)download->targets[cursor->source] + cursor->offset - size, (char *)staging->data + used, size);
+  return TRUE;
+}
+
+gboolean flow_cuda_download(FlowStream *base, guint count, FlowStorage *const *sources, const gsize *sizes,
+                            void *const *targets, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  gsize total = 0;
+  for (guint i = 0; i < count; i++) {
+    total += sizes[i];
+    if (!flow_cuda_acquire(stream, sources[i], error))
+      return FALSE;
+  }
+  if (total == 0)
+    return TRUE;
+
+  /* One buffer is emptied while the next is filled. */
+  gint64 began = flow_stats_clock();
+  Download download = {stream, count, sources, sizes, .targets = targets};
+  g_autoptr(FlowPinned) filled = NULL;
+  for (gsize done = 0; done < total; done += FLOW_STAGING_BYTES) {
+    g_autoptr(FlowPinned) earlier = g_steal_pointer(&filled);
+    filled = flow_pinned_take_staging(stream, error);
+    if (!filled || !request(&download, filled, error) || (earlier && !receive(&download, earlier, error)))
+      return FALSE;
+  }
+  if (!receive(&download, filled, error))
+    return FALSE;
+  flow_stats_report(base, FLOW_STAT_DOWNLOAD, NULL, NULL, (gint64)total);
+  flow_stats_report(base, FLOW_STAT_WAIT, NULL, NULL, flow_stats_clock() - began);
+  return TRUE;
+}
