@@ -15,7 +15,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
-PROGRAM_TIMEOUT = 1200
+PROGRAM_TIMEOUT = 900
 # Some tests never reach CUDA, and some make it fail on purpose.
 SANITIZER = "compute-sanitizer --error-exitcode 99 --require-cuda-init no --report-api-errors no"
 
@@ -63,9 +63,8 @@ def run_program(program: str, device: str, options: argparse.Namespace) -> Count
         counts["failed"] = max(1, counts["failed"])
     details = f"{output}(exit status {status})\n" if counts["failed"] else ""
     skips = "".join(f"  {line}\n" for line in output.splitlines() if "SKIP" in line)
-    print(
-        f"{Path(program).name} on {device}: {counts['passed']} of {counts.total()} passed\n{details or skips}", end=""
-    )
+    summary = f"{Path(program).name} on {device}: {counts['passed']} of {counts.total()} passed\n"
+    print(summary + (details or skips), end="", flush=True)
     return counts
 
 
@@ -110,7 +109,6 @@ def main() -> int:
     counts = Counts()
     if options.only != "pipelines":
         counts += run_programs(options)
-        sys.stdout.flush()
     if options.only != "check":
         counts += run_pytest(options, arguments)
     print(f"\nOn {options.devices.replace(',', ' and ')}; tests skipped, for the reasons above: {counts['skipped']}")
