@@ -8,9 +8,16 @@ enum {
   LEAST_SLOT_BITS = 4,
   MOST_SLOT_BITS = 32, /* a slot holds no more of the hash */
   CACHED_RECORDS = 4096,
+  SHORTCUT_BITS = 12,
+  MOST_SHORTCUT_RECORDS = 1024,
 };
 
 #define NUMBER_MASK ((guint64)G_MAXUINT32)
+
+typedef struct FlowCpuShortcut {
+  flow_u64 key;
+  flow_u64 *record; /* NULL if unused */
+} Shortcut;
 
 static gboolean grow_slots(FlowCpuTable *table, guint bits) {
   gsize mask = ((gsize)1 << bits) - 1;
@@ -47,6 +54,7 @@ static gboolean reserve(FlowCpuTable *table, gsize count) {
   if (table->count > 0)
     memcpy(records, table->records, table->count * record_size);
   free(table->records);
+  g_clear_pointer(&table->shortcuts, g_free);
   table->records = records;
   table->capacity = capacity;
   return TRUE;
@@ -114,25 +122,54 @@ FLOW_INLINE void locate(FlowCpuTable *shared, FlowCpuKeys keys, flow_u64 **recor
   shared->count = table.count;
 }
 
+/* Worth it where a table of few one-word keys is asked for many rows. */
+static gboolean has_shortcuts(FlowCpuTable *table, gsize n_keys) {
+  if (table->n_key_words != 1 || table->count > MOST_SHORTCUT_RECORDS)
+    return FALSE;
+  if (!table->shortcuts && table->count > 0 && n_keys >= FLOW_BLOCK_ROWS / 4)
+    table->shortcuts = g_try_new0(Shortcut, 1 << SHORTCUT_BITS);
+  return table->shortcuts != NULL;
+}
+
+/* Multiplying by the golden ratio is too weak a hash for the table, but it is quick, and keeps consecutive keys apart.
+ */
+static void locate_by_shortcuts(FlowCpuTable *table, FlowCpuKeys keys, flow_u64 **records) {
+  Shortcut *shortcuts = table->shortcuts;
+  for (gsize index = 0; index < keys.count; index++) {
+    const flow_u64 *key = keys.words + keys.places[index] * keys.stride;
+    Shortcut *shortcut = &shortcuts[*key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
+    if (G_UNLIKELY(shortcut->key != *key || !shortcut->record)) {
+      guint64 hash = flow_cpu_table_hash(key, 1);
+      *shortcut = (Shortcut){*key, find_or_add(table, home_slot(table, hash), key, hash, 1)};
+    }
+    records[index] = shortcut->record;
+  }
+}
+
 gboolean flow_cpu_table_locate(FlowCpuTable *table, const FlowCpuKeys *keys, flow_u64 **records) {
   if (!reserve(table, table->count + keys->count))
     return FALSE;
-  switch (table->n_key_words) {
-  case 1: locate(table, *keys, records, 1); break;
-  case 2: locate(table, *keys, records, 2); break;
-  default: locate(table, *keys, records, table->n_key_words);
-  }
+  if (has_shortcuts(table, keys->count))
+    locate_by_shortcuts(table, *keys, records);
+  else if (table->n_key_words == 1)
+    locate(table, *keys, records, 1);
+  else if (table->n_key_words == 2)
+    locate(table, *keys, records, 2);
+  else
+    locate(table, *keys, records, table->n_key_words);
   return TRUE;
 }
 
 void flow_cpu_table_empty(FlowCpuTable *table) {
   if (table->slots)
     memset(table->slots, 0, sizeof *table->slots << table->slot_bits);
+  g_clear_pointer(&table->shortcuts, g_free);
   table->count = 0;
 }
 
 void flow_cpu_table_clear(FlowCpuTable *table) {
   g_clear_pointer(&table->records, free);
   g_clear_pointer(&table->slots, free);
+  g_clear_pointer(&table->shortcuts, g_free);
   table->count = table->capacity = 0;
 }

@@ -262,6 +262,8 @@ static const Case large_cases[] = {
     {1, 300000, 100, .sorted = TRUE, .n_views = 3},
     {2, 300000, 100, .sorted = TRUE, .bounded = TRUE, .n_views = 1},
     {3, 300000, 7, .n_views = 40},
+    {1, 300000, 1000, .n_views = 2},
+    {1, 300000, 3000, .sorted = TRUE, .n_views = 1},
     {2, 300000, 5000, .n_views = 7},
     {3, 300000, 50000, .bounded = TRUE, .n_views = 2},
     {3, 600000, 600000, .sorted = TRUE, .n_views = 2},
