@@ -83,6 +83,9 @@ struct FlowDeviceClass {
   gboolean (*reducer_add)(FlowReducer *reducer, const FlowView *view, gint64 most_keys, GError **error);
   /* Replaces state word number `word` of every record, w, by `table[w]`: u32s that start with 0 and never fall. */
   gboolean (*reducer_renumber)(FlowReducer *reducer, guint word, FlowStorage *table, GError **error);
+  /* Waits, and sets `marks[w]` to 1 for that word of every record, and of every part of one that is not yet combined.
+   */
+  gboolean (*reducer_mark)(FlowReducer *reducer, guint word, guint8 *marks, GError **error);
   /* After this the reducer can only be freed. */
   gboolean (*reducer_finish)(FlowReducer *reducer, FlowRecords *records, GError **error);
   void (*reducer_free)(FlowReducer *reducer);

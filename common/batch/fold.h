@@ -17,6 +17,7 @@ typedef enum {
 } FlowFold;
 
 enum { FLOW_FOLD_MOST_WORDS = 4 };
+enum { FLOW_PICK_ORDER, FLOW_PICK_ORDINAL, FLOW_PICK_VALUE };
 
 FLOW_INLINE int flow_fold_words(FlowFold fold) {
   return fold == FLOW_FOLD_MOMENTS ? 4 : fold == FLOW_FOLD_PICK ? 3 : fold == FLOW_FOLD_PRECISE_SUM ? 2 : 1;

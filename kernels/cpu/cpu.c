@@ -54,6 +54,7 @@ static const FlowDeviceClass backend = {
     .reducer_new = flow_cpu_reducer_new,
     .reducer_add = flow_cpu_reducer_add,
     .reducer_renumber = flow_cpu_reducer_renumber,
+    .reducer_mark = flow_cpu_reducer_mark,
     .reducer_finish = flow_cpu_reducer_finish,
     .reducer_free = flow_cpu_reducer_free,
     .sort = flow_cpu_sort,

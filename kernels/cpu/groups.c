@@ -207,18 +207,28 @@ gboolean flow_cpu_groups_fail(const FlowCpuGroups *groups, GError **error) {
                    shared > 0 ? shared : count_own(groups));
 }
 
-static void renumber_table(FlowCpuTable *table, guint word, const guint32 *numbers) {
-  for (gsize index = 0; index < table->count; index++) {
-    flow_u64 *state = &table->records[index * table->n_words + word];
-    *state = numbers[*state];
-  }
+/* The parts' tables, then the workers', then NULL. */
+static FlowCpuTable *table_at(FlowCpuGroups *groups, guint number) {
+  if (number < groups->n_parts)
+    return &groups->parts[number].table;
+  return number - groups->n_parts < groups->n_workers ? &groups->workers[number - groups->n_parts].table : NULL;
 }
 
 void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers) {
-  for (guint part = 0; part < groups->n_parts; part++)
-    renumber_table(&groups->parts[part].table, word, numbers);
-  for (guint worker = 0; worker < groups->n_workers; worker++)
-    renumber_table(&groups->workers[worker].table, word, numbers);
+  FlowCpuTable *table;
+  for (guint number = 0; (table = table_at(groups, number)); number++) {
+    for (gsize index = 0; index < table->count; index++) {
+      flow_u64 *state = &table->records[index * table->n_words + word];
+      *state = numbers[*state];
+    }
+  }
+}
+
+void flow_cpu_groups_mark(FlowCpuGroups *groups, guint word, guint8 *marks) {
+  const FlowCpuTable *table;
+  for (guint number = 0; (table = table_at(groups, number)); number++)
+    for (gsize index = 0; index < table->count; index++)
+      marks[table->records[index * table->n_words + word]] = 1;
 }
 
 static void share_all_records(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {

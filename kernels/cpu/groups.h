@@ -21,6 +21,7 @@ gboolean flow_cpu_groups_add(FlowCpuGroups *groups, const FlowFolding *folding);
 /* Sets the error for that, and returns FALSE. */
 gboolean flow_cpu_groups_fail(const FlowCpuGroups *groups, GError **error);
 void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers);
+void flow_cpu_groups_mark(FlowCpuGroups *groups, guint word, guint8 *marks);
 gboolean flow_cpu_groups_finish(FlowCpuGroups *groups, FlowRecords *records, GError **error);
 
 G_END_DECLS

@@ -91,6 +91,15 @@ gboolean flow_cpu_reducer_renumber(FlowReducer *reducer, guint word, FlowStorage
   return TRUE;
 }
 
+gboolean flow_cpu_reducer_mark(FlowReducer *reducer, guint word, guint8 *marks, G_GNUC_UNUSED GError **error) {
+  Reducer *self = (Reducer *)reducer;
+  if (self->groups)
+    flow_cpu_groups_mark(self->groups, word, marks);
+  else
+    marks[self->record[word]] = 1;
+  return TRUE;
+}
+
 gboolean flow_cpu_reducer_finish(FlowReducer *reducer, FlowRecords *records, GError **error) {
   Reducer *self = (Reducer *)reducer;
   if (self->groups)

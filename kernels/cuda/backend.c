@@ -15,6 +15,7 @@ static const FlowDeviceClass backend = {
     .reducer_new = flow_cuda_reducer_new,
     .reducer_add = flow_cuda_reducer_add,
     .reducer_renumber = flow_cuda_reducer_renumber,
+    .reducer_mark = flow_cuda_reducer_mark,
     .reducer_finish = flow_cuda_reducer_finish,
     .reducer_free = flow_cuda_reducer_free,
     .sort = flow_cuda_sort,

@@ -78,16 +78,18 @@ static gboolean reserve(FlowKeyedTable *table, gint64 wanted, GError **error) {
   FlowCudaStream *stream = table->stream;
   gint64 growth = table->capacity < (1 << 25) ? 4 : 2;
   gint64 capacity = CLAMP(MAX(wanted, growth * table->capacity), LEAST_RECORDS, MOST_RECORDS);
-  g_autoptr(FlowStorage) old_records = g_steal_pointer(&table->records);
-  g_clear_pointer(&table->index, flow_storage_unref);
   if (!table->count && !(table->count = allocate_zeros(stream, sizeof(flow_u32), error)))
     return FALSE;
-  table->index = allocate_zeros(stream, sizeof(flow_u32) << g_bit_storage(2 * capacity - 1), error);
-  table->records = table->index ? flow_cuda_allocate(stream, capacity * record_bytes(table), error) : NULL;
-  if (!table->records) {
+  g_autoptr(FlowStorage) index = allocate_zeros(stream, sizeof(flow_u32) << g_bit_storage(2 * capacity - 1), error);
+  FlowStorage *records = index ? flow_cuda_allocate(stream, capacity * record_bytes(table), error) : NULL;
+  if (!records) {
     g_prefix_error(error, "There are too many distinct keys. ");
     return FALSE;
   }
+  g_autoptr(FlowStorage) old_records = table->records;
+  g_clear_pointer(&table->index, flow_storage_unref);
+  table->index = g_steal_pointer(&index);
+  table->records = records;
   table->capacity = capacity;
   if (!old_records)
     return TRUE;
@@ -184,13 +186,11 @@ gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, 
   return TRUE;
 }
 
-gboolean flow_keyed_table_finish(FlowKeyedTable *table, FlowRecords *records, GError **error) {
+gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error) {
   flow_u32 count = 0;
   if (!flow_keyed_table_complete(table, &(FlowTable){0}, error) ||
-      !flow_cuda_download(&table->stream->base, 1, &table->count, &(gsize){sizeof count}, (void *[]){&count}, error) ||
-      !flow_cuda_shrink(table->stream, &table->records, count * record_bytes(table), error))
+      !flow_cuda_download(&table->stream->base, 1, &table->count, &(gsize){sizeof count}, (void *[]){&count}, error))
     return FALSE;
-  flow_cuda_publish(table->records);
-  *records = (FlowRecords){g_steal_pointer(&table->records), count, (gint64)record_bytes(table)};
+  *records = (FlowRecords){table->records, count, (gint64)record_bytes(table)};
   return TRUE;
 }

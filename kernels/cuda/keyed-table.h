@@ -16,7 +16,7 @@ gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gint6
                               GError **error);
 /* Gives the table on the device, in which later work on the stream will find every row that was added. */
 gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error);
-/* Waits for the number of records, and gives them up. */
-gboolean flow_keyed_table_finish(FlowKeyedTable *table, FlowRecords *records, GError **error);
+/* Waits for the number of records. Their storage is borrowed. */
+gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error);
 
 G_END_DECLS

@@ -96,11 +96,38 @@ gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *
                                       (FlowLaunch){kernel->resident_blocks, .parameters = &parameters}, error);
 }
 
+gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GError **error) {
+  Reducer *reducer = (Reducer *)base;
+  FLOW_GPU_SCOPE(reducer->stream->gpu);
+  FlowRecords records = {reducer->partials, reducer->started, (gint64)record_bytes(reducer)};
+  if (reducer->table && !flow_keyed_table_peek(reducer->table, &records, error))
+    return FALSE;
+  gsize size = (gsize)(records.count * records.stride);
+  g_autoptr(FlowStorage) copy = flow_storage_new_host(size, error);
+  if (!copy || !flow_cuda_download(base->stream, 1, &records.storage, &size, (void *[]){copy->data}, error))
+    return FALSE;
+  for (gint64 number = 0; number < records.count; number++)
+    marks[((const guint64 *)(copy->data + number * records.stride))[word]] = 1;
+  return TRUE;
+}
+
+static gboolean finish_table(Reducer *reducer, FlowRecords *records, GError **error) {
+  FlowRecords held = {0};
+  if (!flow_keyed_table_peek(reducer->table, &held, error))
+    return FALSE;
+  g_autoptr(FlowStorage) storage = flow_storage_ref(held.storage);
+  if (!flow_cuda_shrink(reducer->stream, &storage, (gsize)(held.count * held.stride), error))
+    return FALSE;
+  flow_cuda_publish(storage);
+  *records = (FlowRecords){g_steal_pointer(&storage), held.count, held.stride};
+  return TRUE;
+}
+
 gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GError **error) {
   Reducer *reducer = (Reducer *)base;
   FLOW_GPU_SCOPE(reducer->stream->gpu);
   if (reducer->table)
-    return flow_keyed_table_finish(reducer->table, records, error);
+    return finish_table(reducer, records, error);
   g_autoptr(FlowStorage) total = flow_cuda_allocate(reducer->stream, record_bytes(reducer), error);
   if (!total)
     return FALSE;

@@ -156,23 +156,24 @@ FlowSchema *flow_groups_schema(const FlowGroups *groups) {
   return groups->schema;
 }
 
-static gboolean is_ordered_by(const FlowLift *lift, const Column *column) {
-  return lift->fold == FLOW_FOLD_PICK &&
-         (lift->order == column->lifted.rising || lift->order == column->lifted.falling);
-}
-
-/* A string that is only counted needs no vocabulary, and few need ranks. */
-static void settle_vocabulary(FlowGroups *groups, guint index) {
-  Column *column = column_at(groups, index);
-  gboolean is_kept = index < groups->n_keys;
-  for (guint i = 0; i < groups->results->len; i++) {
-    const Result *result = &g_array_index(groups->results, Result, i);
-    is_kept = is_kept || (result->aggregate.type == FLOW_TYPE_STRING && result->argument == index);
+/* Tells a string column's vocabulary where records will hold its strings. */
+static void find_holders(FlowGroups *groups, guint index) {
+  const Column *column = column_at(groups, index);
+  if (index < groups->n_keys)
+    flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_KEY, 0);
+  FlowRef code = flow_build_bits(groups->lifting.builder, column->lifted.term.value);
+  for (guint fold = 0; fold < groups->reduction.n_folds; fold++) {
+    const FlowLift *lift = lift_at(groups, fold);
+    guint word = flow_reduction_word(&groups->reduction, fold);
+    if (lift->fold != FLOW_FOLD_PICK)
+      continue;
+    if (lift->operand == code)
+      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_CODE, word + FLOW_PICK_VALUE);
+    if (lift->order == column->lifted.rising)
+      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_RANK, word + FLOW_PICK_ORDER);
+    if (lift->order == column->lifted.falling)
+      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_REVERSE_RANK, word + FLOW_PICK_ORDER);
   }
-  for (guint fold = 0; fold < groups->lifting.lifts->len; fold++)
-    column->vocabulary->is_ranked = column->vocabulary->is_ranked || is_ordered_by(lift_at(groups, fold), column);
-  if (!is_kept && !column->vocabulary->is_ranked)
-    g_clear_pointer(&column->vocabulary, flow_vocabulary_free);
 }
 
 void flow_groups_seal(FlowGroups *groups) {
@@ -201,7 +202,7 @@ void flow_groups_seal(FlowGroups *groups) {
   groups->bindings = g_new0(FlowBinding, SLOT_CODES(groups->columns->len));
   for (guint i = 0; i < groups->columns->len; i++)
     if (column_at(groups, i)->vocabulary)
-      settle_vocabulary(groups, i);
+      find_holders(groups, i);
 }
 
 static gboolean start(FlowGroups *groups, FlowStream *stream, GError **error) {
@@ -209,29 +210,10 @@ static gboolean start(FlowGroups *groups, FlowStream *stream, GError **error) {
   return groups->reducer != NULL;
 }
 
-/* New strings have moved the ranks that a fold has kept as its order. */
-static gboolean renumber(FlowGroups *groups, guint fold, const Column *column, const GArray *moves, GError **error) {
-  g_autofree guint32 *table = g_memdup2(moves->data, moves->len * sizeof(guint32));
-  if (lift_at(groups, fold)->order == column->lifted.falling) {
-    guint32 past_last = flow_dictionary_size(column->vocabulary->strings) + 1;
-    for (guint rank = 1; rank < moves->len; rank++)
-      table[moves->len - rank] = past_last - g_array_index(moves, guint32, rank);
-  }
-  FlowStream *stream = groups->reducer->stream;
-  const FlowDeviceClass *backend = flow_stream_backend(stream);
-  g_autoptr(FlowStorage) storage = backend->upload(stream, table, moves->len * sizeof *table, error);
-  return storage &&
-         backend->reducer_renumber(groups->reducer, flow_reduction_word(&groups->reduction, fold), storage, error);
-}
-
 static gboolean bind_strings(FlowGroups *groups, guint index, FlowDictionary *dictionary, GError **error) {
   const Column *column = column_at(groups, index);
-  g_autoptr(GArray) moves = NULL;
-  if (!flow_vocabulary_meet(column->vocabulary, dictionary, groups->reducer->stream, &moves, error))
+  if (!flow_vocabulary_meet(column->vocabulary, dictionary, groups->reducer, error))
     return FALSE;
-  for (guint fold = 0; moves && groups->rows > 0 && fold < groups->reduction.n_folds; fold++)
-    if (is_ordered_by(lift_at(groups, fold), column) && !renumber(groups, fold, column, moves, error))
-      return FALSE;
   groups->bindings[SLOT_CODES(index)] = column->vocabulary->codes;
   groups->bindings[SLOT_RANKS(index)] = column->vocabulary->ranks;
   groups->bindings[SLOT_LAST_RANK(index)].scalar.u = flow_dictionary_size(column->vocabulary->strings);

@@ -4,9 +4,17 @@
 
 #include <stdlib.h>
 
+enum { NEVER_PRUNED = 1 << 12 };
+
+typedef struct {
+  FlowHolding holding;
+  guint word;
+} Holder;
+
 FlowVocabulary *flow_vocabulary_new(void) {
   FlowVocabulary *vocabulary = g_new0(FlowVocabulary, 1);
   vocabulary->strings = flow_dictionary_new();
+  vocabulary->holders = g_array_new(FALSE, FALSE, sizeof(Holder));
   return vocabulary;
 }
 
@@ -19,8 +27,85 @@ static void forget_last(FlowVocabulary *vocabulary) {
 void flow_vocabulary_free(FlowVocabulary *vocabulary) {
   forget_last(vocabulary);
   flow_dictionary_unref(vocabulary->strings);
+  g_array_unref(vocabulary->holders);
   g_free(vocabulary->sorted);
   g_free(vocabulary);
+}
+
+void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, guint word) {
+  g_array_append_vals(vocabulary->holders, &(Holder){holding, word}, 1);
+  vocabulary->has_keys |= holding == FLOW_HOLDS_KEY;
+  vocabulary->has_ranks |= holding == FLOW_HOLDS_RANK || holding == FLOW_HOLDS_REVERSE_RANK;
+}
+
+/* Rewrites the words that are held in one way. `table` has an entry for each word from 0 to `old_size`. */
+static gboolean renumber(const FlowVocabulary *vocabulary, FlowHolding holding, const guint32 *table, guint32 old_size,
+                         FlowReducer *reducer, GError **error) {
+  const FlowDeviceClass *backend = flow_stream_backend(reducer->stream);
+  g_autoptr(FlowStorage) storage = NULL;
+  for (guint i = 0; i < vocabulary->holders->len && old_size > 0; i++) {
+    Holder holder = g_array_index(vocabulary->holders, Holder, i);
+    if (holder.holding != holding)
+      continue;
+    if (!storage)
+      storage = backend->upload(reducer->stream, table, ((gsize)old_size + 1) * sizeof *table, error);
+    if (!storage || !backend->reducer_renumber(reducer, holder.word, storage, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* `moves` gives the new rank for each old one. */
+static gboolean move_ranks(const FlowVocabulary *vocabulary, const guint32 *moves, guint32 old_size,
+                           FlowReducer *reducer, GError **error) {
+  guint32 past_last = flow_dictionary_size(vocabulary->strings) + 1;
+  g_autofree guint32 *reversed = g_new0(guint32, (gsize)old_size + 1);
+  for (guint32 rank = 1; rank <= old_size; rank++)
+    reversed[old_size + 1 - rank] = past_last - moves[rank];
+  return renumber(vocabulary, FLOW_HOLDS_RANK, moves, old_size, reducer, error) &&
+         renumber(vocabulary, FLOW_HOLDS_REVERSE_RANK, reversed, old_size, reducer, error);
+}
+
+/* Sets `is_held` for the code of each string that some record holds. */
+static gboolean find_held(const FlowVocabulary *vocabulary, FlowReducer *reducer, guint8 *is_held, GError **error) {
+  guint32 size = flow_dictionary_size(vocabulary->strings);
+  for (guint i = 0; i < vocabulary->holders->len; i++) {
+    Holder holder = g_array_index(vocabulary->holders, Holder, i);
+    gboolean is_code = holder.holding == FLOW_HOLDS_CODE;
+    g_autofree guint8 *words = is_code ? NULL : g_new0(guint8, (gsize)size + 1);
+    if (!flow_stream_backend(reducer->stream)->reducer_mark(reducer, holder.word, is_code ? is_held : words, error))
+      return FALSE;
+    for (guint32 word = 1; words && word <= size; word++)
+      is_held[vocabulary->sorted[holder.holding == FLOW_HOLDS_RANK ? word - 1 : size - word]] |= words[word];
+  }
+  return TRUE;
+}
+
+static gboolean prune(FlowVocabulary *vocabulary, FlowReducer *reducer, GError **error) {
+  guint32 size = flow_dictionary_size(vocabulary->strings);
+  g_autofree guint8 *is_held = g_new0(guint8, size);
+  if (!find_held(vocabulary, reducer, is_held, error))
+    return FALSE;
+  g_autoptr(FlowDictionary) old = g_steal_pointer(&vocabulary->strings);
+  vocabulary->strings = flow_dictionary_new();
+  g_autofree guint32 *codes = g_new0(guint32, (gsize)size + 1);
+  for (guint32 code = 0; code < size; code++) {
+    gsize length;
+    const char *text = flow_dictionary_get(old, code, &length);
+    codes[code + 1] = codes[code] + is_held[code];
+    if (is_held[code])
+      flow_dictionary_add(vocabulary->strings, text, length);
+  }
+  vocabulary->survivors = codes[size];
+
+  g_autofree guint32 *moves = g_new0(guint32, (gsize)size + 1);
+  for (guint32 place = 0; vocabulary->has_ranks && place < size; place++) {
+    guint32 code = vocabulary->sorted[place];
+    vocabulary->sorted[moves[place]] = codes[code];
+    moves[place + 1] = moves[place] + is_held[code];
+  }
+  return renumber(vocabulary, FLOW_HOLDS_CODE, codes, size, reducer, error) &&
+         move_ranks(vocabulary, moves, size, reducer, error);
 }
 
 static int compare_codes(const void *a, const void *b, void *strings) {
@@ -39,65 +124,70 @@ static guint32 count_before(const FlowVocabulary *vocabulary, guint32 code, guin
   return low;
 }
 
-/* Merges the strings from code `known` on into `sorted`, and returns where the earlier ranks went. */
-static GArray *merge_new_strings(FlowVocabulary *vocabulary, guint32 known) {
+/* Merges the strings from code `known` on into `sorted`. */
+static gboolean rank_new_strings(FlowVocabulary *vocabulary, guint32 known, FlowReducer *reducer, GError **error) {
   guint32 size = flow_dictionary_size(vocabulary->strings);
   guint32 n_added = size - known;
+  if (n_added == 0)
+    return TRUE;
   g_autofree guint32 *added = g_new(guint32, n_added);
   for (guint32 i = 0; i < n_added; i++)
     added[i] = known + i;
   qsort_r(added, n_added, sizeof *added, compare_codes, vocabulary->strings);
 
-  GArray *moves = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(guint32)), known + 1);
+  g_autofree guint32 *moves = g_new0(guint32, (gsize)known + 1);
   guint32 *sorted = g_new0(guint32, size);
   guint32 old = 0;
   for (guint32 i = 0; i <= n_added; i++) {
     for (guint32 end = i < n_added ? count_before(vocabulary, added[i], old, known) : known; old < end; old++) {
       sorted[old + i] = vocabulary->sorted[old];
-      g_array_index(moves, guint32, old + 1) = old + i + 1;
+      moves[old + 1] = old + i + 1;
     }
     if (i < n_added)
       sorted[old + i] = added[i];
   }
   g_free(vocabulary->sorted);
   vocabulary->sorted = sorted;
-  return moves;
+  return move_ranks(vocabulary, moves, known, reducer, error);
 }
 
-/* Turns `table` from codes to ranks. */
-static void rank_codes(const FlowVocabulary *vocabulary, guint32 *table, guint32 length) {
+static gboolean upload_ranks(FlowVocabulary *vocabulary, const guint32 *codes, guint32 length, FlowStream *stream,
+                             GError **error) {
   guint32 size = flow_dictionary_size(vocabulary->strings);
   g_autofree guint32 *ranks = g_new0(guint32, (gsize)size + 1);
   for (guint32 place = 0; place < size; place++)
     ranks[vocabulary->sorted[place]] = place + 1;
+  g_autofree guint32 *table = g_new(guint32, (gsize)length + 1);
   for (guint32 i = 0; i < length; i++)
-    table[i] = ranks[table[i]];
+    table[i] = ranks[codes[i]];
+  return flow_stream_upload_table(stream, FLOW_TYPE_U32, table, length, &vocabulary->ranks, error);
 }
 
-gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictionary, FlowStream *stream,
-                              GArray **moves, GError **error) {
-  if (dictionary == vocabulary->last)
+gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictionary, FlowReducer *reducer,
+                              GError **error) {
+  if (dictionary == vocabulary->last || vocabulary->holders->len == 0)
     return TRUE;
   forget_last(vocabulary);
-  guint32 known = flow_dictionary_size(vocabulary->strings);
   guint32 length = flow_dictionary_size(dictionary);
+  /* Pruning waits for the device, so strings that keep coming back must not cause it. */
+  guint64 most = NEVER_PRUNED + 2 * ((guint64)vocabulary->survivors + length);
+  if (!vocabulary->has_keys && flow_dictionary_size(vocabulary->strings) > most && !prune(vocabulary, reducer, error))
+    return FALSE;
+
+  guint32 known = flow_dictionary_size(vocabulary->strings);
   if ((guint64)known + length > G_MAXINT32)
     return flow_fail(error, FLOW_ERROR_MEMORY, "A column has more than 2^31 distinct strings.");
-  g_autofree guint32 *table = g_new(guint32, (gsize)length + 1);
+  g_autofree guint32 *codes = g_new(guint32, (gsize)length + 1);
   for (guint32 code = 0; code < length; code++) {
     gsize bytes;
     const char *text = flow_dictionary_get(dictionary, code, &bytes);
-    table[code] = flow_dictionary_add(vocabulary->strings, text, bytes);
+    codes[code] = flow_dictionary_add(vocabulary->strings, text, bytes);
   }
-  if (!flow_stream_upload_table(stream, FLOW_TYPE_U32, table, length, &vocabulary->codes, error))
+  if (!flow_stream_upload_table(reducer->stream, FLOW_TYPE_U32, codes, length, &vocabulary->codes, error))
     return FALSE;
-  if (vocabulary->is_ranked) {
-    if (flow_dictionary_size(vocabulary->strings) > known)
-      *moves = merge_new_strings(vocabulary, known);
-    rank_codes(vocabulary, table, length);
-    if (!flow_stream_upload_table(stream, FLOW_TYPE_U32, table, length, &vocabulary->ranks, error))
-      return FALSE;
-  }
+  if (vocabulary->has_ranks && (!rank_new_strings(vocabulary, known, reducer, error) ||
+                                !upload_ranks(vocabulary, codes, length, reducer->stream, error)))
+    return FALSE;
   vocabulary->last = flow_dictionary_ref(dictionary);
   return TRUE;
 }

@@ -1,5 +1,6 @@
-/* The strings that an operator has met in one column. Batches bring dictionaries of their own, so state that outlasts
- * a batch holds the codes of a vocabulary, to which each batch's codes are mapped by a table. */
+/* The strings that a reduction holds for one column. Batches bring dictionaries of their own, so records hold the codes
+ * of a vocabulary, to which each batch's codes are mapped by a table. Strings that no record holds any more are dropped
+ * from time to time, unless they are keys. */
 #pragma once
 
 #include "common/batch/device.h"
@@ -7,24 +8,32 @@
 
 G_BEGIN_DECLS
 
+/* How a word of each record stands for a string. Ranks count from 1, and are 0 in a state that has seen no row. */
+typedef enum { FLOW_HOLDS_KEY, FLOW_HOLDS_CODE, FLOW_HOLDS_RANK, FLOW_HOLDS_REVERSE_RANK } FlowHolding;
+
 typedef struct {
   FlowDictionary *strings;
-  gboolean is_ranked; /* set before the first batch, if `ranks` is wanted */
 
   /* u32 tables by the codes of the last dictionary. */
   FlowBinding codes; /* in `strings` */
-  FlowBinding ranks; /* from 1, among all of `strings` */
+  FlowBinding ranks; /* among all of `strings`, if any word holds a rank */
 
+  /* The rest is private. */
+  GArray *holders;
+  gboolean has_keys, has_ranks;
   FlowDictionary *last;
-  guint32 *sorted; /* if ranked: the codes of `strings` in the order of their bytes */
+  guint32 *sorted;   /* with ranks: the codes in the order of their strings */
+  guint32 survivors; /* of the last pruning */
 } FlowVocabulary;
 
 FlowVocabulary *flow_vocabulary_new(void);
 void flow_vocabulary_free(FlowVocabulary *vocabulary);
+/* Before the first dictionary. A key's `word` is not used. */
+void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, guint word);
 
-/* Adds the strings of `dictionary`, and makes the tables for it. If that moves earlier ranks, `*moves` is a new array
- * of u32s that gives the new rank for each old one, and 0 for 0. */
-gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictionary, FlowStream *stream,
-                              GArray **moves, GError **error);
+/* Takes in the strings of `dictionary`, makes the tables for it, and brings the reducer's records up to date.
+ * Does nothing if nothing holds its strings. */
+gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictionary, FlowReducer *reducer,
+                              GError **error);
 
 G_END_DECLS
