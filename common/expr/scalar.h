@@ -170,8 +170,8 @@ FLOW_BINARY_MATHS(FLOW_DEFINE_BINARY_MATHS)
   FLOW_BINARY(subtract, T, a - b)                                                                                      \
   FLOW_BINARY(multiply, T, (a * b))                                                                                    \
   FLOW_BINARY(divide, T, a / b)                                                                                        \
-  FLOW_BINARY(minimum, T, (b < a) | (a != a) ? b : a)                                                                  \
-  FLOW_BINARY(maximum, T, (b > a) | (b != b) ? b : a)                                                                  \
+  FLOW_BINARY(minimum, T, ((b < a) | (a != a)) ? b : a)                                                                \
+  FLOW_BINARY(maximum, T, ((b > a) | (b != b)) ? b : a)                                                                \
   FLOW_INLINE flow_##T flow_modulo_##T(flow_##T a, flow_##T b) {                                                       \
     flow_##T rest = fmod##f(a, b);                                                                                     \
     return rest == 0 ? copysign##f((flow_##T)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;                          \

@@ -73,16 +73,24 @@ static void lift_sum(FlowAggregate *aggregate, const FlowArgument *arguments, Fl
   lift_counted(aggregate, arguments, lifting, FLOW_FOLD_ADD, flow_build_cast(lifting->builder, type, value), type);
 }
 
+static FlowRef is_finite(FlowBuilder *builder, FlowRef value) {
+  FlowRef size = flow_build_unary(builder, FLOW_OP_ABSOLUTE, value);
+  return flow_build_binary(builder, FLOW_OP_LESS, size, flow_build_f64(builder, INFINITY));
+}
+
+/* The correction means nothing once a sum has left the finite numbers. */
+static FlowRef corrected(FlowBuilder *builder, FlowRef value, FlowRef correction) {
+  FlowRef sum = flow_build_binary(builder, FLOW_OP_ADD, value, correction);
+  return flow_build_if(builder, is_finite(builder, correction), sum, value);
+}
+
 static FlowRef build_total(const FlowAggregate *aggregate, FlowBuilder *builder, const FlowRef *state) {
   if (aggregate->fold == FLOW_FOLD_ADD)
     return flow_build_cast(builder, aggregate->type == FLOW_TYPE_U64 ? FLOW_TYPE_U64 : FLOW_TYPE_I64, state[0]);
   FlowRef total = flow_build_from_bits(builder, FLOW_TYPE_F64, state[0]);
   if (aggregate->fold == FLOW_FOLD_SUM)
     return total;
-  FlowRef errors = flow_build_from_bits(builder, FLOW_TYPE_F64, state[1]);
-  FlowRef is_finite = flow_build_binary(builder, FLOW_OP_LESS, flow_build_unary(builder, FLOW_OP_ABSOLUTE, errors),
-                                        flow_build_f64(builder, INFINITY));
-  return flow_build_if(builder, is_finite, flow_build_binary(builder, FLOW_OP_ADD, total, errors), total);
+  return corrected(builder, total, flow_build_from_bits(builder, FLOW_TYPE_F64, state[1]));
 }
 
 static FlowTerm finish_sum(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
@@ -99,11 +107,41 @@ static void lift_mean(FlowAggregate *aggregate, const FlowArgument *arguments, F
   aggregate->type = FLOW_TYPE_F64;
 }
 
+/* Cuts an f64 into two of at most 26 bits each, whose products are exact (Veltkamp). */
+static void split(FlowBuilder *builder, FlowRef value, FlowRef parts[2]) {
+  FlowRef scaled = flow_build_binary(builder, FLOW_OP_MULTIPLY, value, flow_build_f64(builder, 0x1p27 + 1));
+  FlowRef excess = flow_build_binary(builder, FLOW_OP_SUBTRACT, scaled, value);
+  parts[0] = flow_build_binary(builder, FLOW_OP_SUBTRACT, scaled, excess);
+  parts[1] = flow_build_binary(builder, FLOW_OP_SUBTRACT, value, parts[0]);
+}
+
+/* What the rounded `quotient` of a precise sum lacks. Without it a mean would be rounded twice. */
+static FlowRef correct_quotient(FlowBuilder *builder, const FlowRef *state, FlowRef quotient, FlowRef count) {
+  FlowRef total = flow_build_from_bits(builder, FLOW_TYPE_F64, state[0]);
+  FlowRef errors = flow_build_from_bits(builder, FLOW_TYPE_F64, state[1]);
+  /* The two words may have cancelled, so they are made a rounded sum and its error again. */
+  FlowRef rest = flow_build_binary(builder, FLOW_OP_ADD, total, errors);
+  errors =
+      flow_build_binary(builder, FLOW_OP_SUBTRACT, errors, flow_build_binary(builder, FLOW_OP_SUBTRACT, rest, total));
+  FlowRef a[2];
+  FlowRef b[2];
+  split(builder, quotient, a);
+  split(builder, count, b);
+  for (guint i = 0; i < 4; i++)
+    rest = flow_build_binary(builder, FLOW_OP_SUBTRACT, rest,
+                             flow_build_binary(builder, FLOW_OP_MULTIPLY, a[i / 2], b[i % 2]));
+  return flow_build_binary(builder, FLOW_OP_DIVIDE, flow_build_binary(builder, FLOW_OP_ADD, rest, errors), count);
+}
+
 static FlowTerm finish_mean(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
   FlowTerm sum = finish_sum(aggregate, builder, states);
   FlowRef total = flow_build_cast(builder, FLOW_TYPE_F64, sum.value);
   FlowRef count = flow_build_cast(builder, FLOW_TYPE_F64, finish_count(aggregate, builder, states).value);
-  return (FlowTerm){flow_build_binary(builder, FLOW_OP_DIVIDE, total, count), sum.valid};
+  FlowRef mean = flow_build_binary(builder, FLOW_OP_DIVIDE, total, count);
+  if (aggregate->fold != FLOW_FOLD_PRECISE_SUM)
+    return (FlowTerm){mean, sum.valid};
+  return (FlowTerm){corrected(builder, mean, correct_quotient(builder, states[aggregate->state], mean, count)),
+                    sum.valid};
 }
 
 static void lift_variance(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
@@ -136,8 +174,8 @@ static void lift_pick(FlowAggregate *aggregate, const FlowArgument *value, FlowL
 
 static FlowTerm finish_pick(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
   const FlowRef *state = states[aggregate->state];
-  FlowRef value = flow_build_from_bits(builder, aggregate->type, state[2]);
-  return (FlowTerm){value, flow_build_cast(builder, FLOW_TYPE_BOOL, state[1])};
+  FlowRef value = flow_build_from_bits(builder, aggregate->type, state[FLOW_PICK_VALUE]);
+  return (FlowTerm){value, flow_build_cast(builder, FLOW_TYPE_BOOL, state[FLOW_PICK_ORDINAL])};
 }
 
 static void lift_end(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {

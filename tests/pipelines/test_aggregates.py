@@ -164,6 +164,23 @@ def test_strings_that_arrive_in_any_order(flow, by):
     assert_aggregates(reduce_rows(flow, rows, "string", by), groups, "string", {"g": keys} if by else {})
 
 
+@pytest.mark.parametrize("keys", [1, 7, 9000])
+def test_strings_that_no_group_holds_are_dropped(flow, keys):
+    """Enough distinct strings that the reduction prunes them several times."""
+    generator = random.Random(2)
+    rows = [(i % keys, generator.randbytes(6).hex(), generator.randbytes(6).hex()) for i in range(60_000)]
+    source = flow.source(dict(zip("gab", zip(*rows, strict=True), strict=True)), {"a": "string", "b": "string"})
+    actual = flow.table(f"""{source} batch-rows=1000 ! flowreduce {"by=g" if keys > 1 else ""}
+        expr="min(a), max(a), first(a), last(a), min_by(row(), b), max_by(a, b)" """)
+    expected = []
+    for g in range(keys):
+        numbers = range(g, len(rows), keys)
+        a = [rows[number][1] for number in numbers]
+        least, most = (extreme(numbers, key=lambda number: rows[number][2]) for extreme in (min, max))
+        expected.append((min(a), max(a), a[0], a[-1], least, rows[most][1]))
+    assert [row[-6:] for row in actual.rows()] == expected
+
+
 @pytest.mark.parametrize("gap", [1, 300_000])
 def test_nan_in_min(flow, gap):
     x = "if(a == 0, 4, if(a == 1, -6, if(a == 3, 9, if(a == 4, -2, if(a == 6, 5, nan)))))"
@@ -201,7 +218,7 @@ def assert_nist(data, name, mean, deviation):
         (certified,) = (row for row in csv.DictReader(file) if row["dataset"] == name)
     values = [Fraction(float(text)) for text in (data / "nist-strd" / "csv" / f"{name}.csv").read_text().split()[1:]]
     exact = {"mean": float(statistics.mean(values)), "stddev": math.sqrt(statistics.variance(values))}
-    for column, actual, rtol in [("mean", mean, 3e-16), ("stddev", deviation, 5e-15)]:
+    for column, actual, rtol in [("mean", mean, 0), ("stddev", deviation, 5e-15)]:
         assert abs(actual - exact[column]) <= rtol * abs(exact[column]), f"{name}: {actual} for {exact[column]}"
         published = float(certified[column])
         assert abs(actual - published) <= abs(exact[column] - published) + rtol * abs(published)
