@@ -152,6 +152,15 @@ gboolean flow_groups_add_aggregate(FlowGroups *groups, const FlowSyntax *call, g
   return TRUE;
 }
 
+gboolean flow_groups_take_input(FlowGroups *groups, FlowGroups *other) {
+  FlowProjection *projection = other->projection;
+  if (!flow_schema_equal(flow_projection_schema(groups->projection), flow_projection_schema(projection)))
+    return FALSE;
+  other->projection = groups->projection;
+  groups->projection = projection;
+  return TRUE;
+}
+
 FlowSchema *flow_groups_schema(const FlowGroups *groups) {
   return groups->schema;
 }
@@ -210,9 +219,9 @@ static gboolean start(FlowGroups *groups, FlowStream *stream, GError **error) {
   return groups->reducer != NULL;
 }
 
-static gboolean bind_strings(FlowGroups *groups, guint index, FlowDictionary *dictionary, GError **error) {
+static gboolean bind_strings(FlowGroups *groups, const FlowBatch *columns, guint index, GError **error) {
   const Column *column = column_at(groups, index);
-  if (!flow_vocabulary_meet(column->vocabulary, dictionary, groups->reducer, error))
+  if (!flow_vocabulary_meet(column->vocabulary, columns, index, groups->reducer, error))
     return FALSE;
   groups->bindings[SLOT_CODES(index)] = column->vocabulary->codes;
   groups->bindings[SLOT_RANKS(index)] = column->vocabulary->ranks;
@@ -244,7 +253,7 @@ gboolean flow_groups_add(FlowGroups *groups, const FlowBatch *batch, FlowStream 
   if (!columns)
     return FALSE;
   for (guint i = 0; i < groups->columns->len; i++)
-    if (column_at(groups, i)->vocabulary && !bind_strings(groups, i, columns->dictionaries[i], error))
+    if (column_at(groups, i)->vocabulary && !bind_strings(groups, columns, i, error))
       return FALSE;
   groups->bindings[SLOT_FIRST_ORDINAL].scalar.i = groups->rows - batch->view.start;
   groups->rows += batch->view.rows;

@@ -21,6 +21,9 @@ void flow_groups_seal(FlowGroups *groups);
 /* The keys, then a column with no name for each aggregate. Borrowed. */
 FlowSchema *flow_groups_schema(const FlowGroups *groups);
 
+/* `other` has the same expressions over another schema. If its keys and arguments have the same types too, `groups`
+ * goes on with batches of that schema, and `other` can only be freed. */
+gboolean flow_groups_take_input(FlowGroups *groups, FlowGroups *other);
 gboolean flow_groups_add(FlowGroups *groups, const FlowBatch *batch, FlowStream *stream, GError **error);
 /* A row for each key, sorted by key; with no keys, one row. After this the groups can only be freed. */
 FlowBatch *flow_groups_finish(FlowGroups *groups, FlowStream *stream, GError **error);

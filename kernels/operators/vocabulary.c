@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { NEVER_PRUNED = 1 << 12 };
+enum { NEVER_PRUNED = 1 << 12, KEYS_TAKEN_UNSEEN = 1 << 18 };
 
 typedef struct {
   FlowHolding holding;
@@ -163,10 +163,52 @@ static gboolean upload_ranks(FlowVocabulary *vocabulary, const guint32 *codes, g
   return flow_stream_upload_table(stream, FLOW_TYPE_U32, table, length, &vocabulary->ranks, error);
 }
 
-gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictionary, FlowReducer *reducer,
+/* Whether the batch may bring many keys that no row will have. Finding out waits for the device. */
+static gboolean is_worth_sifting(const FlowVocabulary *vocabulary, const FlowBatch *batch, guint column) {
+  const FlowDictionary *dictionary = batch->dictionaries[column];
+  if (!vocabulary->has_keys || dictionary == vocabulary->last ||
+      flow_dictionary_size(vocabulary->strings) < KEYS_TAKEN_UNSEEN ||
+      flow_node_is_true(flow_graph_root(batch->view.graph, FLOW_ROOT_PREDICATE)))
+    return FALSE;
+  for (guint32 code = 0, known; code < flow_dictionary_size(dictionary); code++) {
+    gsize length;
+    const char *text = flow_dictionary_get(dictionary, code, &length);
+    if (!flow_dictionary_find(vocabulary->strings, text, length, &known))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Sets `is_used` for the code of each row that passes the predicate. */
+static gboolean sift(const FlowBatch *batch, guint column, FlowStream *stream, guint8 *is_used, GError **error) {
+  g_autoptr(FlowBuilder) builder = flow_builder_new();
+  g_autofree FlowRef *roots = g_new(FlowRef, batch->view.graph->n_roots);
+  flow_builder_import(builder, batch->view.graph, (FlowImport){0}, roots);
+  g_auto(FlowView) view = {.start = batch->view.start, .rows = batch->view.rows, .trail = batch->view.trail};
+  flow_view_bind(&view, builder, (FlowRef[]){roots[FLOW_ROOT_PREDICATE], roots[FLOW_ROOT_VALUE(column)]}, 2,
+                 batch->view.bindings);
+  FlowOutput output = {0};
+  FlowEvaluation result = {.outputs = &output};
+  if (!flow_stream_backend(stream)->evaluate(stream, &view, &result, error))
+    return FALSE;
+  g_clear_pointer(&result.selection, flow_storage_unref);
+  g_autoptr(FlowStorage) stored = output.storage;
+  gsize size = (gsize)result.rows * sizeof(guint32);
+  g_autoptr(FlowStorage) codes = flow_storage_new_host(size, error);
+  if (!codes || !flow_stream_backend(stream)->download(stream, 1, &stored, &size, (void *[]){codes->data}, error))
+    return FALSE;
+  guint32 length = flow_dictionary_size(batch->dictionaries[column]);
+  for (gint64 row = 0; row < result.rows; row++)
+    is_used[MIN(((const guint32 *)codes->data)[row], length)] = 1; /* a null may have any code */
+  return TRUE;
+}
+
+gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column, FlowReducer *reducer,
                               GError **error) {
-  if (dictionary == vocabulary->last || vocabulary->holders->len == 0)
+  FlowDictionary *dictionary = batch->dictionaries[column];
+  if ((dictionary == vocabulary->last && !vocabulary->lacks_some) || vocabulary->holders->len == 0)
     return TRUE;
+  vocabulary->lacks_some = is_worth_sifting(vocabulary, batch, column);
   forget_last(vocabulary);
   guint32 length = flow_dictionary_size(dictionary);
   /* Pruning waits for the device, so strings that keep coming back must not cause it. */
@@ -177,11 +219,14 @@ gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictio
   guint32 known = flow_dictionary_size(vocabulary->strings);
   if ((guint64)known + length > G_MAXINT32)
     return flow_fail(error, FLOW_ERROR_MEMORY, "A column has more than 2^31 distinct strings.");
+  g_autofree guint8 *is_used = vocabulary->lacks_some ? g_new0(guint8, (gsize)length + 1) : NULL;
+  if (is_used && !sift(batch, column, reducer->stream, is_used, error))
+    return FALSE;
   g_autofree guint32 *codes = g_new(guint32, (gsize)length + 1);
   for (guint32 code = 0; code < length; code++) {
     gsize bytes;
     const char *text = flow_dictionary_get(dictionary, code, &bytes);
-    codes[code] = flow_dictionary_add(vocabulary->strings, text, bytes);
+    codes[code] = !is_used || is_used[code] ? flow_dictionary_add(vocabulary->strings, text, bytes) : 0;
   }
   if (!flow_stream_upload_table(reducer->stream, FLOW_TYPE_U32, codes, length, &vocabulary->codes, error))
     return FALSE;

@@ -1,10 +1,10 @@
 /* The strings that a reduction holds for one column. Batches bring dictionaries of their own, so records hold the codes
  * of a vocabulary, to which each batch's codes are mapped by a table. Strings that no record holds any more are dropped
- * from time to time, unless they are keys. */
+ * from time to time. Keys are always held, so once they are many, only those of rows that pass the predicate are taken.
+ */
 #pragma once
 
-#include "common/batch/device.h"
-#include "common/batch/dictionary.h"
+#include "common/batch/batch.h"
 
 G_BEGIN_DECLS
 
@@ -22,8 +22,9 @@ typedef struct {
   GArray *holders;
   gboolean has_keys, has_ranks;
   FlowDictionary *last;
-  guint32 *sorted;   /* with ranks: the codes in the order of their strings */
-  guint32 survivors; /* of the last pruning */
+  gboolean lacks_some; /* of its strings */
+  guint32 *sorted;     /* with ranks: the codes in the order of their strings */
+  guint32 survivors;   /* of the last pruning */
 } FlowVocabulary;
 
 FlowVocabulary *flow_vocabulary_new(void);
@@ -31,9 +32,9 @@ void flow_vocabulary_free(FlowVocabulary *vocabulary);
 /* Before the first dictionary. A key's `word` is not used. */
 void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, guint word);
 
-/* Takes in the strings of `dictionary`, makes the tables for it, and brings the reducer's records up to date.
+/* Takes in the strings of a batch's column, makes the tables for it, and brings the reducer's records up to date.
  * Does nothing if nothing holds its strings. */
-gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, FlowDictionary *dictionary, FlowReducer *reducer,
+gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column, FlowReducer *reducer,
                               GError **error);
 
 G_END_DECLS
