@@ -117,6 +117,11 @@ static gboolean drain(FlowTransform *transform, FlowStream *stream, GPtrArray *o
   return result != NULL;
 }
 
+static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
+  return flow_schema_equal(transform->schema, successor->schema) &&
+         flow_groups_take_input(((Reduce *)transform)->groups, ((Reduce *)successor)->groups);
+}
+
 static void free_reduce(FlowTransform *transform) {
   Reduce *reduce = (Reduce *)transform;
   flow_groups_free(reduce->groups);
@@ -143,7 +148,7 @@ static FlowProjection *project_results(Scope *scope, FlowParameters *parameters,
 
 FlowTransform *flow_reduce_new(FlowSchema *input, const char *expr, const char *by, FlowParameters *parameters,
                                GError **error) {
-  static const FlowTransformClass methods = {process, drain, free_reduce};
+  static const FlowTransformClass methods = {process, drain, carry_on, free_reduce};
   g_autoptr(GPtrArray) keys = parse_list(by, error);
   g_autoptr(GPtrArray) items = keys ? parse_list(expr, error) : NULL;
   if (!items)

@@ -7,6 +7,7 @@
 #include "kernels/operators/devices.h"
 #include "plugins/base/cutter.h"
 #include "plugins/base/inlet.h"
+#include "plugins/base/messages.h"
 #include "plugins/base/placement.h"
 #include "plugins/base/tuning.h"
 
@@ -214,13 +215,36 @@ static gboolean drain(FlowElement *element, GError **error) {
   return is_drained;
 }
 
+/* Whether a transform that holds rows can go on with the inlet's new schema. */
+static gboolean carry_on(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (!state->transform->methods->carry_on)
+    return FALSE;
+  g_autoptr(FlowTransform) successor = FLOW_OPERATOR_GET_CLASS(element)->create(
+      FLOW_OPERATOR(element), state->inlet.schema, state->tuning.parameters, error);
+  if (successor && state->transform->methods->carry_on(state->transform, successor))
+    return TRUE;
+  if (successor) {
+    g_autofree char *columns = flow_schema_to_string(state->inlet.schema);
+    flow_post_warning(
+        element, FLOW_ERROR_DATA,
+        "A column that this element uses has changed its type, so it gives out its result so far and starts "
+        "again. The input is now %s. For one result, give every input the same `types`.",
+        columns);
+  }
+  return FALSE;
+}
+
 static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
+  if (!flow_inlet_set_caps(&state->inlet, caps, error))
+    return FALSE;
+  if ((state->stream && carry_on(element, error)) || *error)
+    return !*error;
   /* Caps that no batch followed have no result. A refused push must not keep the new caps from being set. */
   if (state->stream && !drain_transform(element, error) && *error)
     return FALSE;
-  drop_transform(state);
-  return flow_inlet_set_caps(&state->inlet, caps, error) && renew_transform(element, error);
+  return renew_transform(element, error);
 }
 
 /* Life cycle */

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import shlex
 from collections import defaultdict
 
 import numpy as np
@@ -140,6 +141,37 @@ def sales(flow):
             "units": [generator.randrange(1, 9) for _ in range(500)],
         }
     )
+
+
+def test_few_string_keys_among_many_that_are_filtered_out(flow):
+    """So many that the reduction starts to look at which strings pass the filter."""
+    ids = [None if row % 90_000 == 0 else f"id-{row % 330_000}" for row in range(400_000)]
+    actual = flow.table(f"""{flow.source({"id": ids})} batch-rows=20000 ! flowfilter expr="row() % 5000 == 0"
+        ! flowreduce by=id expr="n = count()" """)
+    keys, counts = np.unique([key for key in ids[::5000] if key], return_counts=True)
+    assert_table(actual, {"id": [*keys, None], "n": [*counts, ids[::5000].count(None)]})
+
+
+def reduce_two_files(flow, properties):
+    """The lines of the result, and the warnings, which `-q` would hide."""
+    flow.write("a.csv", "k,x,s\n1,1,b\n1,2,c\n2,3,d\n")
+    flow.write("b.csv", "s,extra,x,k\na,true,10.5,1\ne,false,20,3\n")
+    pipeline = f"""flowfilesrc location=a.csv ! c. flowfilesrc location=b.csv ! c.
+        concat name=c ! flowreduce {properties} ! flowfilesink location=out.csv"""
+    result = flow.command([*flow.wrapper, "gst-launch-1.0", "--no-fault", *shlex.split(pipeline)])
+    assert result.status == 0, result.stderr
+    return (flow.folder / "out.csv").read_text().split(), result.messages("WARNING")
+
+
+def test_columns_that_it_does_not_use_may_change(flow):
+    lines, warnings = reduce_two_files(flow, 'by=k expr="n = count(), total = sum(f64(x)), least = min(s)"')
+    assert (lines, warnings) == (["k,n,total,least", "1,3,13.5,a", "2,1,3.0,d", "3,1,20.0,e"], [])
+
+
+def test_a_change_of_type_starts_again_with_a_warning(flow):
+    lines, (warning,) = reduce_two_files(flow, 'expr="mean = avg(x)"')
+    assert lines == ["mean", "2.0", "15.25"]
+    assert "starts again" in warning
 
 
 def test_expressions_over_aggregates(flow, sql, sales):
