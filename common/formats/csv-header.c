@@ -74,11 +74,27 @@ const char *flow_csv_detect_separator(const FlowCsvRow *row, char separator) {
   return NULL;
 }
 
-gboolean flow_csv_looks_like_data(const FlowCsvRow *row) {
+gboolean flow_csv_looks_like_data(const FlowCsvRow *row, gboolean is_discarded) {
   guint spellings = 0;
   for (guint i = 0; i < row->n_cells; i++)
     spellings |= flow_guess_spelling(row->text + row->cells[i].offset, row->cells[i].length);
-  return spellings && !(spellings & FLOW_SPELLING_TEXT);
+  return (spellings & ~(guint)FLOW_SPELLING_TEXT) && (is_discarded || !(spellings & FLOW_SPELLING_TEXT));
+}
+
+GStrv flow_csv_copy_cells(const FlowCsvRow *row) {
+  GStrv cells = g_new0(char *, row->n_cells + 1);
+  for (guint i = 0; i < row->n_cells; i++)
+    cells[i] = g_strndup(row->text + row->cells[i].offset, row->cells[i].length);
+  return cells;
+}
+
+gint flow_csv_find_difference(const FlowCsvRow *row, GStrv cells) {
+  for (guint i = 0; i < row->n_cells; i++) {
+    FlowCsvCell cell = row->cells[i];
+    if (cell.length != strlen(cells[i]) || memcmp(row->text + cell.offset, cells[i], cell.length) != 0)
+      return (gint)i;
+  }
+  return -1;
 }
 
 GStrv flow_csv_name_columns(const FlowCsvRow *row, gboolean is_header) {

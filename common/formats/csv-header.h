@@ -16,8 +16,13 @@ GStrv flow_csv_split_names(const char *names, GError **error);
 const char *flow_csv_detect_encoding(const FlowCsvRow *row, char separator);
 /* If the first row looks as if it has another separator, that one as a user would set it; else NULL. */
 const char *flow_csv_detect_separator(const FlowCsvRow *row, char separator);
-/* Whether a header holds nothing but numbers, times and bools. */
-gboolean flow_csv_looks_like_data(const FlowCsvRow *row);
+/* Whether a header holds nothing but numbers, times and bools. One is enough if the header `is_discarded`, since its
+ * text will then be seen nowhere. */
+gboolean flow_csv_looks_like_data(const FlowCsvRow *row, gboolean is_discarded);
+
+GStrv flow_csv_copy_cells(const FlowCsvRow *row);
+/* The first cell that is not as in `cells`, of which there are as many; or -1. */
+gint flow_csv_find_difference(const FlowCsvRow *row, GStrv cells);
 
 /* Distinct names for a row's cells: their text if it is a header, and c0, c1... where there is none. */
 GStrv flow_csv_name_columns(const FlowCsvRow *row, gboolean is_header);

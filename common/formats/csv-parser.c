@@ -251,6 +251,8 @@ static gboolean skip_row(CsvParser *self) {
 static inline gboolean parse_row(CsvParser *self, const FlowCsvRow *row, GError **error) {
   if (!flow_appender_reserve_row(self->appender, error))
     return FALSE;
+  if (G_UNLIKELY(flow_csv_table_starts_as_header(&self->table, row)))
+    flow_csv_table_warn_if_header(&self->table, row);
   if (G_UNLIKELY(!flow_csv_table_is_well_formed(&self->table, row))) {
     if (!tolerate(self, row, -1, error))
       return FALSE;
@@ -300,6 +302,12 @@ static gboolean parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
   return *batch != NULL;
 }
 
+static void resume(FlowParser *parser) {
+  CsvParser *self = (CsvParser *)parser;
+  self->ended = FALSE;
+  flow_csv_table_resume(&self->table);
+}
+
 static void free_parser(FlowParser *parser) {
   CsvParser *self = (CsvParser *)parser;
   for (guint i = 0; self->columns && i < self->table.n_columns; i++)
@@ -318,7 +326,7 @@ FlowParser *flow_csv_parser_new(const FlowFormat *format, const FlowFormatOption
     return NULL;
   }
   CsvParser *self = g_new(CsvParser, 1);
-  *self = (CsvParser){.base = {feed, survey, conclude, parse, free_parser},
+  *self = (CsvParser){.base = {feed, survey, conclude, parse, resume, free_parser},
                       .types = types,
                       .on_error = options->on_error,
                       .host = options->host,

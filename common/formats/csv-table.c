@@ -13,6 +13,7 @@ gboolean flow_csv_table_init(FlowCsvTable *table, const FlowFormat *format, cons
     return FALSE;
   table->location = options->location ? g_filename_display_name(options->location) : NULL;
   table->separator_is_set = options->separator != NULL;
+  table->names_are_set = options->names != NULL;
   table->has_header = options->header;
   table->warner = options->warner;
   table->scanner = flow_csv_scanner_new(table->separator);
@@ -27,12 +28,19 @@ void flow_csv_table_clear(FlowCsvTable *table) {
   g_clear_pointer(&table->location, g_free);
   g_clear_pointer(&table->scanner, flow_csv_scanner_free);
   g_clear_pointer(&table->names, g_strfreev);
+  g_clear_pointer(&table->header, g_strfreev);
 }
 
 void flow_csv_table_rewind(FlowCsvTable *table) {
   flow_csv_scanner_free(table->scanner);
   table->scanner = flow_csv_scanner_new(table->separator);
   table->is_past_start = FALSE;
+}
+
+void flow_csv_table_resume(FlowCsvTable *table) {
+  flow_csv_table_rewind(table);
+  g_free(table->location);
+  table->location = g_strdup_printf("input %u", ++table->later_inputs + 1);
 }
 
 const char *flow_csv_table_subject(const FlowCsvTable *table) {
@@ -91,13 +99,38 @@ static gboolean check_encoding(const FlowCsvTable *table, const FlowCsvRow *row,
                                 flow_csv_table_subject(table), encoding);
 }
 
+void flow_csv_table_warn_if_header(FlowCsvTable *table, const FlowCsvRow *row) {
+  if (table->has_seen_repeat || !flow_csv_table_is_well_formed(table, row) ||
+      flow_csv_find_difference(row, table->header) >= 0)
+    return;
+  table->has_seen_repeat = TRUE;
+  g_autofree char *place = describe_place(table, row, 0);
+  flow_warn(&table->warner,
+            "%s: the header comes again, and is read as a row. To read several files as one table, join them with "
+            "concat.",
+            place);
+}
+
+static gboolean check_later_header(const FlowCsvTable *table, const FlowCsvRow *row, GError **error) {
+  if (!flow_csv_table_is_well_formed(table, row))
+    return flow_csv_table_fail_form(table, row, error);
+  gint index = table->names_are_set || !table->header ? -1 : flow_csv_find_difference(row, table->header);
+  if (index < 0)
+    return TRUE;
+  g_autofree char *cell = flow_csv_table_describe_cell(table, row, index);
+  return flow_fail(error, FLOW_ERROR_DATA,
+                   "%s differs from the first input's header. Give each input a decoder of its own, or set names to "
+                   "match the columns by position.",
+                   cell);
+}
+
 static gboolean check_header(const FlowCsvTable *table, const FlowCsvRow *row, GError **error) {
   if (table->names && !flow_csv_table_is_well_formed(table, row))
     return flow_csv_table_fail_form(table, row, error);
   for (guint i = 0; i < row->n_cells && !table->names; i++)
     if (!flow_csv_is_utf8(row, i))
       return flow_csv_table_fail_utf8(table, row, i, error);
-  if (flow_csv_looks_like_data(row))
+  if (flow_csv_looks_like_data(row, table->names_are_set))
     flow_warn(&table->warner, "%s starts with values, which are taken as its header. If it has none, set header=false.",
               flow_csv_table_subject(table));
   return TRUE;
@@ -121,6 +154,10 @@ static gboolean learn_columns(FlowCsvTable *table, const FlowCsvRow *row, GError
     table->names = flow_csv_name_columns(row, table->has_header);
     table->n_columns = row->n_cells;
   }
+  if (table->has_header) {
+    table->header = flow_csv_copy_cells(row);
+    table->first_cell_length = row->cells[0].length;
+  }
   table->is_known = TRUE;
   return TRUE;
 }
@@ -136,7 +173,7 @@ static gboolean is_blank_line(const FlowCsvTable *table, const FlowCsvRow *row) 
 }
 
 static gboolean check_scan(FlowCsvTable *table, FlowCsvScan scan, const FlowCsvRow *row, GError **error) {
-  if (!table->is_known && !check_encoding(table, row, error))
+  if (!table->is_past_start && !check_encoding(table, row, error))
     return FALSE;
   if (scan != FLOW_CSV_ROW)
     return fail_unfinished(table, scan, row, error);
@@ -153,6 +190,8 @@ FlowCsvNext flow_csv_table_settle(FlowCsvTable *table, FlowCsvScan scan, FlowCsv
     table->is_past_start = TRUE;
     if (!is_header)
       return FLOW_CSV_NEXT_ROW;
+    if (table->later_inputs && !check_later_header(table, row, error))
+      return FLOW_CSV_NEXT_FAILED;
   }
   return FLOW_CSV_NEXT_HUNGRY;
 }

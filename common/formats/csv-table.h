@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 typedef struct {
   char *location;
   char separator;
-  gboolean separator_is_set, has_header;
+  gboolean separator_is_set, names_are_set, has_header;
   FlowWarner warner;
 
   FlowCsvScanner *scanner;
@@ -18,6 +18,11 @@ typedef struct {
   gboolean is_known; /* the first row has been seen and checked */
   GStrv names;       /* before that, NULL unless the user gave them */
   guint n_columns;
+  guint later_inputs; /* how many have followed the first */
+
+  GStrv header;              /* the cells of the first input's, if there is one */
+  guint32 first_cell_length; /* of those */
+  gboolean has_seen_repeat;
 } FlowCsvTable;
 
 typedef enum {
@@ -32,6 +37,8 @@ gboolean flow_csv_table_init(FlowCsvTable *table, const FlowFormat *format, cons
 void flow_csv_table_clear(FlowCsvTable *table);
 /* Expects the first byte again, and keeps the names. */
 void flow_csv_table_rewind(FlowCsvTable *table);
+/* Expects the first byte of another input, whose header must agree with the first one's. */
+void flow_csv_table_resume(FlowCsvTable *table);
 
 /* Goes on from a scan that may have been anything but a plain row. */
 FlowCsvNext flow_csv_table_settle(FlowCsvTable *table, FlowCsvScan scan, FlowCsvRow *row, GError **error);
@@ -47,6 +54,16 @@ static inline FlowCsvNext flow_csv_table_next(FlowCsvTable *table, FlowCsvRow *r
 static inline gboolean flow_csv_table_is_well_formed(const FlowCsvTable *table, const FlowCsvRow *row) {
   return row->n_cells == table->n_columns && row->misquoted < 0;
 }
+
+/* A quick test, which few rows pass. */
+static inline gboolean flow_csv_table_starts_as_header(const FlowCsvTable *table, const FlowCsvRow *row) {
+  guint32 length = row->cells[0].length;
+  return table->header && (length == table->first_cell_length) &
+                              ((length == 0) | (row->text[row->cells[0].offset] == table->header[0][0]));
+}
+
+/* Files that were joined end to end have headers among their rows. It warns once. */
+void flow_csv_table_warn_if_header(FlowCsvTable *table, const FlowCsvRow *row);
 
 static inline gboolean flow_csv_is_utf8(const FlowCsvRow *row, guint index) {
   return row->is_ascii || g_utf8_validate_len(row->text + row->cells[index].offset, row->cells[index].length, NULL);

@@ -53,6 +53,8 @@ struct FlowParser {
   /* Sets `*batch` if one fills, and else uses up the bytes. With `flush`, the complete rows then make a batch, as does
    * the lack of any so far. */
   gboolean (*parse)(FlowParser *parser, gboolean flush, FlowBatch **batch, GError **error);
+  /* Once an input is parsed to its end: expects the first byte of another, with the same schema. */
+  void (*resume)(FlowParser *parser);
   void (*free)(FlowParser *parser);
 };
 

@@ -140,3 +140,9 @@ FlowRead flow_reader_next(FlowReader *reader, gboolean idle, FlowBatch **batch, 
   } while (feed_parser(reader));
   return reader->parser_ended ? FLOW_READ_END : FLOW_READ_HUNGRY;
 }
+
+void flow_reader_resume(FlowReader *reader) {
+  reader->offset = 0;
+  reader->input_ended = reader->parser_ended = FALSE;
+  reader->parser->resume(reader->parser);
+}

@@ -36,5 +36,7 @@ void flow_reader_feed(FlowReader *reader, GBytes *bytes);
 /* `idle` says that more bytes may be long in coming, so rows should not wait for a batch to fill. Every input gives at
  * least one batch, perhaps of no rows. */
 FlowRead flow_reader_next(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error);
+/* After FLOW_READ_END: expects another input, with the same columns and types. */
+void flow_reader_resume(FlowReader *reader);
 
 G_END_DECLS

@@ -4,13 +4,17 @@
 #include "plugins/base/cutter.h"
 #include "plugins/base/placement.h"
 
+typedef enum { INPUT_AWAITED, INPUT_OPEN, INPUT_FINISHED } Input;
+
 typedef struct {
   FlowPlacement placement;
   gint64 batch_rows;
   FlowSchema *schema; /* of the last batch */
   GstClockTime time;  /* of the last input */
   FlowAlarm alarm;
+  Input input;
   gboolean pulls;
+  gint64 size;      /* of an input that is pulled, as it was at the start; 0 if unknown */
   guint64 position; /* the end of the last read, under the object's lock */
 } FlowDecoderPrivate;
 
@@ -88,6 +92,13 @@ static GBytes *map_bytes(GstBuffer *buffer, guint first, gint count, GError **er
                                     g_memdup2(&mapping, sizeof mapping));
 }
 
+static gboolean decode(FlowDecoder *decoder, GBytes *bytes, GError **error) {
+  if (state_of(decoder)->input == INPUT_FINISHED)
+    FLOW_DECODER_GET_CLASS(decoder)->resume(decoder);
+  state_of(decoder)->input = INPUT_OPEN;
+  return FLOW_DECODER_GET_CLASS(decoder)->decode(decoder, bytes, error);
+}
+
 /* Each memory is mapped by itself, since mapping several at once would copy them. */
 static gboolean chain(FlowElement *element, GstBuffer *input, GError **error) {
   g_autoptr(GstBuffer) buffer = input;
@@ -96,10 +107,21 @@ static gboolean chain(FlowElement *element, GstBuffer *input, GError **error) {
     g_autoptr(GBytes) bytes = map_bytes(buffer, i, 1, error);
     if (!bytes)
       return FALSE;
-    if (g_bytes_get_size(bytes) > 0 && !FLOW_DECODER_GET_CLASS(element)->decode(FLOW_DECODER(element), bytes, error))
+    if (g_bytes_get_size(bytes) > 0 && !decode(FLOW_DECODER(element), bytes, error))
       return FALSE;
   }
   return TRUE;
+}
+
+static gboolean finish(FlowElement *element, GError **error) {
+  flow_alarm_cancel(&state_of(element)->alarm);
+  state_of(element)->input = INPUT_FINISHED;
+  return FLOW_DECODER_GET_CLASS(element)->finish(FLOW_DECODER(element), error);
+}
+
+/* Inputs with no bytes are passed over. */
+static gboolean next_stream(FlowElement *element, GError **error) {
+  return state_of(element)->input != INPUT_OPEN || finish(element, error);
 }
 
 /* Input that is pulled */
@@ -108,6 +130,13 @@ GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GErr
   GstPad *pad = flow_element_get_sink_pad(FLOW_ELEMENT(decoder));
   g_autoptr(GstBuffer) buffer = NULL;
   GstFlowReturn flow = gst_pad_pull_range(pad, offset, (guint)MIN(size, G_MAXINT), &buffer);
+  if (flow == GST_FLOW_EOS && offset < (guint64)state_of(decoder)->size) {
+    flow_fail(error, FLOW_ERROR_READ,
+              "The input ended after %" G_GUINT64_FORMAT " of its %" G_GINT64_FORMAT
+              " bytes. Was it cut short while it was being read, or does its source have num-buffers set?",
+              offset, state_of(decoder)->size);
+    return NULL;
+  }
   if (flow == GST_FLOW_EOS)
     return g_bytes_new(NULL, 0);
   if (flow == GST_FLOW_OK) {
@@ -123,9 +152,13 @@ GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GErr
 }
 
 static gboolean drain(FlowElement *element, GError **error) {
-  FlowDecoderClass *klass = FLOW_DECODER_GET_CLASS(element);
-  flow_alarm_cancel(&state_of(element)->alarm);
-  return (state_of(element)->pulls ? klass->pull : klass->finish)(FLOW_DECODER(element), error);
+  FlowDecoderPrivate *state = state_of(element);
+  if (!state->pulls)
+    return state->input == INPUT_FINISHED || finish(element, error);
+  if (!gst_pad_peer_query_duration(flow_element_get_sink_pad(element), GST_FORMAT_BYTES, &state->size) ||
+      state->size < 0)
+    state->size = 0;
+  return FLOW_DECODER_GET_CLASS(element)->pull(FLOW_DECODER(element), error);
 }
 
 /* To the parent class this is a stream with no buffers, all of whose rows come out when it is drained. */
@@ -184,6 +217,7 @@ static void prepare(FlowElement *element) {
 static gboolean start(FlowElement *element, GError **error) {
   FlowDecoderPrivate *state = state_of(element);
   state->time = GST_CLOCK_TIME_NONE;
+  state->input = INPUT_AWAITED;
   state->position = 0;
   return flow_check_maker_settings(element, &state->batch_rows, error) &&
          FLOW_DECODER_GET_CLASS(element)->start(FLOW_DECODER(element), error);
@@ -224,6 +258,7 @@ static void flow_decoder_class_init(FlowDecoderClass *klass) {
   element_class->stop = stop;
   element_class->reset = reset;
   element_class->chain = chain;
+  element_class->next_stream = next_stream;
   element_class->drain = drain;
   flow_class_add_pad(klass, GST_PAD_SRC, FLOW_CAPS);
   flow_class_add_maker_settings(klass);

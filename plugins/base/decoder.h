@@ -18,8 +18,10 @@ struct _FlowDecoderClass {
   void (*stop)(FlowDecoder *decoder);
   /* Some more bytes, never none. A reference to them keeps upstream's memory. */
   gboolean (*decode)(FlowDecoder *decoder, GBytes *bytes, GError **error);
-  /* There are no more bytes. */
+  /* The input has no more bytes. */
   gboolean (*finish)(FlowDecoder *decoder, GError **error);
+  /* After `finish`: the bytes of another input follow, with more rows of the same table. */
+  void (*resume)(FlowDecoder *decoder);
   /* If upstream can be read at any offset, this runs once, in place of `decode` and `finish`. May be NULL. */
   gboolean (*pull)(FlowDecoder *decoder, GError **error);
   /* See flow_decoder_wake_at(). It never runs beside another hook, and may push. */
@@ -33,7 +35,7 @@ gboolean flow_decoder_push(FlowDecoder *decoder, FlowBatch *batch, GError **erro
 gint64 flow_decoder_get_batch_rows(FlowDecoder *decoder, gint64 fallback);
 
 /* For `pull`: up to `size` bytes at `offset`, and none at the end. NULL, perhaps with no error, if upstream failed or
- * the element is stopping. */
+ * ended early, or if the element is stopping. */
 GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GError **error);
 /* For `decode` and `wake`: calls `wake` once, at this g_get_monotonic_time(), unless the stream ends or is flushed
  * first. It replaces any time that was set before. */

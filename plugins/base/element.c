@@ -213,6 +213,14 @@ static gboolean swallow(GstEvent *event) {
   return TRUE;
 }
 
+/* A pad that is linked again is sent the same event again. */
+static gboolean starts_next_stream(GstPad *pad, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) != GST_EVENT_STREAM_START)
+    return FALSE;
+  g_autoptr(GstEvent) before = gst_pad_get_sticky_event(pad, GST_EVENT_STREAM_START, 0);
+  return before && gst_event_get_seqnum(before) != gst_event_get_seqnum(event);
+}
+
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   FlowElement *self = FLOW_ELEMENT(parent);
   FlowElementPrivate *state = flow_element_get_instance_private(self);
@@ -221,6 +229,8 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
     return gst_pad_event_default(pad, parent, event);
   if (type == GST_EVENT_FLUSH_STOP || (type == GST_EVENT_STREAM_START && state->has_ended))
     return restart(self, event);
+  if (FLOW_ELEMENT_GET_CLASS(self)->next_stream && starts_next_stream(pad, event))
+    flow_element_run(self, FLOW_ELEMENT_GET_CLASS(self)->next_stream);
   if (state->has_failed)
     return swallow(event);
   if (type == GST_EVENT_CAPS) {

@@ -32,6 +32,8 @@ struct _FlowElementClass {
   gboolean (*set_caps)(FlowElement *element, GstCaps *caps, GError **error);
   /* Takes the buffer. */
   gboolean (*chain)(FlowElement *element, GstBuffer *buffer, GError **error);
+  /* Another stream starts with no EOS before it, as from concat. May be NULL. */
+  gboolean (*next_stream)(FlowElement *element, GError **error);
   /* At EOS. */
   gboolean (*drain)(FlowElement *element, GError **error);
 };

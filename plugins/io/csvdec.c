@@ -1,6 +1,6 @@
 /* flowcsvdec: turns the bytes of CSV into batches.
  *
- *   gst-launch-1.0 -q filesrc location=trips.csv ! flowcsvdec separator=";" types="zip:string" ! flowprint
+ *   gst-launch-1.0 -q filesrc location=trips.csv ! flowcsvdec types="fare:f32" ! flowprint
  *
  * If upstream can be read at any offset, as filesrc can, types come from all the rows; otherwise from the first ones.
  */
@@ -90,6 +90,11 @@ static gboolean finish(FlowDecoder *decoder, GError **error) {
   return push_batches(decoder, FALSE, error) == FLOW_READ_END;
 }
 
+static void resume(FlowDecoder *decoder) {
+  FLOW_CSV_DEC(decoder)->upstream = UPSTREAM_UNKNOWN;
+  flow_reader_resume(FLOW_CSV_DEC(decoder)->reader);
+}
+
 static void flow_csv_dec_class_init(FlowCsvDecClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "CSV decoder", "Codec/Decoder/Dataflow",
                                         "Turns CSV into a table", FLOW_AUTHOR);
@@ -103,6 +108,7 @@ static void flow_csv_dec_class_init(FlowCsvDecClass *klass) {
   decoder_class->decode = decode;
   decoder_class->wake = wake;
   decoder_class->finish = finish;
+  decoder_class->resume = resume;
 }
 
 static void flow_csv_dec_init(G_GNUC_UNUSED FlowCsvDec *self) {}

@@ -203,6 +203,10 @@ GST_START_TEST(warnings) {
       {"types=b:i64 on-error=null", faulty, "null,null;x,1;y,null;w,5;", "*\n*skipped: 2. Cells made null: 2.\n"},
       {"", "a\n1\nNA\n3\n", "1;NA;3;", "*line 3*'NA' makes the whole column a string*types=\"a:i64\"*"},
       {"", "1,2.5\n3,4\n", "3,4;", "*set header=false.\n"},
+      {"names=k,n", "x,1\ny,2\n", "y,2;", "*set header=false.\n"},
+      {"names=k,n", "x,y\ny,2\n", "y,2;", ""},
+      {"", "a,b\na,c\n\"a\",b\na,b\n", "a,c;a,b;a,b;", "At line 3, column 1 ('a'): the header comes again*concat.\n"},
+      {"", ",b\nx,y\n,b\n", "x,y;null,b;", "At line 3*the header comes again*"},
       {"on-error=skip", "a\nx\n1\ny\n", "x;1;y;", ""},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -252,6 +256,18 @@ GST_START_TEST(a_quiet_feed_is_typed_and_never_misread) {
 }
 GST_END_TEST;
 
+GST_START_TEST(only_a_new_stream_ends_a_row) {
+  g_autoptr(FlowTest) test = new_feed("types=a:i64");
+  push(test, "a\n1");
+  gst_harness_push_event(test->harness, gst_pad_get_sticky_event(test->harness->srcpad, GST_EVENT_STREAM_START, 0));
+  push(test, "2");
+  gst_harness_push_event(test->harness, gst_event_new_stream_start("next"));
+  assert_new_string(flow_test_pull(test), "12;");
+  push(test, "a\n3");
+  assert_new_string(flow_test_finish(test), "3;");
+}
+GST_END_TEST;
+
 static FlowBatch *pull_batch(FlowTest *test) {
   g_autoptr(GstBuffer) buffer = gst_harness_pull(test->harness);
   return flow_batch_ref(flow_buffer_get_batch(buffer));
@@ -297,6 +313,7 @@ static Suite *csvdec_suite(void) {
   tcase_add_test(tests, warnings);
   tcase_add_test(tests, a_typed_feed_never_waits);
   tcase_add_test(tests, a_quiet_feed_is_typed_and_never_misread);
+  tcase_add_test(tests, only_a_new_stream_ends_a_row);
   tcase_add_test(tests, dictionaries_are_shared_but_never_changed);
   tcase_add_test(tests, unique_strings_do_not_pile_up);
   return suite;

@@ -153,6 +153,46 @@ def test_a_header_alone_reduces_to_nothing(flow):
     assert read(flow, "file", "k,x\n", '! flowreduce expr="n = count(), s = sum(x)"').row() == {"n": 0, "s": None}
 
 
+def joined(flow, texts):
+    """A decoder after a concat of files. Equal texts share a file, and so a stream id."""
+    paths = [flow.write(f"part{texts.index(text)}.csv", text) for text in texts]
+    return " ".join(f"filesrc location={path.name} ! c." for path in paths) + " concat name=c ! flowcsvdec"
+
+
+def test_files_joined_by_concat_are_one_table(flow):
+    texts = ["", "k,x\na,2\nb,3", '\ufeff"k",x\r\nc,5\r\n', "", "k,x\n", "k,x\nd,7", "k,x\nd,7", ""]
+    table = flow.table(f'{joined(flow, texts)} ! flowmap expr="r = row()"')
+    assert_table(table, {"k": list("abcdd"), "x": [2, 3, 5, 7, 7], "r": range(5)})
+
+
+def test_joined_files_matched_by_position(cpu):
+    assert cpu.table(joined(cpu, ["2\n3", "5\n"]) + " header=false")["c0"] == [2, 3, 5]
+    assert cpu.table(joined(cpu, ["a\n2", "b\n5"]) + " names=x")["x"] == [2, 5]
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [
+        ("b,a\n3,4\n", "line 1, column 1 ('a') of input 2: 'b' differs from the first input's header"),
+        ("3,4\n", "'3' differs"),
+        ("a\n3\n", "line 1, column 2 ('b') of input 2: the row is too short"),
+        ("a,b\n3,4.5\n", "line 2, column 2 ('b') of input 2: '4.5' does not fit i64"),
+        ("a,b\n".encode("utf-16"), "input 2 is not CSV in UTF-8"),
+    ],
+)
+def test_a_joined_file_that_does_not_match(cpu, second, words):
+    assert words in cpu.error(joined(cpu, ["a,b\n1,2\n", second]) + " ! flowprint")
+
+
+@pytest.mark.parametrize("buffers", [1, 3, 5])
+def test_a_pulled_source_that_ends_early(cpu, buffers):
+    cpu.write("input.csv", "x\n" + "12\n" * 100_000)
+    error = cpu.error(
+        f"filesrc location=input.csv num-buffers={buffers} ! flowcsvdec ! flowreduce expr=sum(x) ! fakesink"
+    )
+    assert "of its 300002 bytes" in error
+
+
 def test_csv_spectrum(cpu, data):
     paths = sorted((data / "csv-spectrum" / "csvs").glob("*.csv"))
     assert paths
