@@ -41,7 +41,7 @@ static gboolean check_call(FlowProgram *program, const FlowSyntax *call, FlowVal
     return fail_aggregate(call, error);
   gboolean is_known = flow_function_find(call->text) != NULL;
   if (!is_known && call->kind == FLOW_SYNTAX_CALL)
-    return flow_names_fail_function(call, error);
+    return flow_names_fail_function(program->input, call, error);
   g_autofree FlowValue *operands = flow_check_operands(program, call, error);
   if (!operands)
     return FALSE;

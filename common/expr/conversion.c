@@ -21,6 +21,21 @@ FlowType flow_arithmetic_type(const FlowValue *values, guint count) {
   return has_type(values, count, FLOW_TYPE_U64, TRUE) ? FLOW_TYPE_U64 : FLOW_TYPE_I64;
 }
 
+const char *flow_advise_on_column_type(const FlowSyntax *place) {
+  return place->kind == FLOW_SYNTAX_NAME
+             ? " If the column comes from a file, its cells chose its type; the reader's `types` can set another."
+             : "";
+}
+
+static gboolean fail_mixed_types(const FlowValue *first, const FlowValue *second, GError **error) {
+  const FlowValue *from_rows = first->is_weak ? second : first;
+  gboolean is_about_text = first->type == FLOW_TYPE_STRING || second->type == FLOW_TYPE_STRING;
+  return flow_syntax_fail(second->place, error, "Types %s and %s do not go together. Cast one of them, as in %s(x).%s",
+                          flow_type_name(first->type), flow_type_name(second->type),
+                          flow_type_name(flow_type_is_number(first->type) ? first->type : second->type),
+                          is_about_text && !from_rows->is_weak ? flow_advise_on_column_type(from_rows->place) : "");
+}
+
 gboolean flow_common_type(const FlowValue *values, guint count, FlowType *type, GError **error) {
   const FlowValue *first = NULL;
   gboolean differ = FALSE;
@@ -30,9 +45,7 @@ gboolean flow_common_type(const FlowValue *values, guint count, FlowType *type, 
     first = first ? first : value;
     differ |= value->type != first->type;
     if (flow_type_is_number(value->type) != flow_type_is_number(first->type))
-      return flow_syntax_fail(value->place, error, "Types %s and %s do not go together. Cast one of them, as in %s(x).",
-                              flow_type_name(first->type), flow_type_name(value->type),
-                              flow_type_name(flow_type_is_number(first->type) ? first->type : value->type));
+      return fail_mixed_types(first, value, error);
   }
   if (!differ)
     *type = first ? first->type : FLOW_TYPE_I64;

@@ -27,4 +27,8 @@ gboolean flow_values_unify(FlowProgram *program, FlowValue *values, guint count,
 /* Makes an i64 of a constant float that is whole, such as 1e9. Returns whether the value is now an integer or bool. */
 gboolean flow_value_as_integer(FlowProgram *program, FlowValue *value);
 
+/* For an error about text where a number is wanted, or the reverse: a sentence to add if `place` is a lone name, since
+ * the fault then often lies in a file; else "". */
+const char *flow_advise_on_column_type(const FlowSyntax *place);
+
 G_END_DECLS

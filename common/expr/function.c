@@ -38,7 +38,9 @@ static gboolean check_count(const FlowCall *call) {
                           call->n_arguments);
 }
 
-static const char *advice_for(char kind, FlowType found) {
+static const char *advice_for(const FlowCall *call, char kind, FlowType found) {
+  if (g_str_equal(call->function->name, "^") && flow_type_is_float(found))
+    return " For a power, write **.";
   if (kind == 'b')
     return " Compare it with something, as in x != 0.";
   if (kind == 't')
@@ -51,8 +53,22 @@ static const char *advice_for(char kind, FlowType found) {
 }
 
 static gboolean fail_argument(const FlowCall *call, const FlowValue *argument, char kind, const char *wanted) {
-  return flow_syntax_fail(argument->place, call->error, "'%s' needs %s, but this has type %s.%s", call->function->name,
-                          wanted, flow_type_name(argument->type), advice_for(kind, argument->type));
+  gboolean is_about_text = kind == 's' || argument->type == FLOW_TYPE_STRING;
+  return flow_syntax_fail(argument->place, call->error, "'%s' needs %s, but this has type %s.%s%s",
+                          call->function->name, wanted, flow_type_name(argument->type),
+                          advice_for(call, kind, argument->type),
+                          is_about_text && !argument->is_weak ? flow_advise_on_column_type(argument->place) : "");
+}
+
+/* Text beside a timestamp is read as one. */
+static gboolean check_number_or_time(const FlowCall *call, FlowValue *argument) {
+  if (argument->type != FLOW_TYPE_STRING)
+    return TRUE;
+  for (guint i = 0; i < call->n_arguments; i++) {
+    if (call->arguments[i].type == FLOW_TYPE_TIMESTAMP)
+      return flow_value_convert(call->program, argument, FLOW_TYPE_TIMESTAMP, call->error);
+  }
+  return fail_argument(call, argument, 'm', "a number or timestamp");
 }
 
 static gboolean check_exact(const FlowCall *call, FlowValue *argument, char kind, FlowType type, const char *wanted) {
@@ -68,7 +84,7 @@ static gboolean check_argument(const FlowCall *call, FlowValue *argument, char k
   case 't': return check_exact(call, argument, kind, FLOW_TYPE_TIMESTAMP, "a timestamp");
   case 'i': return flow_value_as_integer(call->program, argument) || fail_argument(call, argument, kind, "an integer");
   case 'n': return flow_type_is_number(argument->type) || fail_argument(call, argument, kind, "a number");
-  case 'm': return argument->type != FLOW_TYPE_STRING || fail_argument(call, argument, kind, "a number or timestamp");
+  case 'm': return check_number_or_time(call, argument);
   default: return TRUE;
   }
 }

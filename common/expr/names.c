@@ -113,7 +113,14 @@ gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *na
   return flow_syntax_fail(name, error, "%s", message->str);
 }
 
-gboolean flow_names_fail_function(const FlowSyntax *call, GError **error) {
+gboolean flow_names_fail_function(const FlowSchema *input, const FlowSyntax *call, GError **error) {
+  /* A name such as `Fare (USD)` parses as a call. */
+  g_autofree char *written = g_strndup(call->source + call->begin, call->end - call->begin);
+  if (flow_schema_find(input, written) >= 0) {
+    g_autoptr(GString) column = g_string_new(NULL);
+    append_name(column, written, "");
+    return flow_syntax_fail(call, error, "A column with such a name is written %s.", column->str);
+  }
   g_autoptr(GPtrArray) names = g_ptr_array_new();
   flow_function_list_names(names);
   for (const char *const *aggregate = flow_syntax_aggregate_names(); *aggregate; aggregate++)

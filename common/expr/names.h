@@ -11,6 +11,6 @@ gboolean flow_names_find_column(FlowProgram *program, const char *name, FlowValu
 gboolean flow_names_resolve(FlowProgram *program, const FlowSyntax *name, FlowValue *value, GError **error);
 /* These set an error that offers the nearest name, and return FALSE. */
 gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *name, GError **error);
-gboolean flow_names_fail_function(const FlowSyntax *call, GError **error);
+gboolean flow_names_fail_function(const FlowSchema *input, const FlowSyntax *call, GError **error);
 
 G_END_DECLS

@@ -1,5 +1,7 @@
 #include "kernels/operators/aggregates.h"
 
+#include "common/expr/conversion.h"
+
 #include "kernels/operators/keys.h"
 
 #include <string.h>
@@ -249,8 +251,10 @@ gboolean flow_aggregate_lift(FlowAggregate *aggregate, const FlowSyntax *call, c
                              FlowLifting *lifting, GError **error) {
   const FlowAggregateFunction *function = aggregate->function;
   if (function->needs_number && arguments->type != flow_type_physical(arguments->type))
-    return flow_syntax_fail(call->operands->pdata[0], error, "%s needs a number, but this is a %s.", function->name,
-                            flow_type_name(arguments->type));
+    return flow_syntax_fail(call->operands->pdata[0], error, "%s needs a number, but this is a %s.%s", function->name,
+                            flow_type_name(arguments->type),
+                            arguments->type == FLOW_TYPE_STRING ? flow_advise_on_column_type(call->operands->pdata[0])
+                                                                : "");
   function->lift(aggregate, call->operands->len ? arguments : NULL, lifting);
   return TRUE;
 }

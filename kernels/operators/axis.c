@@ -41,10 +41,12 @@ static gboolean read_range(FlowAxis *axis, FlowProgram *program, const FlowSynta
   if (count < 1 || count > 3)
     return flow_syntax_fail(call, error,
                             "A range is written range(stop), range(start, stop) or range(start, stop, step).");
-  gboolean is_time = count == 3 && arguments[0].type == FLOW_TYPE_TIMESTAMP && arguments[1].type == FLOW_TYPE_TIMESTAMP;
+  gboolean is_time = count == 3 && !flow_type_is_number(arguments[0].type) && !flow_type_is_number(arguments[1].type);
   *axis = (FlowAxis){FLOW_AXIS_RANGE, is_time ? FLOW_TYPE_TIMESTAMP : FLOW_TYPE_I64, .step.i = 1};
   FlowScalar *targets[] = {count == 1 ? &axis->stop : &axis->start, &axis->stop, &axis->step};
   for (guint i = 0; i < count; i++) {
+    if (is_time && i < 2 && !flow_value_convert(program, &arguments[i], FLOW_TYPE_TIMESTAMP, error))
+      return FALSE;
     FlowValue argument = is_time && i < 2 ? flow_value_cast(program, arguments[i], FLOW_TYPE_I64) : arguments[i];
     if (!read_integer(program, argument,
                       "A range takes whole numbers that fit an i64, or two timestamps and a step. "

@@ -56,7 +56,7 @@ static gboolean extract_fields(const Scope *scope, FlowSyntax *syntax, GError **
     return TRUE;
   }
   if (syntax->kind == FLOW_SYNTAX_CALL && !flow_function_find(syntax->text))
-    return flow_names_fail_function(syntax, error);
+    return flow_names_fail_function(scope->input, syntax, error);
   for (guint i = 0; i < scope->keys->len && syntax->kind != FLOW_SYNTAX_LITERAL; i++) {
     const FlowItem *key = scope->keys->pdata[i];
     if (flow_syntax_equal(key->expression, syntax) && !uses_new_name(scope, syntax)) {

@@ -122,6 +122,8 @@ def test_timestamp_arithmetic_and_text(flow):
         "t + 1min": [-65 * second, 119 * second, None],
         "1.5 * 1s + t - 500ms": [-124 * second, 60 * second, None],
         "(t - timestamp('1970-01-01T00:01:00Z')) / 1s": [-185.0, -1.0, None],
+        "(t - '1970-01-01 00:01') / 1s": [-185.0, -1.0, None],
+        "('1970-01-01 00:01' - t) / 1s": [185.0, 1.0, None],
         "timestamp(ms * 1ms)": [1500 * 10**6, -(10**6), 0],
         "i64(t)": [-125 * second, 59 * second, None],
         "t < '1970-01-01'": [True, False, None],

@@ -36,7 +36,7 @@ def test_range_is_pythons(flow, arguments):
 
 
 def test_axes_of_other_types(flow):
-    axes = "t = range(timestamp('1969-12-31'), timestamp('1970-01-02'), 1d), p = [true, null], x = [f32(0.1), sqrt(4)]"
+    axes = "t = range('1969-12-31', timestamp('1970-01-02'), 1d), p = [true, null], x = [f32(0.1), sqrt(4)]"
     table = flow.table(sweep(axes))
     days = [nanoseconds("1969-12-31"), 0]
     assert table.rows() == list(itertools.product(days, [True, None], [float(np.float32(0.1)), 2]))
