@@ -82,8 +82,10 @@ def run_pytest(options: argparse.Namespace, arguments: list[str]) -> Counts:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
         command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", f"--numprocesses={options.jobs}"]
-        command += [f"--devices={options.devices}", f"--wrapper={options.wrapper}", *arguments]
-        status = subprocess.run(command, cwd=ROOT, check=False).returncode
+        command += [f"--devices={options.devices}", *arguments]
+        # As an option, pytest would take a command with spaces for a path, and so not find conftest.py.
+        environment = os.environ | {"FLOW_TEST_WRAPPER": options.wrapper}
+        status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
         for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
             tags = {child.tag for child in case}
             counts["failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"] += 1

@@ -16,7 +16,6 @@ from tables import Table
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--devices", help="such as cpu, cuda or cpu,cuda (default: the CPU, and a GPU if there is one)")
-    parser.addoption("--wrapper", default="", help="a command to put before gst-launch-1.0, such as compute-sanitizer")
     parser.addoption("--launch-timeout", type=float, default=120, help="seconds after which a pipeline has hung")
 
 
@@ -67,7 +66,7 @@ def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
         device,
         request.getfixturevalue("tmp_path"),
         request.getfixturevalue("environment"),
-        shlex.split(request.config.getoption("--wrapper")),
+        shlex.split(os.environ.get("FLOW_TEST_WRAPPER", "")),
         request.config.getoption("--launch-timeout"),
     )
 
