@@ -23,6 +23,7 @@ static gboolean read_properties(FlowGpu *gpu, CUdevice device, GError **error) {
       {&has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
       {&gpu->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
       {&gpu->threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+      {&gpu->shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(wanted); i++)
     if (!FLOW_CUDA(error, cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, device))

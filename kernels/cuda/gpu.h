@@ -25,6 +25,7 @@ typedef struct {
   CUmemoryPool pool;
   char *target; /* the compiler's option */
   int capability, multiprocessors, threads_per_multiprocessor;
+  int shared_bytes;     /* the most that a block can ask for */
   gboolean can_overlap; /* launches on one stream */
   size_t memory;
 

@@ -87,9 +87,8 @@ static gboolean load_module(FlowCudaStream *stream, const FlowRecipe *recipe, En
       return FALSE;
     flow_disk_cache_store(digest, image);
   }
-  flow_stats_report(&stream->base, is_cached ? FLOW_STAT_CACHE_LOAD : FLOW_STAT_COMPILATION,
-                    flow_skeleton_name(recipe->skeleton), recipe->view ? recipe->view->trail : NULL,
-                    flow_stats_clock() - began);
+  flow_stats_report(&stream->base, is_cached ? FLOW_STAT_CACHE_LOAD : FLOW_STAT_COMPILATION, entry->kernel.name,
+                    recipe->view ? recipe->view->trail : NULL, flow_stats_clock() - began);
   return TRUE;
 }
 
@@ -100,7 +99,7 @@ static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *e
                      "Split the expression, or set device=cpu.",
                      MOST_SLOTS, flow_recipe_slots(recipe));
   FlowKernel *kernel = &entry->kernel;
-  kernel->skeleton = recipe->skeleton;
+  kernel->name = flow_recipe_name(recipe);
   kernel->n_slots = flow_recipe_slots(recipe);
   kernel->shape = flow_recipe_shape(recipe);
   g_autofree char *name = g_strdelimit(g_strconcat("flow_", flow_skeleton_name(recipe->skeleton), NULL), "-", '_');
@@ -111,7 +110,9 @@ static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *e
                  (int)kernel->shape.threads, 0))
     return FALSE;
   kernel->resident_blocks = MAX(blocks, 1) * stream->gpu->multiprocessors;
-  return TRUE;
+  return recipe->dense != FLOW_DENSE_IN_BLOCK ||
+         FLOW_CUDA(error, cuFuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                   stream->gpu->shared_bytes);
 }
 
 FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GError **error) {

@@ -7,7 +7,7 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  FlowSkeleton skeleton;
+  const char *name; /* for statistics */
   FlowShape shape;
   guint n_slots;
   guint resident_blocks; /* that the whole GPU runs at once */
@@ -32,8 +32,9 @@ typedef struct {
   void *parameters;          /* the skeleton's own struct from launch.h */
   const FlowView *view;      /* the recipe's, or one that gives the same kernel; NULL for no rows */
   const FlowOutput *outputs; /* likewise, with their storage */
-  const char *name;          /* for statistics, if not the skeleton's */
+  const char *name;          /* for statistics, if not the kernel's */
   gboolean overlaps;         /* may start before the stream's last kernel ends; see reduce.cuh */
+  guint shared_bytes;        /* dynamic */
 } FlowLaunch;
 
 /* Orders the stream after whatever wrote the view's storage. A launch does this for itself. */

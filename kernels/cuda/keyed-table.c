@@ -1,6 +1,7 @@
 #include "kernels/cuda/keyed-table.h"
 
 #include "common/types/error.h"
+#include "kernels/cuda/dense-plan.h"
 #include "kernels/cuda/kernel.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/pinned.h"
@@ -8,13 +9,23 @@
 
 #define MOST_RECORDS ((gint64)1 << 31)
 enum { LEAST_RECORDS = 1 << 16, MOST_UNCONFIRMED = 4 };
+/* A dense table costs a wait and two kernels, so a shorter stream does without. It takes a small part of the memory. */
+enum { LEAST_ROWS_FOR_DENSE = 1 << 24, DENSE_MEMORY_PART = 64, MOST_DENSE_BYTES_FOR_A_ROW = 64 };
 
-/* A launch that may have stopped early for want of room. Folds commute, so it can be resumed after later ones. */
+typedef enum {
+  DENSE_UNTRIED,
+  DENSE_WANTED, /* launches stop once the keys overflow the blocks' tables, so that they can be sampled */
+  DENSE_OPEN,
+  DENSE_DONE, /* refused, or emptied into the records */
+} DenseStage;
+
+/* A launch that may have stopped early. Folds commute, so it can be resumed after later ones. */
 typedef struct {
   FlowView view;
-  FlowKernel *kernel;
+  FlowKernel *kernel; /* with no dense table; it gives the grid for the other kinds too */
+  gboolean is_brief;
   gint64 first_ordinal;
-  FlowStorage *progress; /* NULL for a launch that cannot run out of room */
+  FlowStorage *progress; /* NULL for a launch that cannot stop */
   CUevent done;
 } Addition;
 
@@ -22,9 +33,13 @@ struct FlowKeyedTable {
   FlowCudaStream *stream;
   const FlowReduction *reduction;
   FlowStorage *count, *index, *records;
-  gint64 capacity, longest_view;
+  gint64 capacity, longest_view, rows;
   FlowPinned *stopped;
   GQueue unconfirmed; /* of Addition, oldest first */
+
+  DenseStage dense_stage;
+  FlowDensePlan dense;
+  FlowStorage *cells;
 };
 
 FlowKeyedTable *flow_keyed_table_new(FlowCudaStream *stream, const FlowReduction *reduction) {
@@ -52,6 +67,7 @@ void flow_keyed_table_free(FlowKeyedTable *table) {
   g_clear_pointer(&table->count, flow_storage_unref);
   g_clear_pointer(&table->index, flow_storage_unref);
   g_clear_pointer(&table->records, flow_storage_unref);
+  g_clear_pointer(&table->cells, flow_storage_unref);
   g_free(table);
 }
 
@@ -106,16 +122,83 @@ static gint64 overshoot(const FlowKernel *kernel, gint64 rows) {
   return (gint64)flow_kernel_blocks(kernel, rows) * ((gint64)shape->threads * (shape->items + 1) + shape->shared_keys);
 }
 
+static gboolean read_count(FlowKeyedTable *table, gint64 *count, GError **error) {
+  flow_u32 word = 0;
+  if (!flow_cuda_download(&table->stream->base, 1, &table->count, &(gsize){sizeof word}, (void *[]){&word}, error))
+    return FALSE;
+  *count = word;
+  return TRUE;
+}
+
+/* The dense table */
+
+static gboolean try_dense(FlowKeyedTable *table, GError **error) {
+  table->dense_stage = DENSE_DONE;
+  FlowDenseSample sample = {0};
+  if (!read_count(table, &sample.total, error))
+    return FALSE;
+  sample.count = MIN(sample.total, FLOW_DENSE_SAMPLE_RECORDS);
+  gsize size = sample.count * record_bytes(table);
+  g_autofree guint64 *words = g_malloc(size);
+  if (!flow_cuda_download(&table->stream->base, 1, &table->records, &size, (void *[]){words}, error))
+    return FALSE;
+  sample.words = words;
+  const FlowGpu *gpu = table->stream->gpu;
+  gsize most_bytes = MIN(gpu->memory / DENSE_MEMORY_PART / MOST_DENSE_BYTES_FOR_A_ROW, (gsize)table->rows) *
+                     MOST_DENSE_BYTES_FOR_A_ROW;
+  if (!flow_dense_plan_keys(&table->dense, table->reduction, &sample, most_bytes, gpu->shared_bytes))
+    return TRUE;
+  /* Without the memory for it, the records will do. */
+  table->cells = allocate_zeros(table->stream, flow_dense_bytes(&table->dense.table), NULL);
+  if (table->cells) {
+    table->dense.table.states = (flow_u64 *)table->cells->data;
+    table->dense_stage = DENSE_OPEN;
+  }
+  return TRUE;
+}
+
+static FlowDenseUse choose_dense_use(const FlowKeyedTable *table, const FlowRecipe *recipe, guint blocks) {
+  if (table->dense_stage != DENSE_OPEN || !flow_dense_plan_serves(&table->dense, recipe))
+    return FLOW_DENSE_NONE;
+  gboolean fills_copies = recipe->view->rows / blocks >= table->dense.table.cells;
+  return table->dense.suits_block && fills_copies ? FLOW_DENSE_IN_BLOCK : FLOW_DENSE_GLOBAL;
+}
+
+static gboolean empty_dense(FlowKeyedTable *table, GError **error) {
+  if (table->dense_stage != DENSE_OPEN)
+    return TRUE;
+  table->dense_stage = DENSE_DONE;
+  g_autoptr(FlowStorage) cells = g_steal_pointer(&table->cells);
+  gint64 count = 0;
+  if (!read_count(table, &count, error) || !reserve(table, count + table->dense.table.cells, error))
+    return FALSE;
+  FlowRecipe recipe = {.skeleton = FLOW_SKELETON_EMPTY_DENSE, .reduction = table->reduction};
+  g_autoptr(FlowKernel) kernel = flow_kernel_get(table->stream, &recipe, error);
+  FlowEmptyDenseLaunch parameters = {device_table(table), table->dense.table, (flow_u32)count};
+  return kernel && flow_kernel_launch(kernel, table->stream,
+                                      (FlowLaunch){kernel->resident_blocks, .parameters = &parameters}, error);
+}
+
+/* Launches */
+
 static gboolean launch(FlowKeyedTable *table, const Addition *addition, gboolean resumes, GError **error) {
-  FlowKeyedLaunch parameters = {device_table(table), addition->first_ordinal, .limit = G_MAXUINT32, .resumes = resumes};
+  FlowKeyedLaunch parameters = {device_table(table), addition->first_ordinal, .limit = G_MAXUINT32, .resumes = resumes,
+                                .dense = table->dense.table};
   if (addition->progress) {
     parameters.progress = (flow_i64 *)addition->progress->data;
     parameters.stopped = table->stopped->data;
     parameters.limit = (flow_u32)(table->capacity - overshoot(addition->kernel, addition->view.rows));
+    if (table->dense_stage == DENSE_WANTED)
+      parameters.limit = MIN(parameters.limit, addition->kernel->shape.shared_keys);
   }
-  guint blocks = flow_kernel_blocks(addition->kernel, addition->view.rows);
-  return flow_kernel_launch(addition->kernel, table->stream, (FlowLaunch){blocks, &parameters, .view = &addition->view},
-                            error) &&
+  FlowLaunch launch = {flow_kernel_blocks(addition->kernel, addition->view.rows), &parameters, .view = &addition->view};
+  FlowRecipe recipe = {FLOW_SKELETON_KEYED_REDUCE, &addition->view, .reduction = table->reduction,
+                       .is_brief = addition->is_brief};
+  recipe.dense = choose_dense_use(table, &recipe, launch.blocks);
+  launch.shared_bytes = recipe.dense == FLOW_DENSE_IN_BLOCK ? flow_dense_bytes(&table->dense.table) : 0;
+  g_autoptr(FlowKernel) kernel =
+      recipe.dense ? flow_kernel_get(table->stream, &recipe, error) : g_atomic_rc_box_acquire(addition->kernel);
+  return kernel && flow_kernel_launch(kernel, table->stream, launch, error) &&
          (!addition->done || FLOW_CUDA(error, cuEventRecord, addition->done, table->stream->lane->handle));
 }
 
@@ -123,8 +206,18 @@ static volatile flow_u32 *stopped_flag(const FlowKeyedTable *table) {
   return table->stopped->data;
 }
 
-static gboolean grow_and_resume(FlowKeyedTable *table, GError **error) {
-  if (!flow_cuda_stream_wait(&table->stream->base, error) || !reserve(table, table->capacity + 1, error))
+/* Removes one reason for launches to stop. If they had another, they stop again. */
+static gboolean adapt(FlowKeyedTable *table, GError **error) {
+  if (table->dense_stage == DENSE_WANTED)
+    return try_dense(table, error);
+  if (table->dense_stage != DENSE_OPEN || !table->dense.suits_block)
+    return reserve(table, table->capacity + 1, error);
+  table->dense.suits_block = FALSE;
+  return TRUE;
+}
+
+static gboolean adapt_and_resume(FlowKeyedTable *table, GError **error) {
+  if (!flow_cuda_stream_wait(&table->stream->base, error) || !adapt(table, error))
     return FALSE;
   *stopped_flag(table) = 0;
   for (GList *link = table->unconfirmed.head; link; link = link->next)
@@ -142,7 +235,7 @@ static gboolean confirm(FlowKeyedTable *table, guint most, GError **error) {
       return FALSE;
     if (!*stopped_flag(table))
       free_addition(g_queue_pop_head(&table->unconfirmed));
-    else if (!grow_and_resume(table, error))
+    else if (!adapt_and_resume(table, error))
       return FALSE;
   }
   return TRUE;
@@ -157,6 +250,7 @@ static gboolean add_unconfirmed(FlowKeyedTable *table, const Addition *borrowed,
   Addition *addition = g_new0(Addition, 1);
   flow_view_copy(&addition->view, &borrowed->view);
   addition->kernel = g_atomic_rc_box_acquire(borrowed->kernel);
+  addition->is_brief = borrowed->is_brief;
   addition->first_ordinal = borrowed->first_ordinal;
   g_queue_push_tail(&table->unconfirmed, addition);
   gsize warps = (gsize)flow_kernel_blocks(addition->kernel, addition->view.rows) * addition->kernel->shape.threads / 32;
@@ -168,28 +262,34 @@ static gboolean add_unconfirmed(FlowKeyedTable *table, const Addition *borrowed,
 gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gint64 first_ordinal, gint64 most_keys,
                               GError **error) {
   table->longest_view = MAX(table->longest_view, view->rows);
-  FlowRecipe recipe = {FLOW_SKELETON_KEYED_REDUCE, view, NULL, table->reduction,
-                       table->longest_view <= FLOW_BRIEF_ROWS};
+  table->rows = first_ordinal + view->rows;
+  FlowRecipe recipe = {FLOW_SKELETON_KEYED_REDUCE, view, .reduction = table->reduction,
+                       .is_brief = table->longest_view <= FLOW_BRIEF_ROWS};
   g_autoptr(FlowKernel) kernel = flow_kernel_get(table->stream, &recipe, error);
-  if (!kernel || !confirm(table, MOST_UNCONFIRMED - 1, error) ||
-      !reserve(table, MIN(most_keys, 2 * overshoot(kernel, view->rows)), error))
+  if (!kernel || !confirm(table, MOST_UNCONFIRMED - 1, error))
     return FALSE;
-  Addition addition = {*view, kernel, .first_ordinal = first_ordinal};
-  return most_keys <= table->capacity ? launch(table, &addition, FALSE, error)
-                                      : add_unconfirmed(table, &addition, error);
+  if (table->dense_stage == DENSE_UNTRIED && table->rows >= LEAST_ROWS_FOR_DENSE &&
+      most_keys > kernel->shape.shared_keys && flow_dense_plan_folds(&table->dense, &recipe))
+    table->dense_stage = DENSE_WANTED;
+  gboolean may_adapt = table->dense_stage == DENSE_WANTED || table->dense_stage == DENSE_OPEN;
+  gint64 room = 2 * overshoot(kernel, view->rows);
+  if (!reserve(table, may_adapt ? room : MIN(most_keys, room), error))
+    return FALSE;
+  Addition addition = {*view, kernel, recipe.is_brief, .first_ordinal = first_ordinal};
+  return most_keys <= table->capacity && !may_adapt ? launch(table, &addition, FALSE, error)
+                                                    : add_unconfirmed(table, &addition, error);
 }
 
 gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error) {
-  if (!confirm(table, 0, error) || !reserve(table, 0, error))
+  if (!confirm(table, 0, error) || !empty_dense(table, error) || !reserve(table, 0, error))
     return FALSE;
   *on_device = device_table(table);
   return TRUE;
 }
 
 gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error) {
-  flow_u32 count = 0;
-  if (!flow_keyed_table_complete(table, &(FlowTable){0}, error) ||
-      !flow_cuda_download(&table->stream->base, 1, &table->count, &(gsize){sizeof count}, (void *[]){&count}, error))
+  gint64 count = 0;
+  if (!flow_keyed_table_complete(table, &(FlowTable){0}, error) || !read_count(table, &count, error))
     return FALSE;
   *records = (FlowRecords){table->records, count, (gint64)record_bytes(table)};
   return TRUE;

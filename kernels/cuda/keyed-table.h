@@ -1,5 +1,5 @@
-/* The host's side of a reduction with keys: a table that grows without making the host wait for each launch.
- * These need the GPU's context to be current. */
+/* The host's side of a reduction with keys: a table that grows, and adapts to its keys, without making the host
+ * wait for each launch. These need the GPU's context to be current. */
 #pragma once
 
 #include "kernels/cuda/device/launch.h"

@@ -40,8 +40,9 @@ gboolean flow_kernel_launch(const FlowKernel *kernel, FlowCudaStream *stream, Fl
   CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
   CUlaunchConfig configuration = {
-      launch.blocks, 1, 1, kernel->shape.threads, 1, 1, 0, stream->lane->handle, &overlap, launch.overlaps ? 1 : 0};
-  const char *name = launch.name ? launch.name : flow_skeleton_name(kernel->skeleton);
+      launch.blocks,          1, 1, kernel->shape.threads, 1, 1, launch.shared_bytes, stream->lane->handle, &overlap,
+      launch.overlaps ? 1 : 0};
+  const char *name = launch.name ? launch.name : kernel->name;
   flow_cuda_stream_begin_launch(stream, name, view ? view->trail : NULL, rows.count);
   return FLOW_CUDA(error, cuLaunchKernelEx, &configuration, kernel->function, parameters, NULL) &&
          flow_cuda_stream_end_launch(stream, rows.count, bytes, error);

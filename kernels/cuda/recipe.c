@@ -5,8 +5,15 @@
 /* What a kernel may declare, less a margin for alignment. */
 enum { SHARED_BYTES = 48 * 1024 - 64 };
 
+const char *flow_recipe_name(const FlowRecipe *recipe) {
+  if (recipe->dense == FLOW_DENSE_NONE)
+    return flow_skeleton_name(recipe->skeleton);
+  return recipe->dense == FLOW_DENSE_GLOBAL ? "keyed-reduce-dense" : "keyed-reduce-dense-in-block";
+}
+
 const char *flow_skeleton_name(FlowSkeleton skeleton) {
-  static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "rehash", "renumber"};
+  static const char *const names[] = {"evaluate",    "compact", "reduce",  "keyed-reduce",
+                                      "empty-dense", "rehash",  "renumber"};
   return names[skeleton];
 }
 
@@ -110,7 +117,7 @@ static void append_number(GByteArray *identity, guint32 number) {
 }
 
 void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
-  append_number(identity, recipe->skeleton << 1 | (recipe->is_brief != FALSE));
+  append_number(identity, recipe->skeleton << 3 | recipe->dense << 1 | (recipe->is_brief != FALSE));
   if (recipe->reduction) {
     append_number(identity, recipe->reduction->n_key_words);
     g_byte_array_append(identity, (const guint8 *)recipe->reduction->folds,
@@ -189,7 +196,8 @@ FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
     shape.threads = 512;
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE && recipe->reduction) {
     shape.threads = shape.state_words <= 8 ? 512 : 256;
-    shape_shared_table(recipe->reduction, &shape);
+    if (recipe->dense != FLOW_DENSE_IN_BLOCK)
+      shape_shared_table(recipe->reduction, &shape);
   }
   /* A block combines its warps' states in shared memory. */
   while (shape.threads > 32 && shape.threads / 32 * shape.state_words * 8 > SHARED_BYTES)

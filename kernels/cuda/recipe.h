@@ -1,4 +1,4 @@
-/* What a kernel is made from, and the shape that is chosen for it. All tuning is here and in recipe.c. */
+/* What a kernel is made from, and the shape that is chosen for it. The tuning of kernels is here and in recipe.c. */
 #pragma once
 
 #include "common/batch/device.h"
@@ -11,9 +11,13 @@ typedef enum {
   FLOW_SKELETON_COMPACT,
   FLOW_SKELETON_REDUCE,
   FLOW_SKELETON_KEYED_REDUCE,
+  FLOW_SKELETON_EMPTY_DENSE,
   FLOW_SKELETON_REHASH,
   FLOW_SKELETON_RENUMBER,
 } FlowSkeleton;
+
+/* Where a keyed reduce puts the keys that lie in a dense table. Its tiles are the same for each. */
+typedef enum { FLOW_DENSE_NONE, FLOW_DENSE_GLOBAL, FLOW_DENSE_IN_BLOCK } FlowDenseUse;
 
 /* What a skeleton has no use for is NULL. */
 typedef struct {
@@ -22,6 +26,7 @@ typedef struct {
   const FlowOutput *outputs;
   const FlowReduction *reduction;
   gboolean is_brief; /* a thread takes one row at a time, which is quicker to compile, and to run on few rows */
+  FlowDenseUse dense;
 } FlowRecipe;
 
 /* Whoever launches asks for a brief kernel until it has seen a view of more rows than this. */
@@ -38,6 +43,8 @@ typedef struct {
 } FlowShape;
 
 const char *flow_skeleton_name(FlowSkeleton skeleton);
+/* What statistics call its kernel. */
+const char *flow_recipe_name(const FlowRecipe *recipe);
 
 /* The kernel's slots: the graph's, then the outputs. At least one. */
 guint flow_recipe_slots(const FlowRecipe *recipe);

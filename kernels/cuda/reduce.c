@@ -56,8 +56,8 @@ static gboolean may_overlap(Reducer *reducer) {
 
 static gboolean add_to_partials(Reducer *reducer, const FlowView *view, gint64 first_ordinal, GError **error) {
   reducer->longest_view = MAX(reducer->longest_view, view->rows);
-  FlowRecipe recipe = {FLOW_SKELETON_REDUCE, view, NULL, &reducer->base.reduction,
-                       reducer->longest_view <= FLOW_BRIEF_ROWS};
+  FlowRecipe recipe = {FLOW_SKELETON_REDUCE, view, .reduction = &reducer->base.reduction,
+                       .is_brief = reducer->longest_view <= FLOW_BRIEF_ROWS};
   g_clear_pointer(&reducer->kernel, flow_kernel_unref);
   reducer->kernel = flow_kernel_get(reducer->stream, &recipe, error);
   if (!reducer->kernel || !flow_cuda_acquire_view(reducer->stream, view, error))

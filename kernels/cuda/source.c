@@ -17,6 +17,8 @@ static void write_shape(GString *source, const FlowRecipe *recipe, const FlowSha
     define(source, "AXIS_SIZE", shape->axis->axis.size);
   }
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE) {
+    define(source, "DENSE", recipe->dense != FLOW_DENSE_NONE);
+    define(source, "DENSE_IN_BLOCK", recipe->dense == FLOW_DENSE_IN_BLOCK);
     define(source, "SHARED_KEYS", shape->shared_keys);
     define(source, "SPREAD_KEYS", shape->spread_keys);
     define(source, "SHARED_CELLS", shape->shared_cells);

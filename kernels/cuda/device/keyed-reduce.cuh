@@ -3,24 +3,48 @@
  * A thread folds rows in registers for as long as the key stays the same, then merges into its block's table, or into
  * the global table if the block's is full. At its end a block empties its table into the global one.
  *
+ * Keys that lie in a dense table go there rather than to the global one. With FLOW_DENSE_IN_BLOCK, a copy of it takes
+ * the place of the block's table, and a warp stops if many of its keys lie outside.
+ *
  * The number of keys is seldom known. A warp that sees the global table pass its limit stops after that tile, and the
  * host launches the kernel again with a larger table. So a launch adds at most TILE + FLOW_THREADS + FLOW_SHARED_KEYS
  * records for each block beyond the limit. */
 #include "kernels/cuda/device/global-table.cuh"
 #include "kernels/cuda/device/rows.cuh"
+#if FLOW_DENSE
+#include "kernels/cuda/device/dense-table.cuh"
+#endif
 #if FLOW_SHARED_KEYS > 0
 #include "kernels/cuda/device/shared-table.cuh"
 __shared__ SharedTable shared_table;
 #endif
 
-FLOW_INLINE flow_u32 merge_run(const FlowTable &table, const Key &key, const States &states) {
+/* Each key outside a block's dense table adds STRAY_COST to its thread's debt, and each row pays off one. */
+constexpr int STRAY_COST = 16;
+constexpr int MOST_DEBT = 16 * STRAY_COST;
+
+/* These return a number of records that the global table has at least. */
+FLOW_INLINE flow_u32 merge_onward(const FlowKeyedLaunch &launch, const Key &key, const States &states) {
+#if FLOW_DENSE
+  if (const int cell = find_cell(launch.dense, key); cell >= 0) {
+    if constexpr (FLOW_DENSE_IN_BLOCK)
+      SharedCells::merge(launch.dense, cell, states);
+    else
+      merge_into_cell(launch.dense, cell, states);
+    return 0;
+  }
+#endif
+  return merge_into_table(launch.table, key, states);
+}
+
+FLOW_INLINE flow_u32 merge_run(const FlowKeyedLaunch &launch, const Key &key, const States &states) {
 #if FLOW_SHARED_KEYS > 0
   if (const int number = shared_table.find(key); number >= 0) {
     shared_table.merge(number, states);
     return 0;
   }
 #endif
-  return merge_into_table(table, key, states);
+  return merge_onward(launch, key, states);
 }
 
 FLOW_INLINE Key key_of(const Row &row) {
@@ -34,6 +58,9 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
 #if FLOW_SHARED_KEYS > 0
   shared_table.clear();
   __syncthreads();
+#elif FLOW_DENSE_IN_BLOCK
+  SharedCells::clear(launch.dense);
+  __syncthreads();
 #endif
   const flow_u32 warp = (blockIdx.x * FLOW_THREADS + threadIdx.x) / WARP;
   const Hoisted hoisted = hoist(slots, 0);
@@ -41,14 +68,20 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
   Key key = {};
   States states = {};
   bool in_run = false;
+  int debt = 0;
 
   flow_i64 tile = launch.resumes ? launch.progress[warp] : blockIdx.x;
 #pragma unroll 1
-  for (; !__any_sync(ALL_LANES, records > launch.limit) && tile < count_tiles(rows); tile += gridDim.x) {
-    visit_tile(slots, rows, hoisted, tile, [&](const Row &row, flow_i64 position) {
+  for (; tile < count_tiles(rows); tile += gridDim.x) {
+    if (__any_sync(ALL_LANES, records > launch.limit || (FLOW_DENSE_IN_BLOCK && debt > MOST_DEBT)))
+      break;
+    debt = max(debt - FLOW_ITEMS, 0);
+    visit_tile<true>(slots, rows, hoisted, tile, [&](const Row &row, flow_i64 position) {
       const Key next = key_of(row);
       if (in_run && !key_equals(next, key.words)) {
-        records = max(records, merge_run(launch.table, key, states));
+        const flow_u32 known = merge_run(launch, key, states);
+        records = max(records, known);
+        debt += FLOW_DENSE_IN_BLOCK && known ? STRAY_COST : 0;
         states = {};
       }
       key = next;
@@ -57,7 +90,7 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     });
   }
   if (in_run)
-    merge_run(launch.table, key, states);
+    merge_run(launch, key, states);
   if (launch.progress && threadIdx.x % WARP == 0) {
     launch.progress[warp] = tile;
     if (tile < count_tiles(rows))
@@ -68,7 +101,10 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
   __syncthreads();
   for (int number = threadIdx.x; number < min(shared_table.count, FLOW_SHARED_KEYS); number += FLOW_THREADS) {
     shared_table.read(number, key, states);
-    merge_into_table(launch.table, key, states);
+    merge_onward(launch, key, states);
   }
+#elif FLOW_DENSE_IN_BLOCK
+  __syncthreads();
+  SharedCells::empty(launch.dense);
 #endif
 }

@@ -40,6 +40,18 @@ typedef struct {
   flow_u32 index_mask;
 } FlowTable;
 
+enum { FLOW_DENSE_KEY_WORDS = 6 };
+
+/* A cell for every key whose words each lie within a span, last word fastest. Such a key may have a record as well. */
+typedef struct {
+  flow_u64 *states;
+  flow_u64 low[FLOW_DENSE_KEY_WORDS];
+  flow_u32 span[FLOW_DENSE_KEY_WORDS];
+  flow_u32 cells;
+  flow_u32 held_words; /* a bit for each word of a record's states that a cell has */
+  flow_u32 count_word; /* of a cell: zero until it has a row */
+} FlowDense;
+
 typedef struct {
   FlowTable table;
   flow_i64 first_ordinal;
@@ -47,7 +59,14 @@ typedef struct {
   flow_u32 *stopped;  /* in pinned memory: set if a warp has tiles left */
   flow_u32 limit;     /* warps stop once the table has this many records */
   flow_u32 resumes;
+  FlowDense dense;
 } FlowKeyedLaunch;
+
+typedef struct {
+  FlowTable table;
+  FlowDense dense;
+  flow_u32 old_count; /* of records */
+} FlowEmptyDenseLaunch;
 
 typedef struct {
   FlowTable table;

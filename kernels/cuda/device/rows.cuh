@@ -54,8 +54,9 @@ FLOW_INLINE flow_i64 count_tiles(FlowRows rows) {
 }
 
 /* Calls visit(row, position) for this thread's rows of a tile that pass the predicate. All its loads are issued before
- * anything is computed. */
-template <typename Visit>
+ * anything is computed. A warp whose visits may spin `rejoins` after each, since its lanes would otherwise stay apart.
+ */
+template <bool rejoins = false, typename Visit>
 FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &hoisted, flow_i64 tile, Visit visit) {
   const auto offset = [](int item) { return item / FLOW_VECTOR * (FLOW_THREADS * FLOW_VECTOR) + item % FLOW_VECTOR; };
   const flow_i64 first = tile * TILE + threadIdx.x * FLOW_VECTOR;
@@ -80,5 +81,7 @@ FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &ho
     const Row row = compute(slots, hoisted, inputs[item], rows.start + first + offset(item), 0);
     if (row.root0 && offset(item) < available)
       visit(row, first + offset(item));
+    if constexpr (rejoins)
+      __syncwarp();
   }
 }

@@ -49,7 +49,7 @@ struct SharedTable {
 
   __device__ __forceinline__ int add(const Key &key, flow_u32 *entry) {
     const flow_u32 taken = atomicAdd(&count, 1);
-    const int number = taken < KEYS ? taken : -1;
+    const int number = taken < KEYS ? (int)taken : -1;
 #pragma unroll
     for (int word = 0; word < FLOW_KEY_WORDS && number >= 0; word++)
       keys[word][number] = key.words[word];

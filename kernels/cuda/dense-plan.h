@@ -1,0 +1,36 @@
+/* Decides, from a sample of a keyed reduction's records, whether its keys lie close enough together for a dense table,
+ * and lays that out. */
+#pragma once
+
+#include "kernels/cuda/device/launch.h"
+#include "kernels/cuda/recipe.h"
+
+G_BEGIN_DECLS
+
+enum { FLOW_DENSE_SAMPLE_RECORDS = 1 << 14 };
+
+typedef struct {
+  FlowDense table;      /* with no states yet */
+  guint count_fold;     /* the one that counts rows, and so tells which cells are in use */
+  gboolean suits_block; /* a copy fits in shared memory, and no key is so common that threads would queue for it */
+} FlowDensePlan;
+
+typedef struct {
+  const guint64 *words;
+  gint64 count; /* of these records; at least one */
+  gint64 total; /* of all the table's */
+} FlowDenseSample;
+
+/* Fills in what the cells would hold. FALSE if the folds of this keyed reduce cannot go into a dense table. */
+gboolean flow_dense_plan_folds(FlowDensePlan *plan, const FlowRecipe *recipe);
+/* Whether the recipe has the same folds as the one that the plan was made for. */
+gboolean flow_dense_plan_serves(const FlowDensePlan *plan, const FlowRecipe *recipe);
+/* Fills in the rest. FALSE if the table would be mostly empty, or take more than `most_bytes`. */
+gboolean flow_dense_plan_keys(FlowDensePlan *plan, const FlowReduction *reduction, const FlowDenseSample *sample,
+                              gsize most_bytes, gsize shared_bytes);
+
+static inline gsize flow_dense_bytes(const FlowDense *table) {
+  return (gsize)table->cells * (gsize)__builtin_popcount(table->held_words) * sizeof(guint64);
+}
+
+G_END_DECLS
