@@ -62,11 +62,13 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
 
 
 def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
+    # Only the devices that were asked for: compute-sanitizer hides the exit status of a process that never starts CUDA.
+    wrapper = os.environ.get("FLOW_TEST_WRAPPER", "") if device in devices(request.config) else ""
     return Flow(
         device,
         request.getfixturevalue("tmp_path"),
         request.getfixturevalue("environment"),
-        shlex.split(os.environ.get("FLOW_TEST_WRAPPER", "")),
+        shlex.split(wrapper),
         request.config.getoption("--launch-timeout"),
     )
 
