@@ -23,7 +23,7 @@ gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b) {
   if (a->kind == FLOW_SYNTAX_FIELD)
     return a->field == b->field;
   if (g_strcmp0(a->text, b->text) != 0 || a->type != b->type || a->value.u != b->value.u ||
-      a->operands->len != b->operands->len)
+      a->is_column != b->is_column || a->operands->len != b->operands->len)
     return FALSE;
   for (guint i = 0; i < a->operands->len; i++) {
     if (!flow_syntax_equal(a->operands->pdata[i], b->operands->pdata[i]))

@@ -80,6 +80,15 @@ static GPtrArray *parse_list(const char *text, GError **error) {
   return flow_syntax_is_blank(text) ? g_ptr_array_new() : flow_parse_items(text, error);
 }
 
+/* Makes col('x') equal to a bare x wherever both can only mean the column, so that repetitions are found. */
+static void drop_needless_col(const Scope *scope, guint n_keys_defined, FlowSyntax *syntax) {
+  if (syntax->is_column && !(scope->parameters && flow_parameters_contain(scope->parameters, syntax->text)))
+    syntax->is_column =
+        flow_schema_find(scope->input, syntax->text) < 0 && !find_item(scope->keys, n_keys_defined, syntax->text);
+  for (guint i = 0; i < syntax->operands->len; i++)
+    drop_needless_col(scope, n_keys_defined, syntax->operands->pdata[i]);
+}
+
 /* Keys come first in any case, so `expr` need not list them, but may, as in SQL. */
 static void drop_listed_keys(const GPtrArray *keys, GPtrArray *items) {
   for (guint i = items->len; i-- > 0;) {
@@ -157,12 +166,18 @@ FlowTransform *flow_reduce_new(FlowSchema *input, const char *expr, const char *
     flow_fail(error, FLOW_ERROR_SETTING, "Nothing to compute. Set expr, as in expr=\"n = count()\", or by.");
     return NULL;
   }
+  Scope scope = {input, parameters, keys, items, 0, NULL};
+  for (guint i = 0; i < keys->len; i++)
+    drop_needless_col(&scope, i, ((FlowItem *)keys->pdata[i])->expression);
+  for (guint i = 0; i < items->len; i++)
+    drop_needless_col(&scope, keys->len, ((FlowItem *)items->pdata[i])->expression);
   drop_listed_keys(keys, items);
   g_autoptr(FlowGroups) groups =
       check_names(keys, items, error) ? flow_groups_new(input, keys, parameters, error) : NULL;
   if (!groups)
     return NULL;
-  FlowProjection *results = project_results(&(Scope){input, parameters, keys, items, 0, groups}, parameters, error);
+  scope.groups = groups;
+  FlowProjection *results = project_results(&scope, parameters, error);
   if (!results)
     return NULL;
   Reduce *reduce = g_new(Reduce, 1);

@@ -232,6 +232,12 @@ def test_empty_batch_in_the_middle(flow, fuse):
     assert actual.rows() == [(0, 10, 140, 0, 28), (1, 10, 150, 1, 29)]
 
 
+def test_a_key_is_matched_by_what_its_names_mean(cpu):
+    reduce = """flowsweepsrc axes="g = range(2)" ! flowreduce by="k = col('g') + 1" expr="b = g + 1" """
+    assert cpu.table(reduce).rows() == [(1, 1), (2, 2)]
+    assert cpu.table(reduce + "params=g=10").rows() == [(1, 11), (2, 11)]
+
+
 @pytest.mark.parametrize(
     ("properties", "words"),
     [
@@ -248,6 +254,9 @@ def test_empty_batch_in_the_middle(flow, fuse):
         ('expr="min_by(price)"', ["min_by(x, order)"]),
         ('expr="n = count(), n = sum(day)"', ["'n'"]),
         ('by=day expr="day = count()"', ["'day'"]),
+        ("params=day=2 expr=\"a = sum(col('day')), b = sum(day)\"", ["both a column and a parameter"]),
+        ("params=g=2 expr=\"a = sum(g), b = sum(col('g'))\"", ["no column 'g'"]),
+        ("expr=\"a = sum(pi), b = sum(col('pi'))\"", ["no column 'pi'"]),
         ('expr="sum(price"', ["sum(price"]),
         ('by="day shop" expr="count()"', ["day shop"]),
     ],
