@@ -139,7 +139,8 @@ build_project() {
   export GST_PLUGIN_PATH=$build/plugins${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/registry.bin
 }
 
-can_use_gpu() { has_gpu && { is_prebuilt || grep -q nvcc "$build/build.ninja"; }; }
+# A build names nvcc even if it then refuses the toolkit, but has this target only with CUDA.
+can_use_gpu() { has_gpu && { is_prebuilt || grep -q radix-sort "$build/build.ninja"; }; }
 
 say_if_cpu_only() {
   if ! has_gpu; then
