@@ -13,6 +13,13 @@ void flow_stream_free(FlowStream *stream) {
   flow_stream_backend(stream)->stream_free(stream);
 }
 
+FlowStorage *flow_stream_download(FlowStream *stream, FlowStorage *source, gsize size, GError **error) {
+  g_autoptr(FlowStorage) copy = flow_storage_new_host(size, error);
+  if (!copy || !flow_stream_backend(stream)->download(stream, 1, &source, &size, (void *[]){copy->data}, error))
+    return NULL;
+  return g_steal_pointer(&copy);
+}
+
 gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void *values, gint64 length,
                                   FlowBinding *binding, GError **error) {
   gsize size = flow_type_size(type);

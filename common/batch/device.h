@@ -103,6 +103,8 @@ static inline const FlowDeviceClass *flow_stream_backend(const FlowStream *strea
   return stream->device->backend;
 }
 
+/* New host storage with the first `size` bytes of `source`. It waits for them. */
+FlowStorage *flow_stream_download(FlowStream *stream, FlowStorage *source, gsize size, GError **error);
 /* Uploads `length` dense values and binds them as a table. The caller owns the binding's storage. */
 gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void *values, gint64 length,
                                   FlowBinding *binding, GError **error);

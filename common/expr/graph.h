@@ -65,4 +65,13 @@ static inline gboolean flow_node_is_true(const FlowNode *node) {
   return node->op == FLOW_OP_CONSTANT && node->constant.u != 0;
 }
 
+static inline gboolean flow_node_is_column(const FlowNode *node) {
+  return node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT;
+}
+
+/* An axis of a sweep whose rows are still at their own indices. */
+static inline gboolean flow_node_is_index_axis(const FlowGraph *graph, const FlowNode *node) {
+  return node->op == FLOW_OP_AXIS && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;
+}
+
 G_END_DECLS

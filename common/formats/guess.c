@@ -4,13 +4,11 @@ static gboolean is_blank(char byte) {
   return byte == ' ' || byte == '\t';
 }
 
-gboolean flow_guess_trim(const char **text, gsize *length) {
-  gsize before = *length;
+void flow_guess_trim(const char **text, gsize *length) {
   for (; *length && is_blank(**text); --*length)
     ++*text;
   while (*length && is_blank((*text)[*length - 1]))
     --*length;
-  return *length < before;
 }
 
 /* The place of the first byte from `at` that is not a digit. */

@@ -17,8 +17,8 @@ typedef enum {
   FLOW_SPELLING_TEXT = 1 << 5, /* also a number with leading zeros, or an integer too large for an i64 */
 } FlowSpelling;
 
-/* Takes spaces and tabs off both ends, and says whether there were any. */
-gboolean flow_guess_trim(const char **text, gsize *length);
+/* Takes spaces and tabs off both ends. */
+void flow_guess_trim(const char **text, gsize *length);
 FlowSpelling flow_guess_any_spelling(const char *text, gsize length);
 
 static inline gboolean flow_guess_has_leading_zero(const char *text, gsize length) {

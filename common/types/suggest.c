@@ -59,10 +59,3 @@ const char *flow_suggest(const char *wrong, const char *const *names, gsize n_na
   }
   return nearest;
 }
-
-const char *flow_suggest_field(const char *wrong, const FlowSchema *schema) {
-  g_autofree const char **names = g_new(const char *, schema->n_fields);
-  for (guint i = 0; i < schema->n_fields; i++)
-    names[i] = schema->fields[i].name;
-  return flow_suggest(wrong, names, schema->n_fields);
-}

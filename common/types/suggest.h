@@ -1,12 +1,11 @@
 /* "Did you mean": the known name nearest to a misspelt one. */
 #pragma once
 
-#include "common/types/schema.h"
+#include <glib.h>
 
 G_BEGIN_DECLS
 
 /* One of `names`, or NULL if none is near enough to help. */
 const char *flow_suggest(const char *wrong, const char *const *names, gsize n_names);
-const char *flow_suggest_field(const char *wrong, const FlowSchema *schema);
 
 G_END_DECLS

@@ -46,19 +46,15 @@ static gint64 short_period(gint64 a, gint64 b) {
   return a <= MOST_HOISTED_PERIOD && b <= MOST_HOISTED_PERIOD && a * b <= MOST_HOISTED_PERIOD ? a * b : 0;
 }
 
-static gboolean is_index_axis(const FlowGraph *graph, const FlowNode *node) {
-  return node->op == FLOW_OP_AXIS && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;
-}
-
 /* An axis of the index counts for itself, and has no need of the index's values. */
 static guint count_operands(const FlowGraph *graph, const FlowNode *node) {
-  return is_index_axis(graph, node) ? 0 : flow_op_arity(node->op);
+  return flow_node_is_index_axis(graph, node) ? 0 : flow_op_arity(node->op);
 }
 
 static Shape find_shape(const Compiler *compiler, const FlowNode *node) {
-  if (node->op == FLOW_OP_INDEX || node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT)
+  if (node->op == FLOW_OP_INDEX || flow_node_is_column(node))
     return (Shape){1, 0};
-  if (is_index_axis(compiler->graph, node))
+  if (flow_node_is_index_axis(compiler->graph, node))
     return (Shape){node->axis.stride, short_period(node->axis.stride, node->axis.size)};
   Shape shape = {0, 1};
   for (guint operand = 0; operand < flow_op_arity(node->op); operand++) {

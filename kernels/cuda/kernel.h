@@ -40,5 +40,8 @@ typedef struct {
 /* Orders the stream after whatever wrote the view's storage. A launch does this for itself. */
 gboolean flow_cuda_acquire_view(FlowCudaStream *stream, const FlowView *view, GError **error);
 gboolean flow_kernel_launch(const FlowKernel *kernel, FlowCudaStream *stream, FlowLaunch launch, GError **error);
+/* Gets and launches a kernel that reads no rows, and works through a reduction's records on the whole GPU. */
+gboolean flow_kernel_run_on_records(FlowCudaStream *stream, FlowSkeleton skeleton, const FlowReduction *reduction,
+                                    void *parameters, GError **error);
 
 G_END_DECLS

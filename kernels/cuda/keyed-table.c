@@ -33,7 +33,7 @@ struct FlowKeyedTable {
   FlowCudaStream *stream;
   const FlowReduction *reduction;
   FlowStorage *count, *index, *records;
-  gint64 capacity, longest_view, rows;
+  gint64 capacity, rows;
   FlowPinned *stopped;
   GQueue unconfirmed; /* of Addition, oldest first */
 
@@ -76,10 +76,6 @@ static FlowTable device_table(const FlowKeyedTable *table) {
                      (flow_u32)(table->index->size / sizeof(flow_u32) - 1)};
 }
 
-static gsize record_bytes(const FlowKeyedTable *table) {
-  return flow_reduction_record_words(table->reduction) * sizeof(guint64);
-}
-
 static FlowStorage *allocate_zeros(FlowCudaStream *stream, gsize size, GError **error) {
   g_autoptr(FlowStorage) storage = flow_cuda_allocate(stream, size, error);
   return storage && flow_cuda_fill(stream, storage, 0, error) ? g_steal_pointer(&storage) : NULL;
@@ -97,7 +93,8 @@ static gboolean reserve(FlowKeyedTable *table, gint64 wanted, GError **error) {
   if (!table->count && !(table->count = allocate_zeros(stream, sizeof(flow_u32), error)))
     return FALSE;
   g_autoptr(FlowStorage) index = allocate_zeros(stream, sizeof(flow_u32) << g_bit_storage(2 * capacity - 1), error);
-  FlowStorage *records = index ? flow_cuda_allocate(stream, capacity * record_bytes(table), error) : NULL;
+  FlowStorage *records =
+      index ? flow_cuda_allocate(stream, capacity * flow_reduction_record_bytes(table->reduction), error) : NULL;
   if (!records) {
     g_prefix_error(error, "There are too many distinct keys. ");
     return FALSE;
@@ -109,11 +106,8 @@ static gboolean reserve(FlowKeyedTable *table, gint64 wanted, GError **error) {
   table->capacity = capacity;
   if (!old_records)
     return TRUE;
-  FlowRecipe recipe = {.skeleton = FLOW_SKELETON_REHASH, .reduction = table->reduction};
-  g_autoptr(FlowKernel) kernel = flow_kernel_get(stream, &recipe, error);
   FlowRehashLaunch parameters = {device_table(table), (const flow_u64 *)old_records->data};
-  return kernel &&
-         flow_kernel_launch(kernel, stream, (FlowLaunch){kernel->resident_blocks, .parameters = &parameters}, error);
+  return flow_kernel_run_on_records(stream, FLOW_SKELETON_REHASH, table->reduction, &parameters, error);
 }
 
 /* How many records a launch can add after the table has reached its limit. */
@@ -138,11 +132,11 @@ static gboolean try_dense(FlowKeyedTable *table, GError **error) {
   if (!read_count(table, &sample.total, error))
     return FALSE;
   sample.count = MIN(sample.total, FLOW_DENSE_SAMPLE_RECORDS);
-  gsize size = sample.count * record_bytes(table);
-  g_autofree guint64 *words = g_malloc(size);
-  if (!flow_cuda_download(&table->stream->base, 1, &table->records, &size, (void *[]){words}, error))
+  gsize size = sample.count * flow_reduction_record_bytes(table->reduction);
+  g_autoptr(FlowStorage) copy = flow_stream_download(&table->stream->base, table->records, size, error);
+  if (!copy)
     return FALSE;
-  sample.words = words;
+  sample.words = (const guint64 *)copy->data;
   const FlowGpu *gpu = table->stream->gpu;
   gsize most_bytes = MIN(gpu->memory / DENSE_MEMORY_PART / MOST_DENSE_BYTES_FOR_A_ROW, (gsize)table->rows) *
                      MOST_DENSE_BYTES_FOR_A_ROW;
@@ -172,11 +166,8 @@ static gboolean empty_dense(FlowKeyedTable *table, GError **error) {
   gint64 count = 0;
   if (!read_count(table, &count, error) || !reserve(table, count + table->dense.table.cells, error))
     return FALSE;
-  FlowRecipe recipe = {.skeleton = FLOW_SKELETON_EMPTY_DENSE, .reduction = table->reduction};
-  g_autoptr(FlowKernel) kernel = flow_kernel_get(table->stream, &recipe, error);
   FlowEmptyDenseLaunch parameters = {device_table(table), table->dense.table, (flow_u32)count};
-  return kernel && flow_kernel_launch(kernel, table->stream,
-                                      (FlowLaunch){kernel->resident_blocks, .parameters = &parameters}, error);
+  return flow_kernel_run_on_records(table->stream, FLOW_SKELETON_EMPTY_DENSE, table->reduction, &parameters, error);
 }
 
 /* Launches */
@@ -259,12 +250,10 @@ static gboolean add_unconfirmed(FlowKeyedTable *table, const Addition *borrowed,
          launch(table, addition, FALSE, error);
 }
 
-gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gint64 first_ordinal, gint64 most_keys,
-                              GError **error) {
-  table->longest_view = MAX(table->longest_view, view->rows);
+gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gboolean is_brief, gint64 first_ordinal,
+                              gint64 most_keys, GError **error) {
   table->rows = first_ordinal + view->rows;
-  FlowRecipe recipe = {FLOW_SKELETON_KEYED_REDUCE, view, .reduction = table->reduction,
-                       .is_brief = table->longest_view <= FLOW_BRIEF_ROWS};
+  FlowRecipe recipe = {FLOW_SKELETON_KEYED_REDUCE, view, .reduction = table->reduction, .is_brief = is_brief};
   g_autoptr(FlowKernel) kernel = flow_kernel_get(table->stream, &recipe, error);
   if (!kernel || !confirm(table, MOST_UNCONFIRMED - 1, error))
     return FALSE;
@@ -275,7 +264,7 @@ gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gint6
   gint64 room = 2 * overshoot(kernel, view->rows);
   if (!reserve(table, may_adapt ? room : MIN(most_keys, room), error))
     return FALSE;
-  Addition addition = {*view, kernel, recipe.is_brief, .first_ordinal = first_ordinal};
+  Addition addition = {*view, kernel, is_brief, .first_ordinal = first_ordinal};
   return most_keys <= table->capacity && !may_adapt ? launch(table, &addition, FALSE, error)
                                                     : add_unconfirmed(table, &addition, error);
 }
@@ -291,6 +280,6 @@ gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GErr
   gint64 count = 0;
   if (!flow_keyed_table_complete(table, &(FlowTable){0}, error) || !read_count(table, &count, error))
     return FALSE;
-  *records = (FlowRecords){table->records, count, (gint64)record_bytes(table)};
+  *records = (FlowRecords){table->records, count, (gint64)flow_reduction_record_bytes(table->reduction)};
   return TRUE;
 }

@@ -12,8 +12,8 @@ typedef struct FlowKeyedTable FlowKeyedTable;
 FlowKeyedTable *flow_keyed_table_new(FlowCudaStream *stream, const FlowReduction *reduction);
 void flow_keyed_table_free(FlowKeyedTable *table);
 
-gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gint64 first_ordinal, gint64 most_keys,
-                              GError **error);
+gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gboolean is_brief, gint64 first_ordinal,
+                              gint64 most_keys, GError **error);
 /* Gives the table on the device, in which later work on the stream will find every row that was added. */
 gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error);
 /* Waits for the number of records. Their storage is borrowed. */

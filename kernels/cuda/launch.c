@@ -47,3 +47,10 @@ gboolean flow_kernel_launch(const FlowKernel *kernel, FlowCudaStream *stream, Fl
   return FLOW_CUDA(error, cuLaunchKernelEx, &configuration, kernel->function, parameters, NULL) &&
          flow_cuda_stream_end_launch(stream, rows.count, bytes, error);
 }
+
+gboolean flow_kernel_run_on_records(FlowCudaStream *stream, FlowSkeleton skeleton, const FlowReduction *reduction,
+                                    void *parameters, GError **error) {
+  g_autoptr(FlowKernel) kernel = flow_kernel_get(stream, &(FlowRecipe){skeleton, .reduction = reduction}, error);
+  return kernel &&
+         flow_kernel_launch(kernel, stream, (FlowLaunch){kernel->resident_blocks, .parameters = parameters}, error);
+}

@@ -48,10 +48,6 @@ guint flow_reduction_record_words(const FlowReduction *reduction) {
   return MAX(flow_reduction_word(reduction, reduction->n_folds) + flow_reduction_has_lock(reduction), 1);
 }
 
-static gboolean is_sweep_axis(const FlowGraph *graph, const FlowNode *node) {
-  return node->op == FLOW_OP_AXIS && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;
-}
-
 /* Whether a whole cycle of `fast` fits a whole number of times into one step of `slow`. */
 static gboolean nests_in(const FlowNode *fast, const FlowNode *slow) {
   return slow->axis.stride % fast->axis.stride == 0 && slow->axis.stride / fast->axis.stride % fast->axis.size == 0;
@@ -61,9 +57,9 @@ gboolean *flow_graph_find_varying(const FlowGraph *graph, const FlowNode *axis) 
   gboolean *varies = g_new0(gboolean, graph->n_nodes);
   for (guint i = 0; i < graph->n_nodes; i++) {
     const FlowNode *node = &graph->nodes[i];
-    if (axis && is_sweep_axis(graph, node) && (nests_in(node, axis) || nests_in(axis, node)))
+    if (axis && flow_node_is_index_axis(graph, node) && (nests_in(node, axis) || nests_in(axis, node)))
       continue;
-    varies[i] = node->op == FLOW_OP_INDEX || node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT;
+    varies[i] = node->op == FLOW_OP_INDEX || flow_node_is_column(node);
     for (guint operand = 0; operand < flow_op_arity(node->op); operand++)
       varies[i] = varies[i] || varies[node->operands[operand]];
   }
@@ -96,13 +92,13 @@ static const FlowNode *choose_axis(const FlowRecipe *recipe) {
     return NULL;
   const FlowGraph *graph = recipe->view->graph;
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (graph->nodes[i].op == FLOW_OP_COLUMN || graph->nodes[i].op == FLOW_OP_COLUMN_BIT)
+    if (flow_node_is_column(&graph->nodes[i]))
       return NULL;
   const FlowNode *best = NULL;
   double least = G_MAXDOUBLE;
   for (guint i = 0; i < graph->n_nodes; i++) {
     const FlowNode *node = &graph->nodes[i];
-    gint64 steps = is_sweep_axis(graph, node) ? MIN(node->axis.size, FLOW_LONGEST_WALK) : 0;
+    gint64 steps = flow_node_is_index_axis(graph, node) ? MIN(node->axis.size, FLOW_LONGEST_WALK) : 0;
     if (steps < 4 || node->axis.stride > recipe->view->rows / steps)
       continue;
     double cost = cost_of_walk(graph, node, steps);
@@ -145,7 +141,7 @@ static void shape_rows(const FlowRecipe *recipe, FlowShape *shape) {
   for (guint i = 0; i < graph->n_nodes; i++) {
     const FlowNode *node = &graph->nodes[i];
     cost += cost_of(node);
-    if (node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT) {
+    if (flow_node_is_column(node)) {
       register_bytes += MAX(flow_type_size(node->type), 4);
       widest = MAX(widest, flow_type_size(node->type));
     }

@@ -64,4 +64,8 @@ gboolean flow_reduction_has_lock(const FlowReduction *reduction);
 /* Words in a record on the GPU. */
 guint flow_reduction_record_words(const FlowReduction *reduction);
 
+static inline gsize flow_reduction_record_bytes(const FlowReduction *reduction) {
+  return flow_reduction_record_words(reduction) * sizeof(guint64);
+}
+
 G_END_DECLS

@@ -16,10 +16,6 @@ typedef struct {
   guint64 lane_writes; /* at that launch */
 } Reducer;
 
-static gsize record_bytes(const Reducer *reducer) {
-  return flow_reduction_record_words(&reducer->base.reduction) * sizeof(guint64);
-}
-
 FlowReducer *flow_cuda_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error) {
   g_autofree Reducer *reducer = g_new0(Reducer, 1);
   reducer->base = (FlowReducer){stream, *reduction};
@@ -30,7 +26,8 @@ FlowReducer *flow_cuda_reducer_new(FlowStream *stream, const FlowReduction *redu
     reducer->table = flow_keyed_table_new(reducer->stream, &reducer->base.reduction);
   } else {
     reducer->most_partials = gpu->multiprocessors * (gpu->threads_per_multiprocessor / 128);
-    reducer->partials = flow_cuda_allocate(reducer->stream, reducer->most_partials * record_bytes(reducer), error);
+    reducer->partials = flow_cuda_allocate(
+        reducer->stream, reducer->most_partials * flow_reduction_record_bytes(&reducer->base.reduction), error);
     if (!reducer->partials)
       return NULL;
   }
@@ -54,10 +51,9 @@ static gboolean may_overlap(Reducer *reducer) {
   return is_ready && reducer->stream->gpu->can_overlap;
 }
 
-static gboolean add_to_partials(Reducer *reducer, const FlowView *view, gint64 first_ordinal, GError **error) {
-  reducer->longest_view = MAX(reducer->longest_view, view->rows);
-  FlowRecipe recipe = {FLOW_SKELETON_REDUCE, view, .reduction = &reducer->base.reduction,
-                       .is_brief = reducer->longest_view <= FLOW_BRIEF_ROWS};
+static gboolean add_to_partials(Reducer *reducer, const FlowView *view, gboolean is_brief, gint64 first_ordinal,
+                                GError **error) {
+  FlowRecipe recipe = {FLOW_SKELETON_REDUCE, view, .reduction = &reducer->base.reduction, .is_brief = is_brief};
   g_clear_pointer(&reducer->kernel, flow_kernel_unref);
   reducer->kernel = flow_kernel_get(reducer->stream, &recipe, error);
   if (!reducer->kernel || !flow_cuda_acquire_view(reducer->stream, view, error))
@@ -76,9 +72,11 @@ gboolean flow_cuda_reducer_add(FlowReducer *base, const FlowView *view, gint64 m
   FLOW_GPU_SCOPE(reducer->stream->gpu);
   gint64 first_ordinal = reducer->rows;
   reducer->rows += view->rows;
+  reducer->longest_view = MAX(reducer->longest_view, view->rows);
+  gboolean is_brief = reducer->longest_view <= FLOW_BRIEF_ROWS;
   return reducer->table
-             ? flow_keyed_table_add(reducer->table, view, first_ordinal, MIN(most_keys, reducer->rows), error)
-             : add_to_partials(reducer, view, first_ordinal, error);
+             ? flow_keyed_table_add(reducer->table, view, is_brief, first_ordinal, MIN(most_keys, reducer->rows), error)
+             : add_to_partials(reducer, view, is_brief, first_ordinal, error);
 }
 
 gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *table, GError **error) {
@@ -88,23 +86,21 @@ gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *
   if ((reducer->table && !flow_keyed_table_complete(reducer->table, &records, error)) ||
       !flow_cuda_acquire(reducer->stream, table, error))
     return FALSE;
-  FlowRecipe recipe = {.skeleton = FLOW_SKELETON_RENUMBER, .reduction = &base->reduction};
-  g_autoptr(FlowKernel) kernel = flow_kernel_get(reducer->stream, &recipe, error);
   FlowRenumberLaunch parameters = {records.records + word, records.count, reducer->started,
                                    (const flow_u32 *)table->data};
-  return kernel && flow_kernel_launch(kernel, reducer->stream,
-                                      (FlowLaunch){kernel->resident_blocks, .parameters = &parameters}, error);
+  return flow_kernel_run_on_records(reducer->stream, FLOW_SKELETON_RENUMBER, &base->reduction, &parameters, error);
 }
 
 gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GError **error) {
   Reducer *reducer = (Reducer *)base;
   FLOW_GPU_SCOPE(reducer->stream->gpu);
-  FlowRecords records = {reducer->partials, reducer->started, (gint64)record_bytes(reducer)};
+  FlowRecords records = {reducer->partials, reducer->started,
+                         (gint64)flow_reduction_record_bytes(&reducer->base.reduction)};
   if (reducer->table && !flow_keyed_table_peek(reducer->table, &records, error))
     return FALSE;
   gsize size = (gsize)(records.count * records.stride);
-  g_autoptr(FlowStorage) copy = flow_storage_new_host(size, error);
-  if (!copy || !flow_cuda_download(base->stream, 1, &records.storage, &size, (void *[]){copy->data}, error))
+  g_autoptr(FlowStorage) copy = flow_stream_download(base->stream, records.storage, size, error);
+  if (!copy)
     return FALSE;
   for (gint64 number = 0; number < records.count; number++)
     marks[((const guint64 *)(copy->data + number * records.stride))[word]] = 1;
@@ -128,7 +124,8 @@ gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GErro
   FLOW_GPU_SCOPE(reducer->stream->gpu);
   if (reducer->table)
     return finish_table(reducer, records, error);
-  g_autoptr(FlowStorage) total = flow_cuda_allocate(reducer->stream, record_bytes(reducer), error);
+  g_autoptr(FlowStorage) total =
+      flow_cuda_allocate(reducer->stream, flow_reduction_record_bytes(&reducer->base.reduction), error);
   if (!total)
     return FALSE;
   FlowReduceLaunch parameters = {(flow_u64 *)reducer->partials->data, reducer->started, 0, (flow_u64 *)total->data};
@@ -137,6 +134,6 @@ gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GErro
                         : flow_cuda_fill(reducer->stream, total, 0, error)))
     return FALSE;
   flow_cuda_publish(total);
-  *records = (FlowRecords){g_steal_pointer(&total), 1, (gint64)record_bytes(reducer)};
+  *records = (FlowRecords){g_steal_pointer(&total), 1, (gint64)flow_reduction_record_bytes(&reducer->base.reduction)};
   return TRUE;
 }

@@ -3,10 +3,6 @@
 #include "common/expr/range.h"
 #include "kernels/cuda/recipe.h"
 
-static gboolean is_column(const FlowNode *node) {
-  return node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT;
-}
-
 /* A 64-bit integer whose range allows it is declared with 32 bits, from which the compiler narrows the arithmetic. */
 static const char *declared_type(const FlowNode *node) {
   if (node->type == FLOW_TYPE_I64 || node->type == FLOW_TYPE_U64) {
@@ -85,7 +81,7 @@ static void write_declaration(GString *source, const FlowGraph *graph, guint ref
 static void write_structs(GString *source, const FlowGraph *graph, const gboolean *is_hoisted) {
   g_string_append(source, "struct Inputs {\n");
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (is_column(&graph->nodes[i]))
+    if (flow_node_is_column(&graph->nodes[i]))
       g_string_append_printf(source, "  flow_%s n%u;\n", flow_type_name(graph->nodes[i].type), i);
   g_string_append(source, "};\nstruct Hoisted {\n");
   for (guint i = 0; i < graph->n_nodes; i++)

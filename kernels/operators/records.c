@@ -73,9 +73,8 @@ static gboolean sort_in_place(const FlowRecords *records, const FlowRecordKeys *
 static gboolean sort_on_host(const FlowRecords *records, const FlowRecordKeys *keys, FlowStream *stream,
                              FlowBinding *order, GError **error) {
   gsize size = (gsize)(records->count * records->stride);
-  g_autoptr(FlowStorage) copy = flow_storage_new_host(size, error);
-  if (!copy ||
-      !flow_stream_backend(stream)->download(stream, 1, &records->storage, &size, (void *[]){copy->data}, error))
+  g_autoptr(FlowStorage) copy = flow_stream_download(stream, records->storage, size, error);
+  if (!copy)
     return FALSE;
   g_autoptr(FlowStream) host = flow_stream_new(flow_cpu_device(), stream->owner, error);
   FlowBinding host_order = {0};

@@ -194,8 +194,8 @@ static gboolean sift(const FlowBatch *batch, guint column, FlowStream *stream, g
   g_clear_pointer(&result.selection, flow_storage_unref);
   g_autoptr(FlowStorage) stored = output.storage;
   gsize size = (gsize)result.rows * sizeof(guint32);
-  g_autoptr(FlowStorage) codes = flow_storage_new_host(size, error);
-  if (!codes || !flow_stream_backend(stream)->download(stream, 1, &stored, &size, (void *[]){codes->data}, error))
+  g_autoptr(FlowStorage) codes = flow_stream_download(stream, stored, size, error);
+  if (!codes)
     return FALSE;
   guint32 length = flow_dictionary_size(batch->dictionaries[column]);
   for (gint64 row = 0; row < result.rows; row++)

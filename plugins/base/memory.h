@@ -17,7 +17,7 @@ typedef struct FlowOrigin FlowOrigin;
 FlowOrigin *flow_origin_new(GstElement *element);
 void flow_origin_unref(FlowOrigin *origin);
 
-/* A new buffer that holds a reference to `batch`. For applications. */
+/* A new buffer that holds a reference to `batch`. */
 GstBuffer *flow_buffer_new(FlowBatch *batch);
 /* The buffer's batch, borrowed; NULL if it holds anything else. */
 FlowBatch *flow_buffer_get_batch(GstBuffer *buffer);

@@ -21,9 +21,7 @@ gboolean flow_check_maker_settings(gpointer element, gint64 *batch_rows, GError 
 }
 
 void flow_placement_prepare(const FlowPlacement *placement) {
-  const char *name = flow_setting_text(placement->element, "device");
-  if (flow_devices_check_name(name, NULL))
-    flow_devices_prepare(name);
+  flow_devices_prepare(flow_setting_text(placement->element, "device"));
 }
 
 FlowStream *flow_placement_get_named_stream(FlowPlacement *placement, GError **error) {

@@ -5,7 +5,7 @@
 
 #include "common/batch/store.h"
 #include "common/types/error.h"
-#include "kernels/operators/devices.h"
+#include "kernels/cpu/cpu.h"
 
 /* Adds the column to `schema` and its bytes to `files`. */
 static gboolean open_column(const char *input, FlowSchema *schema, GPtrArray *files, gint64 *rows, GError **error) {
@@ -82,12 +82,8 @@ static gboolean write_column(const FlowBatch *batch, guint index, const char *fo
 gboolean columns_write(GPtrArray *batches, const char *folder, FlowStream *stream, GError **error) {
   if (batches->len == 0)
     return flow_fail(error, FLOW_ERROR_DATA, "The pipeline gave no rows.");
-  g_autofree char *warning = NULL;
-  FlowDevice *host = flow_devices_open("cpu", &warning, error);
-  if (!host)
-    return FALSE;
   for (guint number = 0; number < batches->len; number++) {
-    g_autoptr(FlowBatch) batch = flow_batch_download(batches->pdata[number], stream, host, error);
+    g_autoptr(FlowBatch) batch = flow_batch_download(batches->pdata[number], stream, flow_cpu_device(), error);
     if (!batch)
       return FALSE;
     for (guint index = 0; index < batch->schema->n_fields; index++)

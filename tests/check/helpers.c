@@ -1,7 +1,7 @@
 #include "tests/check/helpers.h"
 
 #include "common/batch/store.h"
-#include "common/types/text.h"
+#include "common/formats/cells.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
 
@@ -91,14 +91,10 @@ GstBuffer *flow_test_buffer(const char *schema, const char *rows) {
 }
 
 static void append_value(GString *text, FlowType type, const FlowColumn *column, gint64 row) {
-  FlowScalar value = flow_scalar_load(type, flow_column_address(column, row));
-  char digits[FLOW_TEXT_CAPACITY];
-  if (!flow_column_is_valid(column, row))
-    g_string_append(text, "null");
-  else if (type == FLOW_TYPE_STRING)
-    g_string_append(text, flow_dictionary_get(column->dictionary, (guint32)value.u, NULL));
-  else
-    g_string_append_len(text, digits, (gssize)flow_text_format(type, value, digits));
+  char room[FLOW_TEXT_CAPACITY];
+  gsize length = 0;
+  const char *cell = flow_cells_text(column, type, row, room, &length);
+  g_string_append_len(text, cell ? cell : "null", cell ? (gssize)length : -1);
 }
 
 char *flow_test_rows(FlowBatch *batch) {
@@ -248,8 +244,6 @@ static GstBusSyncReply count_message(G_GNUC_UNUSED GstBus *bus, GstMessage *mess
   FlowOutcome *outcome = data;
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR && g_atomic_int_add(&outcome->n_errors, 1) == 0)
     outcome->error = describe_error(message);
-  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING)
-    g_atomic_int_inc(&outcome->n_warnings);
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS)
     outcome->has_ended = TRUE;
   return GST_BUS_PASS;

@@ -66,7 +66,7 @@ char *flow_test_take_error(FlowTest *test);
 typedef struct {
   gboolean has_started; /* the change of state did not fail */
   gboolean has_ended;   /* with EOS */
-  guint n_errors, n_warnings, n_buffers;
+  guint n_errors, n_buffers;
   char *error;   /* the first, as "name: message" */
   char *fields;  /* of the result's last caps */
   GString *rows; /* or the bytes themselves, where they are not batches */
