@@ -41,7 +41,8 @@ static gpointer open_nvrtc(G_GNUC_UNUSED gpointer unused) {
   g_autofree char *name = g_strdup_printf("libnvrtc.so.%d", CUDA_VERSION / 1000);
   const char *const folders[] = {"", FLOW_CUDA_LIBRARY_DIR "/", "/usr/local/cuda/lib64/"};
   for (gsize i = 0; i < G_N_ELEMENTS(folders); i++) {
-    g_autofree char *path = g_strconcat(folders[i], name, NULL);
+    g_autofree char *path =
+        flow_driver_stand_in() ? g_strdup(flow_driver_stand_in()) : g_strconcat(folders[i], name, NULL);
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (library && !flow_load_functions(library, names, G_N_ELEMENTS(names), &nvrtc)) {
       open_builtins(folders[i]);

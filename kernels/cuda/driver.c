@@ -3,9 +3,12 @@
 #include "common/types/error.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
-FlowDriver flow_driver;
+#define LINKED_FUNCTION(name) name,
+
+FlowDriver flow_driver = {.cub = {FLOW_CUB_FUNCTIONS(LINKED_FUNCTION)}};
 
 const char *flow_load_functions(void *library, const char *const *names, gsize count, void *table) {
   for (gsize i = 0; i < count; i++) {
@@ -17,7 +20,22 @@ const char *flow_load_functions(void *library, const char *const *names, gsize c
   return NULL;
 }
 
+const char *flow_driver_stand_in(void) {
+  const char *path = secure_getenv("GST_FLOW_CUDA_STAND_IN");
+  return path && *path ? path : NULL;
+}
+
+static gboolean load_stand_in(const char *path, GError **error) {
+  static const char *const names[] = {FLOW_DRIVER_FUNCTIONS(FLOW_FUNCTION_NAME) FLOW_CUB_FUNCTIONS(FLOW_FUNCTION_NAME)};
+  G_STATIC_ASSERT(sizeof names == sizeof flow_driver);
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  return (library && !flow_load_functions(library, names, G_N_ELEMENTS(names), &flow_driver)) ||
+         flow_fail(error, FLOW_ERROR_DEVICE, "GST_FLOW_CUDA_STAND_IN cannot be used (%s).", dlerror());
+}
+
 gboolean flow_driver_load(gboolean *is_absent, GError **error) {
+  if (flow_driver_stand_in())
+    return load_stand_in(flow_driver_stand_in(), error);
   static const char *const names[] = {FLOW_DRIVER_FUNCTIONS(FLOW_FUNCTION_NAME)};
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library) {

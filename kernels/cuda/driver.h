@@ -1,5 +1,7 @@
-/* The CUDA driver, opened at run time. Every call goes through one table. */
+/* The CUDA driver, opened at run time. Every call to it, or to CUB, goes through one table. */
 #pragma once
+
+#include "kernels/cuda/radix-sort.h"
 
 #include <cuda.h>
 #include <glib.h>
@@ -18,6 +20,7 @@ G_BEGIN_DECLS
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernelEx)
 /* clang-format on */
+#define FLOW_CUB_FUNCTIONS(X) X(flow_radix_sort)
 
 /* cuda.h turns many names into versioned ones, here as everywhere. */
 #define FLOW_FUNCTION_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
@@ -25,10 +28,15 @@ G_BEGIN_DECLS
 
 typedef struct {
   FLOW_DRIVER_FUNCTIONS(FLOW_FUNCTION_MEMBER)
+  struct {
+    FLOW_CUB_FUNCTIONS(FLOW_FUNCTION_MEMBER)
+  } cub;
 } FlowDriver;
 
 extern FlowDriver flow_driver;
 
+/* The path of a library that tests put in the place of the driver, CUB and NVRTC, or NULL. */
+const char *flow_driver_stand_in(void);
 /* Fills the table; not thread-safe. `*is_absent` is set if no driver is installed. */
 gboolean flow_driver_load(gboolean *is_absent, GError **error);
 /* Sets a FLOW_ERROR_DEVICE or FLOW_ERROR_MEMORY for a result that is not success, and returns FALSE. */

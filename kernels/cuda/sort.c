@@ -2,10 +2,9 @@
 #include "common/types/error.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/primitives.h"
-#include "kernels/cuda/radix-sort.h"
 
 static gboolean run(FlowRadixSort *sort, GError **error) {
-  const char *failure = flow_radix_sort(sort);
+  const char *failure = flow_driver.cub.flow_radix_sort(sort);
   return !failure || flow_fail(error, FLOW_ERROR_DEVICE, "CUDA failed in a sort: %s.", failure);
 }
 
