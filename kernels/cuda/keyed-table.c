@@ -9,8 +9,9 @@
 
 #define MOST_RECORDS ((gint64)1 << 31)
 enum { LEAST_RECORDS = 1 << 16, MOST_UNCONFIRMED = 4 };
-/* A dense table costs a wait and two kernels, so a shorter stream does without. It takes a small part of the memory. */
-enum { LEAST_ROWS_FOR_DENSE = 1 << 24, DENSE_MEMORY_PART = 64, MOST_DENSE_BYTES_FOR_A_ROW = 64 };
+/* A dense table costs a wait and two kernels, so a stream with fewer rows for each multiprocessor does without. It
+ * takes a small part of the memory. */
+enum { LEAST_ROWS_FOR_DENSE = 125000, DENSE_MEMORY_PART = 64, MOST_DENSE_BYTES_FOR_A_ROW = 64 };
 
 typedef enum {
   DENSE_UNTRIED,
@@ -257,8 +258,9 @@ gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gbool
   g_autoptr(FlowKernel) kernel = flow_kernel_get(table->stream, &recipe, error);
   if (!kernel || !confirm(table, MOST_UNCONFIRMED - 1, error))
     return FALSE;
-  if (table->dense_stage == DENSE_UNTRIED && table->rows >= LEAST_ROWS_FOR_DENSE &&
-      most_keys > kernel->shape.shared_keys && flow_dense_plan_folds(&table->dense, &recipe))
+  gboolean is_long = table->rows >= (gint64)LEAST_ROWS_FOR_DENSE * table->stream->gpu->multiprocessors;
+  if (table->dense_stage == DENSE_UNTRIED && is_long && most_keys > kernel->shape.shared_keys &&
+      flow_dense_plan_folds(&table->dense, &recipe))
     table->dense_stage = DENSE_WANTED;
   gboolean may_adapt = table->dense_stage == DENSE_WANTED || table->dense_stage == DENSE_OPEN;
   gint64 room = 2 * overshoot(kernel, view->rows);
