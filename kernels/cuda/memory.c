@@ -19,8 +19,9 @@ static void destroy(FlowStorage *base) {
   gboolean is_ordered = TRUE;
   while ((readers &= readers - 1))
     is_ordered = is_ordered && flow_lane_follow(gpu, last, &gpu->lanes[__builtin_ctzll(readers)], NULL);
-  if (is_ordered)
-    flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
+  if (!is_ordered)
+    flow_driver.cuCtxSynchronize();
+  flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
   g_free(storage);
 }
 
