@@ -201,6 +201,7 @@ static gboolean restart(FlowElement *self, GstEvent *event) {
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   gboolean is_pushed = gst_pad_push_event(state->source_pad, event);
   forget_stream(state);
+  flow_forget_device_error(self);
   g_autoptr(GError) error = NULL;
   FLOW_ELEMENT_GET_CLASS(self)->reset(self, &error);
   report_event_failure(self, error);

@@ -6,6 +6,7 @@
 
 static gboolean start(const FlowLifecycle *lifecycle, GstElement *element) {
   flow_settings_latch(element, 0);
+  flow_forget_device_error(element);
   g_autoptr(GError) error = NULL;
   if (lifecycle->start(element, &error))
     return TRUE;

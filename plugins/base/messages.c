@@ -25,17 +25,36 @@ static GError *new_error(Kind kind, const char *text) {
   return g_error_new_literal(kind.domain, kind.code, valid);
 }
 
+static GstObject *get_top(gpointer element) {
+  GstObject *top = gst_object_ref(element);
+  for (GstObject *parent = gst_object_get_parent(top); parent; parent = gst_object_get_parent(top)) {
+    gst_object_unref(top);
+    top = parent;
+  }
+  return top;
+}
+
+/* The pipeline keeps the address of the element that has posted its device error. */
+#define REPORTER "flow-device-error-reporter"
+
+static gboolean claim_device_error(gpointer element) {
+  g_autoptr(GstObject) top = get_top(element);
+  return g_object_replace_data(G_OBJECT(top), REPORTER, NULL, element, NULL, NULL) ||
+         g_object_get_data(G_OBJECT(top), REPORTER) == element;
+}
+
+void flow_forget_device_error(gpointer element) {
+  g_autoptr(GstObject) top = get_top(element);
+  g_object_set_data(G_OBJECT(top), REPORTER, NULL);
+}
+
 /* gst-launch-1.0 quits its main loop from the thread that posts an error. That is lost if the loop has not begun, and
  * only an EOS then ends it. Its exit status stays that of the error. */
 void flow_end_gst_launch(gpointer element) {
   const char *program = g_get_prgname();
   if (!program || !g_str_has_prefix(program, "gst-launch"))
     return;
-  g_autoptr(GstObject) top = gst_object_ref(element);
-  for (GstObject *parent = gst_object_get_parent(top); parent; parent = gst_object_get_parent(top)) {
-    gst_object_unref(top);
-    top = parent;
-  }
+  g_autoptr(GstObject) top = get_top(element);
   g_autoptr(GstBus) bus = gst_element_get_bus(GST_ELEMENT(top));
   if (bus)
     gst_bus_post(bus, gst_message_new_eos(top));
@@ -43,6 +62,8 @@ void flow_end_gst_launch(gpointer element) {
 
 /* Not GST_ELEMENT_ERROR, whose debug text gst-launch-1.0 would print: two lines that name only this file. */
 void flow_post_error(gpointer element, const GError *error) {
+  if (g_error_matches(error, FLOW_ERROR, FLOW_ERROR_DEVICE) && !claim_device_error(element))
+    return;
   Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
   g_autoptr(GError) posted = new_error(kind, error->message);
   gst_element_post_message(element, gst_message_new_error(element, posted, NULL));
