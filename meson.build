@@ -50,6 +50,7 @@ dataflow_dep = declare_dependency(link_with: library, include_directories: root_
   dependencies: glib_deps + gst_deps)
 
 subdir('plugins')
+subdir('tests/emulator')
 subdir('tests/check')
 subdir('tests/benchmarks')
 

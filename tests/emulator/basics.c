@@ -1,0 +1,29 @@
+#include "tests/emulator/basics.h"
+
+#include "common/expr/scalar.h"
+
+#include <stdlib.h>
+
+void fault(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_printerr("emulator: FAULT: %s\n", g_strdup_vprintf(format, arguments));
+  va_end(arguments);
+  abort();
+}
+
+guint read_setting(const char *name, guint otherwise) {
+  g_autofree char *variable = g_strconcat("FLOW_EMULATOR_", name, NULL);
+  const char *text = g_getenv(variable);
+  guint64 value = otherwise;
+  if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT, &value, NULL))
+    fault("%s must be a whole number, not '%s'.", variable, text);
+  return (guint)value;
+}
+
+guint random_below(guint end) {
+  static guint64 counter;
+  if (G_UNLIKELY(counter == 0))
+    counter = (guint64)read_setting("SEED", 0) << 32;
+  return (guint)((flow_mix_u64(++counter) >> 32) * end >> 32);
+}

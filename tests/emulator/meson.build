@@ -1,0 +1,35 @@
+# The emulator is never installed. A build with sanitisers borrows a plain build's, since they do not follow its fibres.
+cpp = meson.get_compiler('cpp')
+boost_context = dependency('boost', modules: 'context', required: false, include_type: 'system')
+tls_dialects = {'x86_64': 'gnu', 'aarch64': 'trad'}
+if (not have_cuda or get_option('tests').disabled() or get_option('b_sanitize') != 'none' or not boost_context.found()
+    or cpp.get_id() != 'gcc' or host_machine.cpu_family() not in tls_dialects)
+  subdir_done()
+endif
+
+here = meson.current_source_dir()
+library_name = 'flow-emulator'
+kernel_headers = [here / 'kernel-abi.h', here / 'device/arithmetic.cuh', here / 'device/cooperation.cuh',
+  here / 'device/entry.cuh', here / 'device/language.cuh']
+compiler_command = [cpp.cmd_array()[-1], '-std=c++17', '-O1', '-pipe', '-w', '-fPIC', '-shared', '-nostdlib', '-nostdinc',
+  '-fvisibility=hidden', '-fno-exceptions', '-fno-rtti', '-fno-strict-aliasing', '-fno-math-errno',
+  '-fno-extern-tls-init', '-mtls-dialect=' + tls_dialects[host_machine.cpu_family()],
+  # For the calls before loads and stores; see accesses.c.
+  '-fsanitize=thread', '--param=tsan-distinguish-volatile=1', '--param=tsan-instrument-func-entry-exit=0',
+  # Not the root, so that a kernel can include only what NVRTC was given.
+  '-iquote' + here, '-include' + here / 'device/language.cuh',
+  '-xc++', here / 'device/entry.cuh', '-xnone', meson.current_build_dir() / 'lib' + library_name + '.so',
+  '-lm', '-lc', '-lgcc']
+
+configure_file(output: 'configuration.h', configuration: {
+  'COMPILER_COMMAND': '"' + '", "'.join(compiler_command) + '"',
+  'OWN_HEADERS': '"' + '", "'.join(kernel_headers) + '"',
+  'KERNEL_FOLDER': '"' + meson.current_build_dir() / 'kernels"',
+})
+
+shared_library(library_name,
+  'accesses.c', 'basics.c', 'calls.c', 'copies.c', 'cub.c', 'devices.c', 'fibres.cpp', 'host-compiler.c', 'launches.c',
+  'meetings.c', 'memory.c', 'nvrtc.c', 'queues.c', 'scheduler.c', 'shared-memory.c', 'streams.c',
+  include_directories: root_include, dependencies: glib_deps + [cuda_dep, boost_context],
+  gnu_symbol_visibility: 'hidden', link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
+  override_options: ['optimization=2'])
