@@ -9,12 +9,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-ROOT = Path(__file__).resolve().parents[1]
+import devices
+import host_sanitizers
+from compile_kernels import compile_kernels
+from devices import ROOT
+
 PROGRAM_TIMEOUT = 900
 # Some tests never reach CUDA, and some make it fail on purpose.
 SANITIZER = "compute-sanitizer --error-exitcode 99 --require-cuda-init no --report-api-errors no"
@@ -22,10 +29,16 @@ SANITIZER = "compute-sanitizer --error-exitcode 99 --require-cuda-init no --repo
 Counts = Counter[str]
 
 
-def find_programs() -> list[str]:
+@dataclass
+class Build:
+    folder: Path
+    environment: Mapping[str, str]
+
+
+def find_programs(build: Build) -> list[str]:
     if os.environ.get("FLOW_PREBUILT"):
         return sorted(source.stem for source in (ROOT / "tests" / "check").glob("test-*.c"))
-    tests = json.loads((ROOT / "build" / "meson-info" / "intro-tests.json").read_text())
+    tests = json.loads((build.folder / "meson-info" / "intro-tests.json").read_text())
     return sorted({test["cmd"][0] for test in tests})
 
 
@@ -41,10 +54,9 @@ def count_cases(output: str) -> Counts:
     return counts
 
 
-def run_program(program: str, device: str, options: argparse.Namespace) -> Counts:
-    environment = os.environ | {"GST_FLOW_DEVICE": device, "CK_VERBOSITY": "normal", "CK_DEFAULT_TIMEOUT": "120"}
-    if options.devices != "cpu" or options.wrapper:
-        environment["CK_FORK"] = "no"  # CUDA does not survive a fork
+def run_program(program: str, device: str, build: Build, options: argparse.Namespace) -> Counts:
+    # CUDA does not survive a fork, and leaks are looked for at the end of a process.
+    environment = {**build.environment, **devices.variables(device), "CK_VERBOSITY": "normal", "CK_FORK": "no"}
     try:
         process = subprocess.run(
             [*shlex.split(options.wrapper), program],
@@ -68,23 +80,28 @@ def run_program(program: str, device: str, options: argparse.Namespace) -> Count
     return counts
 
 
-def run_programs(options: argparse.Namespace) -> Counts:
-    runs = [(program, device) for device in options.devices.split(",") for program in find_programs()]
+def run_programs(build: Build, options: argparse.Namespace) -> Counts:
+    runs = [
+        (program, device)
+        for device in reversed(options.devices.split(","))
+        for program in find_programs(build)
+        if device == "cpu" or not program.endswith("-cpu")
+    ]
     if not runs:
         print("No C test program was built: is gst-check installed?")
         return Counts(failed=1)
     with ThreadPoolExecutor(options.jobs) as pool:
-        return sum(pool.map(lambda run: run_program(run[0], run[1], options), runs), Counts())
+        return sum(pool.map(lambda run: run_program(run[0], run[1], build, options), runs), Counts())
 
 
-def run_pytest(options: argparse.Namespace, arguments: list[str]) -> Counts:
+def run_pytest(build: Build, options: argparse.Namespace, arguments: list[str]) -> Counts:
     counts = Counts()
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
         command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", f"--numprocesses={options.jobs}"]
-        command += [f"--devices={options.devices}", *arguments]
+        command += ["--dist=worksteal", f"--devices={options.devices}", *arguments]
         # As an option, pytest would take a command with spaces for a path, and so not find conftest.py.
-        environment = os.environ | {"FLOW_TEST_WRAPPER": options.wrapper}
+        environment = {**build.environment, "FLOW_TEST_WRAPPER": options.wrapper}
         status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
         for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
             tags = {child.tag for child in case}
@@ -94,26 +111,59 @@ def run_pytest(options: argparse.Namespace, arguments: list[str]) -> Counts:
     return counts
 
 
-def main() -> int:
+def run_tests(build: Build, options: argparse.Namespace, arguments: list[str]) -> Counts:
+    counts = Counts()
+    if options.only != "pipelines":
+        counts += run_programs(build, options)
+    if options.only != "check":
+        counts += run_pytest(build, options, arguments)
+    return counts
+
+
+def parse_options() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(prog="tests/run", description=__doc__, allow_abbrev=False)
-    parser.add_argument("--devices", default="cpu", help="cpu, cuda or cpu,cuda (default: all that there are)")
+    parser.add_argument("--devices", default="cpu", help="some of cpu,emulator,cuda (default: all that there are)")
     parser.add_argument("--only", choices=["check", "pipelines"], help="just the tests of this folder")
     parser.add_argument("--jobs", type=int, default=min(8, len(os.sched_getaffinity(0))), help="tests at a time")
     parser.add_argument("--wrapper", default="", help="a command to put before each program, such as valgrind")
-    parser.add_argument("--sanitize", action="store_true", help="run on the GPU alone, under compute-sanitizer")
+    ways = parser.add_mutually_exclusive_group()
+    ways.add_argument("--sanitize", action="store_true", help="run on the GPU alone, under compute-sanitizer")
+    ways.add_argument("--sanitize-host", action="store_true", help="run under ASan, UBSan and GStreamer's leak tracer")
+    ways.add_argument(
+        "--thorough", action="store_true", help="as usual, then NVRTC on each kernel, then --sanitize-host"
+    )
     options, arguments = parser.parse_known_args()
+    names = options.devices.split(",")
     if options.sanitize:
-        gpus = [device for device in options.devices.split(",") if device != "cpu"]
+        gpus = list(filter(devices.is_gpu, names))
         if not gpus or not shutil.which("compute-sanitizer"):
             parser.error("--sanitize needs a GPU, and compute-sanitizer from the CUDA toolkit on PATH")
         options.devices, options.wrapper = gpus[0], SANITIZER
+    if "emulator" in names and not devices.EMULATOR.exists():
+        parser.error(f"there is no emulator at {devices.EMULATOR}")
+    if options.thorough and "emulator" not in names:
+        parser.error("--thorough needs the emulator, and so the CUDA toolkit and GCC")
+    return options, arguments
 
+
+def main() -> int:
+    options, arguments = parse_options()
+    began = time.time()
     counts = Counts()
-    if options.only != "pipelines":
-        counts += run_programs(options)
-    if options.only != "check":
-        counts += run_pytest(options, arguments)
-    print(f"\nOn {options.devices.replace(',', ' and ')}; tests skipped, for the reasons above: {counts['skipped']}")
+    if not options.sanitize_host:
+        counts += run_tests(Build(ROOT / "build", os.environ), options, arguments)
+    summary = f"On {options.devices.replace(',', ' and ')}"
+    if options.thorough:
+        passed, failed = compile_kernels(began, options.jobs)
+        counts.update(passed=passed, failed=failed)
+    if options.thorough or options.sanitize_host:
+        # NVIDIA's driver needs addresses that AddressSanitizer takes for itself.
+        options.devices = ",".join(name for name in options.devices.split(",") if not devices.is_gpu(name))
+        print(f"\nUnder the host's sanitisers, on {options.devices}:", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            build = Build(host_sanitizers.BUILD, os.environ | host_sanitizers.variables(Path(folder)))
+            counts += run_tests(build, options, arguments)
+    print(f"\n{summary}; tests skipped, for the reasons above: {counts['skipped']}")
     print(f"{counts['passed']} passed, {counts['failed']} failed")
     return int(counts["failed"] > 0)
 

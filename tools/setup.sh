@@ -7,6 +7,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+wants_emulator=
 
 say() { printf '%s\n' "$@" >&2; }
 
@@ -91,40 +92,50 @@ has_toolkit() {
   at_least "$version" 12.1 && { ! has_gpu || at_least "$(driver_version)" "${version%%.*}"; }
 }
 
-# Puts a toolkit on PATH if one is installed. If a GPU needs one, gets it or says how to.
+fetch_toolkit() {
+  local toolkit
+  install_python_packages "$build/cuda" "$root/tools/cuda-requirements.txt"
+  toolkit=$(echo "$build"/cuda/lib/python*/site-packages/nvidia/cu13)
+  export PATH=$toolkit/bin:$PATH LD_LIBRARY_PATH=$toolkit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+# Puts a toolkit on PATH if one is installed. If a GPU or the emulator needs one, gets it or says how to.
 find_toolkit() {
   local toolkit=${CUDA_HOME:-/usr/local/cuda}
   if ! has_toolkit && PATH=$toolkit/bin:$PATH has_toolkit; then
     export PATH=$toolkit/bin:$PATH
   fi
-  if has_toolkit || ! has_gpu; then
+  if has_toolkit; then
     return
+  elif ! has_gpu; then
+    [[ -z $wants_emulator || ${FLOW_MESON_OPTIONS:-} == *cuda=disabled* ]] || fetch_toolkit
   elif ! at_least "$(driver_version)" 12.1; then
     say "There is a GPU, but its driver is too old for CUDA 12.1. To use it, install NVIDIA's driver 530 or later."
   elif ! at_least "$(driver_version)" 13.0; then
     explain_toolkit "$(driver_version)"
   else
-    install_python_packages "$build/cuda" "$root/tools/cuda-requirements.txt"
-    toolkit=$(echo "$build"/cuda/lib/python*/site-packages/nvidia/cu13)
-    export PATH=$toolkit/bin:$PATH LD_LIBRARY_PATH=$toolkit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    fetch_toolkit
   fi
 }
 
+# configure FOLDER [OPTION...]
 configure() {
-  local options extra state again=()
+  local folder=$1 options extra state again=()
   # The kernels that nvcc compiles are needed for this machine's GPU alone; with none, for any one.
   options=(-Dgpu_arch="$(has_gpu && echo native || echo sm_90)" -Dcuda="$(has_toolkit && echo auto || echo disabled)")
   read -ra extra <<<"${FLOW_MESON_OPTIONS:-}"
-  options+=("${extra[@]}")
+  options+=("${extra[@]}" "${@:2}")
   state="${options[*]} $(command -v nvcc || true)"
-  if [[ -f $build/build.ninja ]]; then
-    [[ $(cat "$build/configured-with" 2>/dev/null) == "$state" ]] && return
+  if [[ -f $folder/build.ninja ]]; then
+    [[ $(cat "$folder/configured-with" 2>/dev/null) == "$state" ]] && return
     again=(--reconfigure)
   fi
-  say "Configuring and building in build/"
-  quietly meson setup "${again[@]}" "${options[@]}" "$build" "$root"
-  echo "$state" >"$build/configured-with"
+  say "Configuring and building in ${folder#"$root"/}/"
+  quietly meson setup "${again[@]}" "${options[@]}" "$folder" "$root"
+  echo "$state" >"$folder/configured-with"
 }
+
+run_ninja() { if [[ -t 2 ]]; then ninja -C "$@" >&2; else quietly ninja -C "$@"; fi; }
 
 # Builds these Ninja targets, or all, and lets GStreamer find the plugin.
 build_project() {
@@ -134,10 +145,27 @@ build_project() {
   pkg-config --atleast-version=1.22 gstreamer-1.0 ||
     fail "GStreamer 1.22 or later is needed, as in Debian 12 and Ubuntu 24.04."
   find_toolkit
-  configure
-  if [[ -t 2 ]]; then ninja -C "$build" "$@" >&2; else quietly ninja -C "$build" "$@"; fi
+  # Meson looks for Boost only when it configures.
+  configure "$build" ${wants_emulator:+-Dtests=enabled}
+  run_ninja "$build" "$@"
   export GST_PLUGIN_PATH=$build/plugins${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} GST_REGISTRY=$build/registry.bin
 }
+
+# Builds everything, with the emulator.
+build_tests() {
+  is_prebuilt && return
+  wants_emulator=1
+  install_packages libboost-context-dev
+  build_project all
+}
+
+# After build_tests.
+build_with_sanitizers() {
+  configure "$build/sanitized" -Db_sanitize=address,undefined -Dc_args=-fsanitize=float-cast-overflow
+  run_ninja "$build/sanitized"
+}
+
+has_emulator() { [[ -f ${FLOW_TEST_EMULATOR:-$build/tests/emulator/libflow-emulator.so} ]]; }
 
 # A build names nvcc even if it then refuses the toolkit, but has this target only with CUDA.
 can_use_gpu() { has_gpu && { is_prebuilt || grep -q radix-sort "$build/build.ninja"; }; }

@@ -7,6 +7,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* AddressSanitizer has to be told which bytes of a block are in use. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define LIMIT_USE(block, bytes)                                                                                        \
+  (ASAN_POISON_MEMORY_REGION((block)->data, (block)->size), ASAN_UNPOISON_MEMORY_REGION((block)->data, bytes))
+#else
+#define LIMIT_USE(block, bytes) ((void)0)
+#endif
+
 enum {
   LEAST_CACHED_SIZE = 128 << 10, /* malloc() recycles anything smaller */
   HUGE_PAGE = 2 << 20,
@@ -52,6 +61,7 @@ void flow_cpu_memory_release(void) {
 
 static void recycle(gpointer data) {
   FlowStorage *block = data;
+  LIMIT_USE(block, 0);
   G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   g_queue_push_head(&cache.idle, block);
   cache.bytes += block->size;
@@ -103,5 +113,8 @@ FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {
   FlowStorage *block = take_idle(bytes);
   if (!block)
     block = new_block(bytes, error);
-  return block ? flow_storage_wrap_host(block->data, bytes, recycle, block) : NULL;
+  if (!block)
+    return NULL;
+  LIMIT_USE(block, bytes);
+  return flow_storage_wrap_host(block->data, bytes, recycle, block);
 }

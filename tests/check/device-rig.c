@@ -40,6 +40,15 @@ void rig_free(Rig *rig) {
   g_free(rig);
 }
 
+gboolean rig_is_emulated(void) {
+  const char *stand_in = g_getenv("GST_FLOW_CUDA_STAND_IN");
+  return stand_in && *stand_in;
+}
+
+gint32 rig_scaled(gint32 rows) {
+  return rig_is_emulated() ? rows / 8 : rows;
+}
+
 guint64 rig_random(Rig *rig) {
   rig->seed += G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
   return flow_mix_u64(rig->seed);

@@ -38,6 +38,11 @@ Rig *rig_new(void);
 void rig_free(Rig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
+/* Whether the device is the emulator, on which a row takes far longer. */
+gboolean rig_is_emulated(void);
+/* A size that is meant to be large for the device: on the emulator, which is small, an eighth. */
+gint32 rig_scaled(gint32 rows);
+
 /* The same sequence in every run. */
 guint64 rig_random(Rig *rig);
 double rig_random_between(Rig *rig, double low, double high);

@@ -20,7 +20,7 @@ FlowDevice *flow_test_device(void) {
 
 gboolean flow_test_has_gpu(const char *test) {
   if (flow_test_device()->is_host)
-    g_print("SKIP %s: it needs a GPU\n", test);
+    g_print("SKIP %s: it needs a GPU or the emulator\n", test);
   return !flow_test_device()->is_host;
 }
 

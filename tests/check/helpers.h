@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, gst_harness_teardown)
   G_STMT_END
 
 FlowDevice *flow_test_device(void);
-/* For a test that needs a GPU: TRUE if there is one in use, else says that the test is skipped. */
+/* For a test of the CUDA back end: TRUE if that is in use, else says that the test is skipped. */
 gboolean flow_test_has_gpu(const char *test);
 /* A batch on the host. `schema` is as in caps: "x:i64, s:string". */
 FlowBatch *flow_test_batch(const char *schema, const char *rows);

@@ -272,7 +272,10 @@ static const Case large_cases[] = {
 };
 
 GST_START_TEST(every_fold_of_many_rows) {
-  check_case(large_cases[__i__]);
+  Case test = large_cases[__i__];
+  if (test.rows >= 1000000)
+    test.rows = rig_scaled(test.rows);
+  check_case(test);
 }
 GST_END_TEST
 
@@ -298,6 +301,10 @@ GST_END_TEST
 GST_START_TEST(more_than_four_billion_rows) {
   static const FlowFold some_folds[] = {FLOW_FOLD_ADD, FLOW_FOLD_PICK};
   const gint64 rows = 4294968296;
+  if (rig_is_emulated()) {
+    g_print("SKIP %s: too many rows for the emulator\n", __func__);
+    return;
+  }
   g_autoptr(Rig) rig = rig_new();
   FlowBuilder *builder = rig->builder;
   FlowRef always = flow_build_bool(builder, TRUE);
@@ -312,7 +319,7 @@ GST_START_TEST(more_than_four_billion_rows) {
 GST_END_TEST
 
 GST_START_TEST(floats_give_the_same_bits_every_time) {
-  Case test = {.rows = 1000003, .n_groups = 1};
+  Case test = {.rows = rig_scaled(1200003), .n_groups = 1};
   g_autoptr(Rig) rig = rig_new();
   g_autofree Row *rows = make_rows(rig, &test);
   add_all_folds(rig, &test, rows);
@@ -382,7 +389,7 @@ GST_END_TEST
 GST_START_TEST(renumbering_changes_one_word_of_every_record) {
   static const FlowFold some_folds[] = {FLOW_FOLD_ADD, FLOW_FOLD_MAXIMUM};
   static const gint64 sizes[] = {1, 1000, 700000};
-  gint64 n_keys = sizes[__i__];
+  gint64 n_keys = MIN(sizes[__i__], rig_scaled(800000));
   guint n_key_words = n_keys > 1;
   g_autoptr(Rig) rig = rig_new();
   g_autofree guint64 *keys = g_new(guint64, 2 * n_keys);

@@ -1,43 +1,38 @@
-"""Options and fixtures: `flow` (each device in turn), `cpu`, `gpu`, `data` and `sql`."""
+"""Options and fixtures: `flow` (each device in turn), `cpu`, `cuda`, `emulator`, `gpu`, `data` and `sql`."""
 
-import functools
 import os
 import shlex
-import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
+import devices
 from harness import ROOT, Flow
 from tables import Table
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--devices", help="such as cpu, cuda or cpu,cuda (default: the CPU, and a GPU if there is one)")
+    parser.addoption("--devices", help="some of cpu,emulator,cuda (default: all that there are)")
     parser.addoption("--launch-timeout", type=float, default=120, help="seconds after which a pipeline has hung")
 
 
-@functools.cache
-def has_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):
-        return False
-    return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout.startswith(b"GPU")
-
-
-def devices(config: pytest.Config) -> list[str]:
-    return str(config.getoption("--devices") or ("cpu,cuda" if has_gpu() else "cpu")).split(",")
+def chosen(config: pytest.Config) -> list[str]:
+    return str(config.getoption("--devices") or ",".join(devices.available())).split(",")
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-    if not config.getoption("--devices") and not has_gpu():
-        terminalreporter.write_line("No GPU was found: pipelines ran on the CPU only.")
+    if not config.getoption("--devices") and not devices.has_gpu():
+        terminalreporter.write_line(f"No GPU was found: pipelines ran on {' and '.join(chosen(config))} only.")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "device" in metafunc.fixturenames:
-        metafunc.parametrize("device", devices(metafunc.config))
+        metafunc.parametrize("device", chosen(metafunc.config))
+    if "cuda_device" in metafunc.fixturenames:
+        missing = pytest.param(None, marks=pytest.mark.skip(reason="needs a GPU or the emulator"))
+        metafunc.parametrize("cuda_device", [name for name in chosen(metafunc.config) if name != "cpu"] or [missing])
 
 
 @pytest.fixture(scope="session")
@@ -63,11 +58,12 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
 
 def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
     # Only the devices that were asked for: compute-sanitizer hides the exit status of a process that never starts CUDA.
-    wrapper = os.environ.get("FLOW_TEST_WRAPPER", "") if device in devices(request.config) else ""
+    wrapper = os.environ.get("FLOW_TEST_WRAPPER", "") if device in chosen(request.config) else ""
+    variables = devices.variables(device)
     return Flow(
-        device,
+        variables["GST_FLOW_DEVICE"],
         request.getfixturevalue("tmp_path"),
-        request.getfixturevalue("environment"),
+        request.getfixturevalue("environment") | variables,
         shlex.split(wrapper),
         request.config.getoption("--launch-timeout"),
     )
@@ -85,8 +81,21 @@ def cpu(request: pytest.FixtureRequest) -> Flow:
 
 
 @pytest.fixture
+def cuda(cuda_device: str, request: pytest.FixtureRequest) -> Flow:
+    """The CUDA back end: on the emulator and on a GPU in turn."""
+    return _flow_on(cuda_device, request)
+
+
+@pytest.fixture
+def emulator(request: pytest.FixtureRequest) -> Flow:
+    if "emulator" not in chosen(request.config):
+        pytest.skip("needs the emulator")
+    return _flow_on("emulator", request)
+
+
+@pytest.fixture
 def gpu(request: pytest.FixtureRequest) -> Flow:
-    names = [name for name in devices(request.config) if name != "cpu"]
+    names = list(filter(devices.is_gpu, chosen(request.config)))
     if not names:
         pytest.skip("needs a GPU")
     return _flow_on(names[0], request)

@@ -43,12 +43,20 @@ class Flow:
     wrapper: Sequence[str]
     timeout: float
 
+    @property
+    def is_emulated(self) -> bool:
+        return bool(self.environment["GST_FLOW_CUDA_STAND_IN"])
+
+    def scaled(self, rows: int) -> int:
+        """A size that is meant to be large for the device. The emulator's is about a 32nd of an H100."""
+        return rows // 32 if self.is_emulated else rows
+
     def command(self, words: Sequence[str], env: Environment = None, stdin: bytes = b"") -> Result:
         """Runs any program in the pipelines' environment. A hang, a crash or a sanitizer's report fails the test."""
         with subprocess.Popen(
             words,
             cwd=self.folder,
-            env={**self.environment, "GST_FLOW_DEVICE": self.device, **(env or {})},
+            env={**self.environment, **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -12,10 +12,12 @@ def test_every_workload_at_a_small_size(flow):
     if not (shutil.which("flow-benchmark") or (ROOT / "build" / "tests" / "benchmarks" / "flow-benchmark").exists()):
         pytest.skip("flow-benchmark is not built")
     script = str(ROOT / "tests" / "benchmarks" / "benchmark.py")
+    shrink = 8000 if flow.is_emulated else 500
     result = flow.command(
-        [sys.executable, script, f"--device={flow.device}", "--shrink=500", "--runs=1", "--peers=none"]
+        [sys.executable, script, f"--device={flow.device}", f"--shrink={shrink}", "--runs=1", "--peers=none"]
     )
     assert result.status == 0, result.stdout + result.stderr
+    assert ("not a GPU" in result.stdout.splitlines()[0]) == flow.is_emulated
     times = dict(line.split() for line in result.stdout.splitlines()[2:])
     assert {"startup-cold", "chain", "small", "compact", "sweep", "keys-3e7"} <= set(times)
     assert all(float(time) > 0 for time in times.values())

@@ -5,8 +5,7 @@ import pytest
 from tables import assert_table, from_csv
 from tracer import trace
 
-ROWS = (1 << 25) + 1234
-LATE = f"i > {ROWS * 3 // 4}"
+LONG, WHOLE = 1 << 25, 1 << 26
 IN_BLOCK, GLOBAL = "keyed-reduce-dense-in-block", "keyed-reduce-dense"
 
 # These read the same in both languages.
@@ -15,33 +14,40 @@ AGGREGATES = "count(*) AS n, sum(x) AS whole, max(x) AS most, avg(x) AS mean"
 
 # The keys, the values, the rows in a batch, and the dense kernels that a GPU should use.
 CASES = {
-    "few enough for a block": (["h % 3000 - 1500"], "h % 7 - 3", ROWS, {IN_BLOCK}),
+    "few enough for a block": (["h % 3000 - 1500"], "h % 7 - 3", WHOLE, {IN_BLOCK}),
     "in several batches": (["h % 3000"], "h % 7 - 3", 1 << 22, {IN_BLOCK, GLOBAL}),
     "in short batches": (["h % 3000"], "h % 7 - 3", 1 << 17, {GLOBAL}),
-    "too many for a block": (["h % 50000 * 3"], "h % 7 - 3", ROWS, {GLOBAL}),
-    "at the end of their type": (["9223372036854775807 - h % 3000"], "1", ROWS, {IN_BLOCK}),
-    "in pairs": (["h % 50", "h // 50 % 60 - 7"], "if(h % 11 > 0, h % 7, null)", ROWS, {IN_BLOCK}),
-    "one very common": (["if(h % 7 > 2, 5, h % 3000)"], "h % 7", ROWS, {GLOBAL}),
-    "with nulls and outliers": (["if(h % 997 > 1, h % 3000, if(h % 2 > 0, null, -9999999999))"], "i", ROWS, {IN_BLOCK}),
-    "that move away": ([f"h % 3000 + if({LATE}, 2000, 0)"], "h % 7", ROWS, {IN_BLOCK, GLOBAL}),
-    "far apart": (["h % 3000 * 1000"], "h % 7", ROWS, set()),
+    "too many for a block": (["h % 50000 * 3"], "h % 7 - 3", WHOLE, {GLOBAL}),
+    "at the end of their type": (["9223372036854775807 - h % 3000"], "1", WHOLE, {IN_BLOCK}),
+    "in pairs": (["h % 50", "h // 50 % 60 - 7"], "if(h % 11 > 0, h % 7, null)", WHOLE, {IN_BLOCK}),
+    "one very common": (["if(h % 7 > 2, 5, h % 3000)"], "h % 7", WHOLE, {GLOBAL}),
+    "with nulls and outliers": (
+        ["if(h % 997 > 1, h % 3000, if(h % 2 > 0, null, -9999999999))"],
+        "i",
+        WHOLE,
+        {IN_BLOCK},
+    ),
+    "that move away": (["h % 3000 + if(i > {late}, 2000, 0)"], "h % 7", WHOLE, {IN_BLOCK, GLOBAL}),
+    "far apart": (["h % 3000 * 1000"], "h % 7", WHOLE, set()),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_keys(flow, sql, case):
     keys, values, batch_rows, kernels = CASES[case]
+    rows, batch_rows = flow.scaled(LONG) + 1234, flow.scaled(batch_rows)
+    keys = [key.format(late=rows * 3 // 4) for key in keys]
     names = [f"k{index}" for index in range(len(keys))]
     by = ", ".join(f"{name} = {key}" for name, key in zip(names, keys, strict=True))
     aggregates = ", ".join(" = ".join(item.split(" AS ")[::-1]) for item in AGGREGATES.split(", "))
     seen = trace(
         flow,
-        f"""flowsweepsrc axes="i = range({ROWS})" batch-rows={batch_rows} ! flowmap expr="h = {SCRAMBLED}, x = {values}"
+        f"""flowsweepsrc axes="i = range({rows})" batch-rows={batch_rows} ! flowmap expr="h = {SCRAMBLED}, x = {values}"
         ! flowreduce by="{by}" expr="{aggregates}" ! flowcsvenc ! fdsink""",
     )
     columns = ", ".join(f"{key} AS {name}" for name, key in zip(names, keys, strict=True))
     expected = sql(f"""SELECT {", ".join(names)}, {AGGREGATES}
-        FROM (SELECT {columns}, {values} AS x FROM (SELECT i, {SCRAMBLED} AS h FROM range({ROWS}) AS t(i)))
+        FROM (SELECT {columns}, {values} AS x FROM (SELECT i, {SCRAMBLED} AS h FROM range({rows}) AS t(i)))
         GROUP BY ALL ORDER BY {", ".join(names)}""")
     assert_table(from_csv(seen.stdout, ["i64"] * (len(keys) + 3) + ["f64"]), expected, rtol=1e-14)
     if flow.device != "cpu":
@@ -49,12 +55,13 @@ def test_keys(flow, sql, case):
 
 
 def test_keys_that_outgrow_the_records_beside_a_dense_table(flow):
-    """Each early key has 10,000 rows, and each late one has one."""
-    early, late = 3000 * 10_000, 6_000_000
-    actual = flow.table(f"""flowsweepsrc axes="i = range({early + late})" batch-rows=1e7
+    """Each early key has `repeats` rows, and each late one has one."""
+    repeats, late = flow.scaled(10_000), flow.scaled(6_000_000)
+    early = 3000 * repeats
+    actual = flow.table(f"""flowsweepsrc axes="i = range({early + late})" batch-rows={flow.scaled(10**7)}
         ! flowreduce by="k = i < {early} ? i % 3000 : i" expr="n = count(), total = sum(f32(2))"
         ! flowreduce by=n expr="keys = count(), keys_total = sum(k), total = sum(total)" """)
     assert actual.rows() == [
         (1, late, sum(range(early, early + late)), 2 * late),
-        (10_000, 3000, sum(range(3000)), 2 * early),
+        (repeats, 3000, sum(range(3000)), 2 * early),
     ]

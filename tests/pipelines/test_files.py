@@ -28,7 +28,7 @@ def running(flow, pipeline):
     with subprocess.Popen(
         ["gst-launch-1.0", "--no-fault", "-q", *shlex.split(pipeline)],
         cwd=flow.folder,
-        env={**flow.environment, "GST_FLOW_DEVICE": flow.device},
+        env=flow.environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

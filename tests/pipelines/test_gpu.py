@@ -21,9 +21,8 @@ PRINTED = ["total", str(sum(i * i for i in range(1000)))]
 def peak_mebibytes(gpu, command):
     """The most device memory that the driver charged to the process, and what the process printed."""
     query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
-    environment = {**gpu.environment, "GST_FLOW_DEVICE": gpu.device}
     samples = []
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=gpu.environment, stdout=subprocess.PIPE, text=True) as process:
         for _ in range(2000):
             if process.poll() is not None:
                 break
@@ -48,16 +47,16 @@ def test_a_long_sweep_needs_little_memory(gpu):
     assert peak - bare < 64
 
 
-def compiled_and_loaded(gpu, cache):
-    seen = trace(gpu, PIPELINE, XDG_CACHE_HOME=str(cache))
+def compiled_and_loaded(cuda, cache):
+    seen = trace(cuda, PIPELINE, XDG_CACHE_HOME=str(cache))
     assert seen.stdout.split() == PRINTED
     return seen.total("kernel", "compilations"), seen.total("kernel", "cache-loads")
 
 
-def test_a_second_run_compiles_nothing(gpu, tmp_path):
-    compiled, loaded = compiled_and_loaded(gpu, tmp_path / "cache")
+def test_a_second_run_compiles_nothing(cuda, tmp_path):
+    compiled, loaded = compiled_and_loaded(cuda, tmp_path / "cache")
     assert (compiled > 0, loaded) == (True, 0)
-    assert compiled_and_loaded(gpu, tmp_path / "cache") == (0, compiled)
+    assert compiled_and_loaded(cuda, tmp_path / "cache") == (0, compiled)
 
 
 DAMAGE = {
@@ -68,17 +67,17 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_entry_is_rebuilt(gpu, tmp_path, damage):
-    compiled, _ = compiled_and_loaded(gpu, tmp_path / "cache")
+def test_a_damaged_entry_is_rebuilt(cuda, tmp_path, damage):
+    compiled, _ = compiled_and_loaded(cuda, tmp_path / "cache")
     entries = [path for path in (tmp_path / "cache" / "gst-dataflow").rglob("*") if path.is_file()]
     assert len(entries) == compiled
     for entry in entries:
         entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
-    assert compiled_and_loaded(gpu, tmp_path / "cache") == (compiled, 0)
-    assert compiled_and_loaded(gpu, tmp_path / "cache") == (0, compiled)
+    assert compiled_and_loaded(cuda, tmp_path / "cache") == (compiled, 0)
+    assert compiled_and_loaded(cuda, tmp_path / "cache") == (0, compiled)
 
 
-def test_a_cache_that_cannot_be_written(gpu):
+def test_a_cache_that_cannot_be_written(cuda):
     """Below a file, since permissions would not stop root."""
-    compiled, loaded = compiled_and_loaded(gpu, gpu.write("file", "") / "cache")
+    compiled, loaded = compiled_and_loaded(cuda, cuda.write("file", "") / "cache")
     assert (compiled > 0, loaded) == (True, 0)

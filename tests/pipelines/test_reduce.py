@@ -109,16 +109,17 @@ def test_from_one_key_to_many(flow, keys, spacing):
 @pytest.mark.parametrize("by", ["k", "high = k // 1000, k"])
 def test_millions_of_keys(flow, by):
     """Too many rows to read back, so each column is weighted by its row's number, which tests the order too."""
-    actual = flow.table(f"""flowsweepsrc axes="i = range(4000000)" batch-rows=1e6
+    rows = flow.scaled(4_000_000)
+    actual = flow.table(f"""flowsweepsrc axes="i = range({rows})" batch-rows={rows // 4}
         ! flowmap expr="k = (i * i % 4294967291 % 5000011) * 1000003 - 2000000000000"
         ! flowreduce by="{by}" expr="n = count(), total = sum(i)"
         ! flowreduce expr="count(), sum(k * row()), sum(n * row()), sum(total * row())" """)
-    i = np.arange(4_000_000)
+    i = np.arange(rows)
     slot = i * i % 4294967291 % 5000011
     counts, totals = np.bincount(slot), np.bincount(slot, i).astype(np.int64)
     seen = np.flatnonzero(counts)
     weighted = [column @ np.arange(len(seen)) for column in (seen * 1000003 - 2 * 10**12, counts[seen], totals[seen])]
-    assert len(seen) > 2_000_000
+    assert len(seen) > rows // 2
     assert actual.rows() == [(len(seen), *weighted)]
 
 

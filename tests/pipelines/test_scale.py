@@ -31,9 +31,10 @@ def test_a_hundred_aggregates(flow, keys):
 def test_more_elements_than_a_gpu_has_streams(flow):
     step = 'flowmap expr="x = x * 3 + 1" fuse=false'
     steps = " ! ".join(step + (" ! queue" if index % 10 == 0 else "") for index in range(80))
-    actual = flow.table(f"""flowsweepsrc axes="x = range(1e6)" batch-rows=5e4 ! {steps}
+    rows = flow.scaled(10**6)
+    actual = flow.table(f"""flowsweepsrc axes="x = range({rows})" batch-rows={rows // 20} ! {steps}
         ! flowreduce expr="total = sum(x), last = last(x)" """)
-    x = np.arange(10**6)
+    x = np.arange(rows)
     for _ in range(80):
         x = x * 3 + 1
     assert actual.rows() == [(x.sum(), x[-1])]
@@ -42,7 +43,7 @@ def test_more_elements_than_a_gpu_has_streams(flow):
 @pytest.mark.parametrize("batch_rows", [10**8, 3 * 10**6, 10**5])
 def test_keys_outgrow_the_table_again_and_again(flow, batch_rows):
     """Key k has the rows k and n + k. The scrambled key's range tells nothing of how many there are."""
-    n = 6_000_000
+    n, batch_rows = flow.scaled(6_000_000), flow.scaled(batch_rows)
     actual = flow.table(f"""flowsweepsrc axes="i = range({2 * n})" batch-rows={batch_rows}
         ! flowreduce by="k = i % {n} * 6364136223846793005" expr="rows = count(), spread = var(i), late = last(i)"
         ! flowreduce expr="count(), min(rows), max(rows), min(spread), max(spread), sum(late * row())" """)

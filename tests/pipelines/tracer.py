@@ -1,11 +1,12 @@
-"""Reads what the flowstats tracer prints."""
+"""Reads what the flowstats tracer, and the emulator's log, print."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from harness import Flow
+from harness import Flow, Result
 
 
 @dataclass
@@ -25,7 +26,8 @@ class Trace:
 
 
 def trace(flow: Flow, pipeline: str, **env: str) -> Trace:
-    result = flow.succeed(pipeline, {"GST_TRACERS": "flowstats", **env})
+    tracers = ";".join(filter(None, ["flowstats", flow.environment.get("GST_TRACERS")]))
+    result = flow.succeed(pipeline, {"GST_TRACERS": tracers, **env})
     lines = defaultdict(list)
     for line in result.stderr.splitlines():
         if line.startswith("flowstats: "):
@@ -33,3 +35,8 @@ def trace(flow: Flow, pipeline: str, **env: str) -> Trace:
             lines[kind].append(dict(field.split("=", 1) for field in fields))
     assert lines["kernel"], f"the tracer saw no kernel:\n{result.stderr}"
     return Trace(result.stdout, lines)
+
+
+def logged_calls(result: Result) -> list[tuple[str, bool]]:
+    """With FLOW_EMULATOR_LOG=1: the name of each call to CUDA, and whether it failed."""
+    return [(name, bool(fails)) for name, fails in re.findall(r"emulator: call \d+ (\w+)( fails)?", result.stderr)]

@@ -1,0 +1,44 @@
+"""The environment in which tests use the build with AddressSanitizer and UBSan, and GStreamer's leak tracer."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from devices import ROOT
+
+BUILD = ROOT / "build" / "sanitized"
+# A status that no test expects.
+COMMON_OPTIONS = "exitcode=98"
+
+
+def find_runtime() -> str:
+    linked = subprocess.check_output(["ldd", BUILD / "plugins" / "libgstdataflow.so"], text=True)
+    return str(re.findall(r"libasan\S* => (\S+)", linked)[0])
+
+
+def write_shims(folder: Path) -> None:
+    """GStreamer's programs must load the sanitiser first. Shells and Python must not, since they leak."""
+    for name in ("gst-launch-1.0", "gst-inspect-1.0"):
+        command = shlex.join(["env", f"LD_PRELOAD={find_runtime()}", str(shutil.which(name))])
+        (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (folder / name).chmod(0o755)
+
+
+def variables(folder: Path) -> dict[str, str]:
+    """`folder` is for files that must last while the tests run."""
+    write_shims(folder)
+    return {
+        "PATH": os.pathsep.join([str(folder), str(BUILD / "tests" / "benchmarks"), os.environ["PATH"]]),
+        "GST_PLUGIN_PATH": os.pathsep.join([str(BUILD / "plugins"), str(BUILD / "tests" / "elements")]),
+        "GST_REGISTRY": str(folder / "registry.bin"),
+        "GST_REGISTRY_FORK": "no",
+        "GST_TRACERS": "leaks",
+        "G_SLICE": "always-malloc",
+        # Some tests ask for more memory than there is.
+        "ASAN_OPTIONS": f"{COMMON_OPTIONS}:allocator_may_return_null=1:detect_stack_use_after_return=1",
+        "UBSAN_OPTIONS": f"{COMMON_OPTIONS}:halt_on_error=1:print_stacktrace=1",
+        "LSAN_OPTIONS": f"{COMMON_OPTIONS}:print_suppressions=0:suppressions={ROOT / 'tests' / 'leaks.supp'}",
+    }
