@@ -1,0 +1,94 @@
+"""What the main pipelines ask of a GPU for each buffer, and at the end. Lost fusion or a new wait changes these.
+
+The tracer counts on any CUDA device. The emulator's log of the driver's calls shows that it leaves nothing out.
+"""
+
+import itertools
+from collections import Counter
+from typing import NamedTuple
+
+import pytest
+
+from tracer import logged_calls, trace
+
+BATCH_ROWS = 1000
+COLUMN_BYTES = 8 * BATCH_ROWS
+SELECTION_BYTES = 160  # says which rows a filter kept, so that row() survives
+
+
+class Cost(NamedTuple):
+    launches: int = 0
+    uploads: int = 0  # each is a column
+    downloads: tuple[int, ...] = ()  # the bytes of each
+    waits: int = 0
+
+
+FILE = f"flowfilesrc location=input.csv batch-rows={BATCH_ROWS}"
+SWEEP = f'flowsweepsrc axes="x = linspace(0, 1, {{buffers}}), y = range({BATCH_ROWS})" batch-rows={BATCH_ROWS}'
+MAPS = 'flowmap expr="z = 2 * x - y" {fuse} ! flowmap expr="w = abs(z) + 1" keep="w, y" {fuse}'
+FILTER = 'flowfilter expr="w >= 1" {fuse}'
+TOTAL = 'flowreduce expr="n = count(), total = sum(w)" ! flowcsvenc ! fakesink'
+GROUPS = 'flowreduce by="y % 7" expr="n = count(), total = sum(w)" ! flowcsvenc ! fakesink'
+ROWS = "flowmap keep=w ! flowcsvenc ! fakesink"
+
+# The elements, the cost of a buffer, and the launches and waits at the end.
+PIPELINES = {
+    "chain": ([FILE, MAPS, FILTER, TOTAL], Cost(1, uploads=2), (2, 1)),
+    "chain with queues": ([FILE, "queue", MAPS, "queue", FILTER, "queue", TOTAL], Cost(1, uploads=2), (2, 1)),
+    "groups": ([FILE, MAPS, FILTER, GROUPS], Cost(1, uploads=2), (1, 3)),
+    "sweep": ([SWEEP, MAPS, FILTER, TOTAL], Cost(1), (2, 1)),
+    "rows": ([FILE, MAPS, ROWS], Cost(1, 2, (COLUMN_BYTES,), waits=1), (0, 0)),
+    "filtered rows": ([FILE, MAPS, FILTER, ROWS], Cost(1, 2, (COLUMN_BYTES, SELECTION_BYTES), waits=2), (0, 0)),
+    "unfused chain": ([FILE, MAPS, FILTER, TOTAL], Cost(4, uploads=2, waits=1), (2, 4)),
+    "branches": ([FILE, MAPS, "tee name=t", "queue", f"{TOTAL} t.", "queue", GROUPS], Cost(2, uploads=2), (3, 4)),
+    "rows that nothing reads": ([FILE, MAPS, FILTER, "fakesink"], Cost(0, uploads=2), (0, 0)),
+}
+
+CALLS = {
+    "cuLaunchKernelEx": "launches",
+    "flow_radix_sort": "launches",
+    "cuMemsetD32Async": "launches",
+    "cuMemcpyDtoDAsync_v2": "launches",
+    "cuMemcpyHtoDAsync_v2": "uploads",
+    "cuMemcpyDtoHAsync_v2": "downloads",
+    "cuCtxSynchronize": "waits",
+    "cuStreamSynchronize": "waits",
+    "cuEventSynchronize": "waits",
+    "cuStreamQuery": "waits",
+}
+
+
+def describe(flow, name, buffers):
+    rows = range(buffers * BATCH_ROWS)
+    flow.source({"x": [row % 97 / 4 for row in rows], "y": [row % 89 for row in rows]})
+    return " ! ".join(PIPELINES[name][0]).format(buffers=buffers, fuse="fuse=false" if "unfused" in name else "")
+
+
+@pytest.mark.parametrize("name", [name for name in PIPELINES if PIPELINES[name][1].launches])
+def test_what_the_tracer_counts(cuda, name):
+    _, cost, at_end = PIPELINES[name]
+    seen = trace(cuda, describe(cuda, name, 6))
+    kernels = [line for line in seen.lines["kernel"] if line["device"] != "cpu"]
+    uploaded = sum(int(line["uploaded-bytes"]) for line in seen.lines["element"] if "src" in line["name"])
+    assert sum(int(line["launches"]) for line in kernels) == 6 * cost.launches
+    assert uploaded == 6 * cost.uploads * COLUMN_BYTES
+    assert seen.total("element", "downloaded-bytes") == 6 * sum(cost.downloads)
+    assert seen.total("element", "waits") == 6 * cost.waits
+    assert (sum(int(line["launches-at-eos"]) for line in kernels), seen.total("element", "waits-at-eos")) == at_end
+    assert seen.total("element", "downloaded-bytes-at-eos") < 1000
+
+
+def count_calls(emulator, pipeline):
+    result = emulator.succeed(pipeline, {"FLOW_EMULATOR_LOG": "1"})
+    counts = Counter()
+    for name, run in itertools.groupby(name for name, _ in logged_calls(result)):
+        counts[CALLS.get(name)] += 1 if name == "cuStreamQuery" else len(list(run))  # to poll is one wait
+    return counts
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_what_the_driver_is_asked_for_one_more_buffer(emulator, name):
+    more, fewer = (count_calls(emulator, describe(emulator, name, buffers)) for buffers in (9, 4))
+    cost = PIPELINES[name][1]
+    expected = cost._asdict() | {"downloads": len(cost.downloads)}
+    assert {field: (more[field] - fewer[field]) / 5 for field in expected} == expected

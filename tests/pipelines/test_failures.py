@@ -1,0 +1,113 @@
+"""Every call to CUDA in a pipeline fails in turn, on the emulator, which also finds device memory that is not freed."""
+
+import itertools
+import re
+
+import pytest
+
+from tracer import logged_calls
+
+FILE = "city,fare\nOslo,10\nBergen,\nOslo,2.5\nBodø,7\n"
+SOURCE = "flowfilesrc location=fares.csv batch-rows=2"
+SINK = "flowfilesink location=result.csv"
+
+# A pipeline, and what it must write.
+PIPELINES = {
+    "rows": (
+        f'{SOURCE} ! flowfilter expr="city != \'Bodø\'" fuse=false ! flowmap expr="fare = 2 * fare" ! {SINK}',
+        "city,fare\nOslo,20.0\nBergen,\nOslo,5.0\n",
+    ),
+    "total": (f'{SOURCE} ! flowreduce expr="n = count(), first = min(city)" ! {SINK}', "n,first\n4,Bergen\n"),
+    "groups": (
+        f'{SOURCE} ! flowreduce by=city expr="total = sum(fare)" ! {SINK}',
+        "city,total\nBergen,\nBodø,7.0\nOslo,12.5\n",
+    ),
+    "threads": (
+        f"""{SOURCE} ! queue ! flowmap expr="fare = -fare" fuse=false ! tee name=t
+            t. ! queue ! flowreduce expr="count()" ! fakesink
+            t. ! queue ! flowreduce expr="low = min(fare)" ! {SINK}""",
+        "low\n-10.0\n",
+    ),
+}
+# Enough keys to outgrow the table and be sorted on the device, and enough text to be uploaded through pinned memory.
+LARGE = (
+    f"""flowfilesrc location=numbers.csv ! flowreduce by="k = i * 1000003" ! flowreduce expr="n = count()" ! {SINK}""",
+    "n\n70000\n",
+)
+
+# The product has no way round these. A device that fails to start in the background is tried once more.
+ALLOCATIONS_AND_LAUNCHES = {
+    "cuMemAllocFromPoolAsync",
+    "cuMemHostAlloc",
+    "cuEventCreate",
+    "cuStreamCreate",
+    "cuModuleLoadData",
+    "nvrtcCompileProgram",
+    "cuLaunchKernelEx",
+    "flow_radix_sort",
+}
+
+
+def run_logged(emulator, pipeline, **settings):
+    emulator.write("fares.csv", FILE)
+    (emulator.folder / "result.csv").unlink(missing_ok=True)
+    # With no cache of kernels, every run makes the same calls.
+    env = {"XDG_CACHE_HOME": str(emulator.folder / "fares.csv"), "FLOW_EMULATOR_LOG": "1"}
+    result = emulator.run(pipeline, env | {f"FLOW_EMULATOR_{name}": str(value) for name, value in settings.items()})
+    return result, logged_calls(result)
+
+
+def check_outcome(emulator, result, calls, expected):
+    """One error and no file, or else the right file. Returns whether it was an error."""
+    errors, written = result.messages("ERROR"), emulator.folder / "result.csv"
+    failed = [name for name, fails in calls if fails]
+    story = f"after {failed[:3]}: {errors}"
+    if result.status == 0:
+        assert not errors, story
+        assert not ALLOCATIONS_AND_LAUNCHES.intersection(failed), story
+        assert written.read_text() == expected, story
+        return False
+    assert len(errors) == 1, story
+    assert re.match(r"flow\w+: .*(CUDA failed|Out of GPU memory|could not be compiled)", errors[0]), story
+    assert not written.exists() or written.read_text() == expected, story
+    assert not list(emulator.folder.glob(".*")), story
+    return True
+
+
+@pytest.mark.parametrize("way", ["FAIL_AT", "CRASH_AT"], ids=["one call fails", "the device dies"])
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_failure_at_every_call(emulator, name, way):
+    pipeline, expected = PIPELINES[name]
+    n_errors = 0
+    for number in itertools.count(1):
+        result, calls = run_logged(emulator, pipeline, **{way: number})
+        n_errors += check_outcome(emulator, result, calls, expected)
+        if len(calls) < number:
+            break
+    assert result.status == 0
+    assert n_errors >= sum(call in ALLOCATIONS_AND_LAUNCHES for call, _ in calls) > 10
+
+
+def test_a_failure_at_every_allocation_and_launch_of_a_large_reduction(emulator):
+    pipeline, expected = LARGE
+    emulator.write("numbers.csv", "i\n" + "".join(f"{number}\n" for number in range(70_000)))
+    result, calls = run_logged(emulator, pipeline)
+    assert not check_outcome(emulator, result, calls, expected)
+    assert ("flow_radix_sort", False) in calls
+    for number, (name, _) in enumerate(calls, 1):
+        if name in ALLOCATIONS_AND_LAUNCHES - {"cuEventCreate"}:
+            assert check_outcome(emulator, *run_logged(emulator, pipeline, FAIL_AT=number), expected)
+
+
+def test_auto_falls_back_to_the_cpu_if_the_gpu_does_not_start(emulator):
+    env = {"GST_FLOW_DEVICE": "auto", "FLOW_EMULATOR_FAIL_AT": "1", "GST_TRACERS": "flowstats"}
+    pipeline = 'flowsweepsrc axes="i = range(5)" ! flowreduce expr="s = sum(i)" ! flowcsvenc ! fdsink'
+    result = emulator.succeed(pipeline, env)
+    assert result.stdout.split() == ["s", "10"]
+    assert "device name=cpu" in result.stderr
+
+
+def test_a_stand_in_that_cannot_be_loaded(cpu):
+    env = {"GST_FLOW_DEVICE": "cuda", "GST_FLOW_CUDA_STAND_IN": "./absent.so"}
+    message = cpu.error('flowsweepsrc axes="i = range(5)" ! flowprint', env)
+    assert "absent.so" in message or "no CUDA back end" in message
