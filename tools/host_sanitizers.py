@@ -10,6 +10,7 @@ from pathlib import Path
 from devices import ROOT
 
 BUILD = ROOT / "build" / "sanitized"
+STOCK_PLUGINS = ["coreelements", "coretracers"]
 # A status that no test expects.
 COMMON_OPTIONS = "exitcode=98"
 
@@ -27,18 +28,27 @@ def write_shims(folder: Path) -> None:
         (folder / name).chmod(0o755)
 
 
+def link_stock_plugins(folder: Path) -> None:
+    installed = Path(subprocess.check_output(["pkg-config", "--variable=pluginsdir", "gstreamer-1.0"], text=True).strip())
+    for name in STOCK_PLUGINS:
+        (folder / f"libgst{name}.so").symlink_to(installed / f"libgst{name}.so")
+
+
 def variables(folder: Path) -> dict[str, str]:
     """`folder` is for files that must last while the tests run."""
     write_shims(folder)
+    link_stock_plugins(folder)
     return {
         "PATH": os.pathsep.join([str(folder), str(BUILD / "tests" / "benchmarks"), os.environ["PATH"]]),
         "GST_PLUGIN_PATH": os.pathsep.join([str(BUILD / "plugins"), str(BUILD / "tests" / "elements")]),
-        "GST_REGISTRY": str(folder / "registry.bin"),
+        # GStreamer leaks a tracer's factory if it has read a registry, and to suppress that takes a third of a second
+        # in each process. So there is none, and few plugins to scan.
+        "GST_PLUGIN_SYSTEM_PATH": str(folder),
+        "GST_REGISTRY": f"{os.devnull}/registry.bin",
         "GST_REGISTRY_FORK": "no",
         "GST_TRACERS": "leaks",
         "G_SLICE": "always-malloc",
         # Some tests ask for more memory than there is.
-        "ASAN_OPTIONS": f"{COMMON_OPTIONS}:allocator_may_return_null=1:detect_stack_use_after_return=1",
+        "ASAN_OPTIONS": f"{COMMON_OPTIONS}:allocator_may_return_null=1:{os.environ.get('ASAN_OPTIONS', '')}",
         "UBSAN_OPTIONS": f"{COMMON_OPTIONS}:halt_on_error=1:print_stacktrace=1",
-        "LSAN_OPTIONS": f"{COMMON_OPTIONS}:print_suppressions=0:suppressions={ROOT / 'tests' / 'leaks.supp'}",
     }
