@@ -53,5 +53,6 @@ subdir('plugins')
 subdir('tests/emulator')
 subdir('tests/check')
 subdir('tests/benchmarks')
+subdir('tests/elements')
 
 summary('CUDA back end', have_cuda, bool_yn: true)
