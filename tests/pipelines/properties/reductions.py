@@ -1,0 +1,85 @@
+"""Random flowreduce steps, with their oracle."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+
+from properties.aggregates import AGGREGATES, Aggregate, Groups
+from properties.columns import FLOATS, TYPES, Column, Frame
+from properties.expressions import KINDS, Expression, Scope
+from properties.step import Origin, Step, element, fresh_names
+
+_AGGREGATES = {aggregate.name: aggregate for aggregate in AGGREGATES}
+_KEYS = {f"key of {type_name}": type_name for type_name in TYPES}
+ENTRIES = list(_AGGREGATES)
+KEYED_ENTRIES = [*_KEYS, *_AGGREGATES]
+
+
+def _key(scope: Scope, entry: str) -> Expression:
+    candidates = [scope.draw([_KEYS[entry]], [0, 0, 2]) for _ in range(scope.random.choice([1, 3, 3]))]
+    # Several keys of many values would leave every row alone in its group.
+    return min(candidates, key=lambda each: (each.variety < 2, each.variety))
+
+
+def _aggregate(scope: Scope, groups: Groups, aggregate: Aggregate, insist: bool) -> tuple[Origin, Column]:
+    arguments = [
+        scope.draw(KINDS[kind], [0, 0, 1, 2], aggregate.takes_inexact and index == 0, insist)
+        for index, kind in enumerate(aggregate.arguments)
+    ]
+    result = aggregate.oracle(groups, *(argument.compute(scope.frame) for argument in arguments))
+    text = aggregate.template.format(*(argument.text for argument in arguments))
+    origin = Origin(text, _explain_group(groups, scope.explain(*arguments)))
+    is_telling = all(argument.variety > 1 for argument in arguments) and not (
+        result.bounds and result.bounds.allows_anything.all()
+    )
+    return origin, replace(result, is_weak=False, uses=frozenset([aggregate.name] if is_telling else []))
+
+
+def _explain_group(groups: Groups, explain_row: Callable[[int], str]) -> Callable[[int], str]:
+    def explain(group: int) -> str:
+        rows = np.flatnonzero(groups.numbers == group)
+        return f"{len(rows)} rows: " + "; ".join(map(explain_row, rows[:6].tolist()))
+
+    return explain
+
+
+def _reduce(random: Random, frame: Frame, key_entries: Sequence[str], entries: Sequence[str]) -> Step:
+    scope = Scope(random, frame)
+    keys = [_key(scope, entry) for entry in key_entries]
+    key_columns = [key.compute(frame) for key in keys]
+    groups = Groups.by(key_columns, frame.rows)
+    columns, origins = {}, {}
+    for name, entry, key, column in zip(fresh_names(frame, "k"), key_entries, keys, key_columns, strict=False):
+        first = groups.pick(column, np.arange(frame.rows), column.valid)
+        values = first.values + 0 if first.type in FLOATS else first.values  # the key of both zeros is 0.0
+        columns[name] = Column(first.type, values, first.valid, uses=frozenset([entry] if key.variety > 1 else []))
+        origins[name] = Origin(key.text, _explain_group(groups, scope.explain(key)))
+    by = {name: origin.text for name, origin in origins.items()}
+
+    aggregates = [_AGGREGATES[entry] for entry in entries if entry in _AGGREGATES]
+    aggregates += random.choices(AGGREGATES, k=random.choice([0 if keys else 1, 3, 6, 9]) - len(aggregates))
+    names = fresh_names(frame, "a")
+    for aggregate, name in zip(aggregates, names, strict=False):
+        origins[name], columns[name] = _aggregate(scope, groups, aggregate, insist=aggregate.name in entries)
+    if aggregates:
+        # To a scope, a call of an aggregate is one more column, named by its text.
+        calls = {origins[name].text: column for name, column in columns.items() if name not in by}
+        outside = Scope(random, Frame.of(columns | calls), scope.parameters, has_positions=False)
+        for _, name in zip(range(random.randint(0, 2)), names, strict=False):
+            expression = outside.draw(KINDS["any"], [1, 2], may_be_inexact=True)
+            origins[name] = Origin(expression.text, outside.explain(expression))
+            columns[name] = outside.define(name, expression)
+    items = {name: origin.text for name, origin in origins.items() if name not in by}
+    parameters = scope.parameters_in(*by.values(), *items.values())
+    return Step(element("flowreduce", by=by, expr=items, params=parameters), Frame.of(columns), origins)
+
+
+def reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
+    return _reduce(random, frame, [], entries)
+
+
+def keyed_reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
+    keys = [entry for entry in entries if entry in _KEYS] or random.choices(list(_KEYS), k=random.choice([1, 1, 2, 3]))
+    return _reduce(random, frame, random.sample(keys, len(keys)), entries)
