@@ -116,7 +116,8 @@ static gboolean check_timestamp_text(FlowProgram *program, const FlowValue *valu
 }
 
 gboolean flow_value_convert(FlowProgram *program, FlowValue *value, FlowType type, GError **error) {
-  if (value->type == FLOW_TYPE_STRING && type == FLOW_TYPE_TIMESTAMP && !check_timestamp_text(program, value, error))
+  gboolean is_time_text = value->type == FLOW_TYPE_STRING && type == FLOW_TYPE_TIMESTAMP;
+  if (is_time_text && !value->reads_item && !check_timestamp_text(program, value, error))
     return FALSE;
   *value = flow_value_cast(program, *value, type);
   return TRUE;

@@ -101,6 +101,7 @@ gboolean flow_function_call(FlowProgram *program, const char *name, const FlowSy
     if (!check_argument(&call, &arguments[i], function->arguments[MIN(i, n_kinds - 1)]))
       return FALSE;
     call.result.is_weak &= arguments[i].is_weak;
+    call.result.reads_item |= arguments[i].reads_item;
   }
   if (!function->lower(&call))
     return FALSE;

@@ -80,7 +80,7 @@ gboolean flow_program_get_constant(const FlowProgram *program, const FlowValue *
 }
 
 void flow_program_define(FlowProgram *program, const char *name, FlowValue value) {
-  FlowValue column = {.type = value.type, .term = value.term, .dictionary = value.dictionary};
+  FlowValue column = {.type = value.type, .term = value.term, .dictionary = value.dictionary, .reads_item = TRUE};
   g_hash_table_insert(program->definitions, g_strdup(name), g_memdup2(&column, sizeof column));
 }
 

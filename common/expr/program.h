@@ -27,6 +27,7 @@ typedef struct {
   guint dictionary;        /* of a string: the step that gives it */
   gboolean is_weak;        /* made of literals and parameters alone, so it leaves an f32 as it is */
   gboolean is_untyped;     /* a bare `null`: an i64 unless it is wanted as something else */
+  gboolean reads_item;     /* made from an earlier item, which is a column even if its value is known */
   const FlowSyntax *place; /* for errors */
 } FlowValue;
 

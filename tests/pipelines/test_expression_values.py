@@ -146,6 +146,14 @@ def test_items_replace_in_place_and_see_earlier_ones(flow):
     assert_table(table, {"r": [2], "g": [2], "b": [3], "x": [4], "b+ 1": [4]})
 
 
+def test_an_earlier_item_is_a_column_even_if_it_is_constant(flow):
+    items = "width = 0, word = 'soon', named = text, a = time_bucket(width, t), b = time_bucket(width - 1, t)"
+    items += ", c = t < word, d = t - upper(word), e = coalesce(named, t)"
+    source = flow.source({"t": [5]}, {"t": "timestamp"})
+    table = flow.table(f"""{source} ! flowmap expr="{items}" params="text = 'later'" keep="a, b, c, d, e" """)
+    assert table.rows() == [(None, None, None, None, 5)]
+
+
 def test_keep_selects_and_orders(flow):
     source = flow.source({"a": [1], "Fare (USD)": [2], "s": ["x"]})
     assert_table(flow.table(f"""{source} ! flowmap keep="s, col('Fare (USD)')" """), {"s": ["x"], "Fare (USD)": [2]})

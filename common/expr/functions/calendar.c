@@ -45,7 +45,7 @@ static gboolean lower_time_bucket(FlowCall *call) {
   FlowRef is_positive = flow_call_binary(call, FLOW_OP_LESS, flow_call_number(call, FLOW_TYPE_F64, 0),
                                          flow_call_argument(call, 0, FLOW_TYPE_F64));
   FlowConstant known = {0};
-  if (flow_program_get_constant(call->program, width, &known) && !known.is_null &&
+  if (!width->reads_item && flow_program_get_constant(call->program, width, &known) && !known.is_null &&
       !flow_node_is_true(flow_builder_node(call->program->builder, is_positive)))
     return flow_syntax_fail(width->place, call->error, "The width of a bucket must be above zero.");
   flow_call_require(call, is_positive);
