@@ -36,9 +36,11 @@ _PLANS = [
     Plan([1, 1, 2, 3], [_ANY, _ANY]),
     Plan(_SMALL, ["emptying filter", "reduce", "map"]),
     Plan(_SMALL, ["keyed reduce", "filter", "map"]),
+    # These come from sweeps, since a file would be slow to write. With fuse=false, the map gives them stored columns.
     Plan(_LARGE, ["map", "filter"]),
     Plan(_LARGE, ["map", "reduce"], _FOLDS),
     Plan(_LARGE, ["map", "keyed reduce"], _FOLDS),
+    Plan(_LARGE, ["map", "keyed reduce"], [*_FOLDS, "key of many values"]),
     *(
         Plan(_SMALL, [_ANY, name], kind.entries[share :: kind.seeds])
         for name, kind in STEPS.items()
@@ -76,17 +78,17 @@ class Case:
 
         batches = 1 if is_large else random.randint(1, 3)
         elements = [f"{self.source.text} batch-rows={max(1, math.ceil(rows / batches))}", cutter()]
-        for index, step in enumerate(self.steps):
-            # A file of so many rows would be slow to write, so wide kernels get their stored columns from a map.
-            is_stored = not is_fused or (is_large and index == 0 and self.seed // len(_PLANS) % 2 == 0)
-            elements.append(step.text + (" fuse=false" if step.has_fuse and is_stored else ""))
+        for step in self.steps:
+            elements.append(step.text + (" fuse=false" if step.has_fuse and not is_fused else ""))
             elements += [extra for extra in (cutter(), "queue") if random.random() < 0.3]
         return " ! ".join(elements)
 
 
 def _draw(random: Random, seed: int, plan: Plan) -> Case:
     rows = random.choice(plan.sizes)
-    source = (sweep_source if rows > NARROW_ROWS or random.random() < 0.25 else file_source)(random, rows)
+    # A small sweep has too few columns that vary to use a plan's entries.
+    is_sweep = rows > NARROW_ROWS or (random.random() < 0.3 and (rows > 500 or not plan.entries))
+    source = (sweep_source if is_sweep else file_source)(random, rows)
     names = list(plan.steps)
     # The default seeds keep to short chains, since each step is a kernel to compile.
     for _ in range(0 if seed in DEFAULT_SEEDS else random.randint(0, 2)):

@@ -124,9 +124,9 @@ FUNCTIONS = [
     Function("normcdf({})", "number -> float", maths.approximate(maths.normcdf, maths.normcdf_ulps), INEXACT),
     Function("atan2({}, {})", "number number -> float", maths.approximate(np.arctan2), INEXACT),
     Function("hypot({}, {})", "number number -> float", maths.approximate(np.hypot), INEXACT),
-    Function("pow({}, {})", "number number -> float", maths.approximate(np.power), INEXACT),
-    Function("{} ** {}", "float number -> float", maths.approximate(np.power), INEXACT),
-    Function("{} ** {}", "number negative -> float", maths.approximate(np.power), INEXACT),
+    Function("pow({}, {})", "number number -> float", maths.approximate(maths.power), INEXACT),
+    Function("{} ** {}", "float number -> float", maths.approximate(maths.power), INEXACT),
+    Function("{} ** {}", "number negative -> float", maths.approximate(maths.power), INEXACT),
     # Timestamps
     *(Function(name + "({})", "timestamp -> i64", oracle) for name, oracle in _CALENDAR.items()),
     Function("{} + {}", "timestamp number -> timestamp", time_arithmetic(np.add, "timestamp")),

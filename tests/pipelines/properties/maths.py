@@ -20,6 +20,11 @@ erf = np.vectorize(math.erf, [np.longdouble])
 erfc = np.vectorize(math.erfc, [np.longdouble])
 
 
+def power(bases: Array, exponents: Array) -> Any:
+    """glibc's powl takes -inf to the power -2^63 for inf, though it is 0."""
+    return np.where(np.isinf(bases), bases.astype(np.float64) ** exponents.astype(np.float64), bases**exponents)
+
+
 def normcdf(values: Array) -> Any:
     """The second term undoes, to first order, the rounding of erfc's argument to f64."""
     exact = -np.clip(values, -50, 50) / np.sqrt(np.longdouble(2))

@@ -12,13 +12,26 @@ from properties.expressions import KINDS, Expression, Scope
 from properties.step import Origin, Step, element, fresh_names
 
 _AGGREGATES = {aggregate.name: aggregate for aggregate in AGGREGATES}
-_KEYS = {f"key of {type_name}": type_name for type_name in TYPES}
+_TYPED_KEYS = {f"key of {type_name}": type_name for type_name in TYPES}
+_KEYS = [*_TYPED_KEYS, "key of many values"]
 ENTRIES = list(_AGGREGATES)
 KEYED_ENTRIES = [*_KEYS, *_AGGREGATES]
 
 
+def _scattered_key(frame: Frame) -> Expression:
+    """Enough groups to outgrow the first tables, with a few rows far apart in each."""
+    count = frame.rows // 4 + 1
+
+    def compute(rows: Frame) -> Column:
+        return Column("i64", rows.positions * 7919 % count, np.ones(rows.rows, bool))
+
+    return Expression(f"row() * 7919 % {count}", compute, compute(frame), frozenset(["row()"]))
+
+
 def _key(scope: Scope, entry: str) -> Expression:
-    candidates = [scope.draw([_KEYS[entry]], [0, 0, 2]) for _ in range(scope.random.choice([1, 3, 3]))]
+    if entry not in _TYPED_KEYS:
+        return _scattered_key(scope.frame)
+    candidates = [scope.draw([_TYPED_KEYS[entry]], [0, 0, 2]) for _ in range(scope.random.choice([1, 3, 3]))]
     # Several keys of many values would leave every row alone in its group.
     return min(candidates, key=lambda each: (each.variety < 2, each.variety))
 
@@ -81,5 +94,5 @@ def reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
 
 
 def keyed_reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
-    keys = [entry for entry in entries if entry in _KEYS] or random.choices(list(_KEYS), k=random.choice([1, 1, 2, 3]))
+    keys = [entry for entry in entries if entry in _KEYS] or random.choices(_KEYS, k=random.choice([1, 1, 2, 3]))
     return _reduce(random, frame, random.sample(keys, len(keys)), entries)

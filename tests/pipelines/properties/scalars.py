@@ -150,13 +150,14 @@ def greatest(*arguments: Column) -> Column:
 
 def clamp(*arguments: Column) -> Column:
     value, low, high = _unify(*arguments)
-    return _replace_where(_is_nan(value), least(greatest(value, low), high), value)
+    raised = greatest(value, low)
+    return _replace_where(_is_nan(raised), least(raised, high), raised)
 
 
 def time_arithmetic(function: Callable[..., Any], type_name: str) -> Oracle:
     def oracle(*arguments: Column) -> Column:
-        sides = [cast(side, "timestamp") if side.type in ("string", *FLOATS) else side for side in arguments]
-        return strict(type_name, function(*(side.values.astype(np.int64) for side in sides)), *sides)
+        sides = [cast(side, "timestamp") for side in arguments]
+        return strict(type_name, function(*(side.values for side in sides)), *sides)
 
     return oracle
 
