@@ -173,7 +173,7 @@ class Scope:
         return Expression(text, compute, compute(self._sample), needs_brackets=text.startswith("-"))
 
     def _argument(self, kind: str) -> Expression:
-        """The kinds for which a type is not enough, since a literal means something else or may be an error."""
+        """The kinds for which a type is not enough, since a literal there has rules or code of its own."""
         choose = self.random.choice
         match kind:
             case "row":
@@ -182,6 +182,10 @@ class Scope:
                 return self._constant(None, may_be_parameter=False)
             case "negative":
                 return self._constant(choose([-1, -2, -3, -40]), may_be_parameter=False)
+            case "fraction":
+                return self._constant(choose([0.1, 0.7, -1 / 3, math.pi]), may_be_parameter=False)
+            case "divisor":
+                return self._constant(choose([-7, -4, -1, 2, 3, 7, 10, 64, 1000, 2**32 + 1, 2**63 - 1]))
             case "part":
                 return self._constant(choose(["", "a", "app", "b", "é", "本", "1", "'"]))
             case "exponent":

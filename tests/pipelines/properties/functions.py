@@ -21,7 +21,7 @@ class Accuracy(Enum):
 @dataclass(frozen=True)
 class Function:
     template: str
-    signature: str  # the kinds of the arguments and of the result, which expressions.py lists
+    signature: str  # the kinds of the arguments and of the result, as in `KINDS` and `Scope._argument`
     oracle: Oracle
     accuracy: Accuracy = Accuracy.EXACT
 
@@ -78,8 +78,12 @@ FUNCTIONS = [
     Function("{} / {}", "number number -> float", floating(np.divide)),
     Function("{} // {}", "number number -> number", scalars.division(np.floor_divide)),
     Function("{} % {}", "number number -> number", scalars.division(np.remainder)),
+    Function("{} / {}", "f32 fraction -> f32", floating(np.divide)),
+    Function("{} * {}", "f32 f64 -> float", arithmetic(np.multiply), MONOTONE),
     Function("{} // {}", "integer integer -> integer", scalars.division(np.floor_divide)),
     Function("{} % {}", "integer integer -> integer", scalars.division(np.remainder)),
+    Function("{} // {}", "integer divisor -> integer", scalars.division(np.floor_divide)),
+    Function("{} % {}", "integer divisor -> integer", scalars.division(np.remainder)),
     Function("{} + {}", "number null -> number", arithmetic(np.add)),
     Function("-{}", "number -> number", arithmetic(np.negative), MONOTONE),
     Function("+{}", "number -> number", arithmetic(np.positive), MONOTONE),
