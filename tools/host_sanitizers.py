@@ -29,7 +29,9 @@ def write_shims(folder: Path) -> None:
 
 
 def link_stock_plugins(folder: Path) -> None:
-    installed = Path(subprocess.check_output(["pkg-config", "--variable=pluginsdir", "gstreamer-1.0"], text=True).strip())
+    installed = Path(
+        subprocess.check_output(["pkg-config", "--variable=pluginsdir", "gstreamer-1.0"], text=True).strip()
+    )
     for name in STOCK_PLUGINS:
         (folder / f"libgst{name}.so").symlink_to(installed / f"libgst{name}.so")
 
@@ -41,8 +43,7 @@ def variables(folder: Path) -> dict[str, str]:
     return {
         "PATH": os.pathsep.join([str(folder), str(BUILD / "tests" / "benchmarks"), os.environ["PATH"]]),
         "GST_PLUGIN_PATH": os.pathsep.join([str(BUILD / "plugins"), str(BUILD / "tests" / "elements")]),
-        # GStreamer leaks a tracer's factory if it has read a registry, and to suppress that takes a third of a second
-        # in each process. So there is none, and few plugins to scan.
+        # With no registry every process loads tests/elements/tracer-keeper.c, and every other plugin, so there are few.
         "GST_PLUGIN_SYSTEM_PATH": str(folder),
         "GST_REGISTRY": f"{os.devnull}/registry.bin",
         "GST_REGISTRY_FORK": "no",

@@ -53,10 +53,12 @@ static void exhaust_memory(GError **error) {
   g_autofree char *usage = NULL;
   struct rlimit limit;
   g_assert_true(g_file_get_contents("/proc/self/statm", &usage, NULL, NULL) && getrlimit(RLIMIT_AS, &limit) == 0);
+  struct rlimit original = limit;
   limit.rlim_cur = g_ascii_strtoull(usage, NULL, 10) * (guint64)sysconf(_SC_PAGESIZE) + (64 << 20);
   g_assert_true(setrlimit(RLIMIT_AS, &limit) == 0);
   backend->reducer_add(reducer, &view, G_MAXINT64, error);
   backend->reducer_free(reducer);
+  g_assert_true(setrlimit(RLIMIT_AS, &original) == 0);
 }
 
 static int probe(const char *mode) {

@@ -1,7 +1,9 @@
 #include "tests/emulator/meetings.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_LANES(lane, mask)                                                                                          \
   for (guint32 rest = (mask), lane = 0; rest && ((lane) = (guint32)__builtin_ctz(rest), TRUE); rest &= rest - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static guint64 stop_in_warp(Stop stop, guint32 mask, guint64 value) {
   if (!(mask >> emulator_registers.thread.x % WARP & 1))

@@ -186,6 +186,7 @@ void run_grid(const Grid *launched) {
   launch =
       (__typeof__(launch)){random_below(N_POLICIES),
                            .n_resident = MIN(grid->blocks, multiprocessors * blocks_per_multiprocessor(grid->threads))};
+  g_assert(launch.n_resident > 0);
   turns = (__typeof__(turns)){0};
   emulator_registers = (EmulatorRegisters){.block_size = {grid->threads, 1, 1}, .grid_size = {grid->blocks, 1, 1}};
   for (guint i = 0; i < launch.n_resident; i++)
