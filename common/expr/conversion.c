@@ -133,7 +133,8 @@ gboolean flow_values_unify(FlowProgram *program, FlowValue *values, guint count,
 
 gboolean flow_value_as_integer(FlowProgram *program, FlowValue *value) {
   FlowScalar constant = {0};
-  if (flow_type_is_float(value->type) && flow_program_node_constant(program, value->term.value, &constant)) {
+  if (flow_type_is_float(value->type) && !value->reads_item &&
+      flow_program_node_constant(program, value->term.value, &constant)) {
     double number = flow_op_compute_cast(FLOW_TYPE_F64, value->type, constant).f64;
     if (number == floor(number) && fabs(number) < 0x1p63)
       *value = flow_value_cast(program, *value, FLOW_TYPE_I64);

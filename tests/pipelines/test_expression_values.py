@@ -154,6 +154,11 @@ def test_an_earlier_item_is_a_column_even_if_it_is_constant(flow):
     assert table.rows() == [(None, None, None, None, 5)]
 
 
+def test_a_whole_float_in_an_earlier_item_stays_a_float(flow):
+    table = flow.table('flowsweepsrc axes="i = 1234" ! flowmap expr="w = 1e3, a = time_bucket(w, i)" keep=a')
+    assert (table.rows(), table.types) == ([(1000.0,)], {"a": "f64"})
+
+
 def test_keep_selects_and_orders(flow):
     source = flow.source({"a": [1], "Fare (USD)": [2], "s": ["x"]})
     assert_table(flow.table(f"""{source} ! flowmap keep="s, col('Fare (USD)')" """), {"s": ["x"], "Fare (USD)": [2]})
