@@ -157,6 +157,7 @@ build_tests() {
   wants_emulator=1
   install_packages libboost-context-dev
   build_project all
+  GST_PLUGIN_PATH+=:$build/tests/elements
 }
 
 # After build_tests.

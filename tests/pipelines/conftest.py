@@ -41,7 +41,7 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
     folder = tmp_path_factory.getbasetemp()
     shared_by_workers = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     variables = {
-        "GST_PLUGIN_PATH": str(ROOT / "build" / "plugins"),
+        "GST_PLUGIN_PATH": f"{ROOT}/build/plugins{os.pathsep}{ROOT}/build/tests/elements",
         "GST_REGISTRY": str(folder / "registry.bin"),
         "XDG_CACHE_HOME": str(shared_by_workers / "cache"),
         **os.environ,

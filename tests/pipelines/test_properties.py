@@ -3,7 +3,6 @@
 FLOW_TEST_SEEDS picks the seeds, as in `7`, `100-400` or `3,20-29`.
 """
 
-import dataclasses
 import os
 import re
 
@@ -23,13 +22,9 @@ def chosen_seeds():
     return [seed for ends in spans for seed in range(int(ends[0]), int(ends[-1]) + 1)] or DEFAULT_SEEDS
 
 
-def with_test_elements(flow):
-    path = os.pathsep.join([flow.environment["GST_PLUGIN_PATH"], str(ROOT / "build" / "tests" / "elements")])
-    return dataclasses.replace(flow, environment={**flow.environment, "GST_PLUGIN_PATH": path})
-
-
 def command(flow, case, is_fused):
-    variables = f"GST_PLUGIN_PATH={flow.environment['GST_PLUGIN_PATH']} GST_FLOW_DEVICE={flow.device}"
+    names = ["GST_PLUGIN_PATH", "GST_FLOW_DEVICE", "GST_FLOW_CUDA_STAND_IN"]
+    variables = " ".join(f"{name}={flow.environment[name]}" for name in names)
     return f"cd {flow.folder}; {variables} gst-launch-1.0 -q {case.pipeline(is_fused)} ! flowprint"
 
 
@@ -52,7 +47,6 @@ def find_faults(case, runs):
 @pytest.mark.parametrize("seed", chosen_seeds())
 def test_a_random_pipeline(flow, cpu, seed):
     case = make_case(seed)
-    flow, cpu = with_test_elements(flow), with_test_elements(cpu)
     if case.source.file:
         flow.write(FILE_NAME, case.source.file)
     runs = [(flow, True), (flow, False), *([] if flow.device == "cpu" else [(cpu, True)])]
@@ -97,7 +91,6 @@ def test_everything_documented_is_generated_or_left_out(heading, table, left_out
 
 
 def test_the_cutter_makes_uneven_slices_and_keeps_fusion(cpu):
-    cpu = with_test_elements(cpu)
     pipeline = 'flowsweepsrc axes="i = range(1000)" batch-rows=100 ! flowmap expr="j = 2 * i" ! flowtestcut seed=1'
     seen = trace(cpu, f'{pipeline} ! flowreduce expr="sum(j)" ! flowcsvenc header=false ! fdsink')
     assert seen.stdout == "999000\n"
