@@ -161,7 +161,6 @@ FLOW_BINARY_MATHS(FLOW_DEFINE_BINARY_MATHS)
 #define FLOW_FLOAT_OPERATIONS(T, f)                                                                                    \
   FLOW_COMPARISONS(T)                                                                                                  \
   FLOW_UNARY(negate, T, -a)                                                                                            \
-  FLOW_UNARY(absolute, T, fabs##f(a))                                                                                  \
   FLOW_UNARY(floor, T, floor##f(a))                                                                                    \
   FLOW_UNARY(ceil, T, ceil##f(a))                                                                                      \
   FLOW_UNARY(round, T, round##f(a))                                                                                    \
@@ -186,6 +185,9 @@ FLOW_BINARY_MATHS(FLOW_DEFINE_BINARY_MATHS)
   }
 FLOW_FLOAT_OPERATIONS(f32, f)
 FLOW_FLOAT_OPERATIONS(f64, )
+/* Not fabs(): CUDA 13.0's assembler takes `fabsf(a) >= 0` to be true even of NaN, and so may `(float)fabs(a) >= 0`. */
+FLOW_UNARY(absolute, f32, flow_f32_from_bits(flow_u32_from_bits(a) << 1 >> 1))
+FLOW_UNARY(absolute, f64, flow_f64_from_bits(flow_u64_from_bits(a) << 1 >> 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A selection records which rows a compaction kept. Each span of 256 input rows has five 64-bit words: the number of

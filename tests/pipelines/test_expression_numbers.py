@@ -182,6 +182,15 @@ def test_maths_functions(flow, type_name, rtol):
     assert_table(table, expected, rtol=rtol)
 
 
+@pytest.mark.parametrize("type_name", FLOAT_TYPES)
+@pytest.mark.parametrize("magnitude", ["abs(a)", "f32(abs(a))", "f64(abs(a))", "max(abs(a), 2)"])
+def test_the_magnitude_of_nan_is_not_at_least_zero(flow, type_name, magnitude):
+    """A compiler may know that a magnitude is never negative, and forget NaN."""
+    source = flow.source({"a": [-2.5, math.nan]}, {"a": type_name})
+    tests = [f"{magnitude} >= 0", f"{magnitude} > -1", f"-{magnitude} <= 1"]
+    check(flow, source, {magnitude: [2.5, math.nan]} | {f"f64({test})": [1, 0] for test in tests})
+
+
 def test_powers_that_are_floats(flow):
     expected = {
         "a ** -2": [0.25, 0.01],
