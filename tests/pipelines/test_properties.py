@@ -39,7 +39,8 @@ def find_faults(case, runs):
         if faults := against_oracle(tables[-1], case.last):
             return [command(flow, case, is_fused), *faults]
     for run, table in zip(runs[1:], tables[1:], strict=True):
-        if faults := between_runs(tables[0], table, case.last, is_one_device=run[0].device == runs[0][0].device):
+        devices = {run[0].device, runs[0][0].device, *(["cpu"] if case.makes_rows_from_none else [])}
+        if faults := between_runs(tables[0], table, case.last, is_one_device=len(devices) == 1):
             return [*(command(flow, case, is_fused) for flow, is_fused in (runs[0], run)), *faults]
     return []
 

@@ -1,6 +1,7 @@
 """From a seed to a pipeline."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -60,6 +61,11 @@ class Case:
     @property
     def last(self) -> Step:
         return [self.source, *self.steps][-1]
+
+    @property
+    def makes_rows_from_none(self) -> bool:
+        """A step that gets no batch has no device to follow, so from there on a run may be on the CPU."""
+        return any(a.output.rows == 0 < b.output.rows for a, b in itertools.pairwise([self.source, *self.steps]))
 
     @property
     def uses(self) -> frozenset[str]:
