@@ -21,9 +21,9 @@ def find_runtime() -> str:
 
 
 def write_shims(folder: Path) -> None:
-    """GStreamer's programs must load the sanitiser first. Shells and Python must not, since they leak."""
-    for name in ("gst-launch-1.0", "gst-inspect-1.0"):
-        command = shlex.join(["env", f"LD_PRELOAD={find_runtime()}", str(shutil.which(name))])
+    """GStreamer's programs must load the sanitiser first. Shells, Python and gst-inspect-1.0 leak by themselves."""
+    for name, settings in [("gst-launch-1.0", []), ("gst-inspect-1.0", ["LSAN_OPTIONS=detect_leaks=0"])]:
+        command = shlex.join(["env", f"LD_PRELOAD={find_runtime()}", *settings, str(shutil.which(name))])
         (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / name).chmod(0o755)
 
