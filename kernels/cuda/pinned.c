@@ -4,16 +4,19 @@ enum { MOST_STAGING = 16, MAILBOXES_AT_ONCE = 16, POLLS_PER_QUERY = 1 << 16 };
 
 /* Cuts one allocation into `count` pieces at the head of `home`. */
 static gboolean add_pieces(FlowGpu *gpu, GQueue *home, guint count, gsize size, GError **error) {
+  CUevent events[MAILBOXES_AT_ONCE] = {0};
   void *data = NULL;
-  if (!FLOW_CUDA(error, cuMemHostAlloc, &data, count * size, CU_MEMHOSTALLOC_DEVICEMAP))
-    return FALSE;
-  for (guint i = 0; i < count; i++) {
-    FlowPinned piece = {gpu, home, (char *)data + i * size, NULL};
-    if (!FLOW_CUDA(error, cuEventCreate, &piece.event, CU_EVENT_DISABLE_TIMING))
-      return FALSE;
-    g_queue_push_head(home, g_memdup2(&piece, sizeof piece));
-  }
-  return TRUE;
+  gboolean ok = TRUE;
+  for (guint i = 0; ok && i < count; i++)
+    ok = FLOW_CUDA(error, cuEventCreate, &events[i], CU_EVENT_DISABLE_TIMING);
+  ok = ok && FLOW_CUDA(error, cuMemHostAlloc, &data, count * size, CU_MEMHOSTALLOC_DEVICEMAP);
+  for (guint i = 0; i < count; i++)
+    if (ok)
+      g_queue_push_head(home,
+                        g_memdup2(&(FlowPinned){gpu, home, (char *)data + i * size, events[i]}, sizeof(FlowPinned)));
+    else
+      g_clear_pointer(&events[i], flow_driver.cuEventDestroy);
+  return ok;
 }
 
 static gboolean oldest_is_free(GQueue *home) {
