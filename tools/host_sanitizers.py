@@ -11,8 +11,12 @@ from devices import ROOT
 
 BUILD = ROOT / "build" / "sanitized"
 STOCK_PLUGINS = ["coreelements", "coretracers"]
-# A status that no test expects.
-COMMON_OPTIONS = "exitcode=98"
+EXIT = "exitcode=98"  # a status that no test expects
+ADDRESS_OPTIONS = [
+    EXIT,
+    "allocator_may_return_null=1",  # some tests ask for more memory than there is
+    "intercept_tls_get_addr=0",  # GCC 12's guess at the thread-local storage of plugins crashes the search for leaks
+]
 
 
 def find_runtime() -> str:
@@ -48,8 +52,8 @@ def variables(folder: Path) -> dict[str, str]:
         "GST_REGISTRY": f"{os.devnull}/registry.bin",
         "GST_REGISTRY_FORK": "no",
         "GST_TRACERS": "leaks",
+        "FLOW_TEST_SANITIZED": "1",
         "G_SLICE": "always-malloc",
-        # Some tests ask for more memory than there is.
-        "ASAN_OPTIONS": f"{COMMON_OPTIONS}:allocator_may_return_null=1:{os.environ.get('ASAN_OPTIONS', '')}",
-        "UBSAN_OPTIONS": f"{COMMON_OPTIONS}:halt_on_error=1:print_stacktrace=1",
+        "ASAN_OPTIONS": ":".join([*ADDRESS_OPTIONS, os.environ.get("ASAN_OPTIONS", "")]),
+        "UBSAN_OPTIONS": f"{EXIT}:halt_on_error=1:print_stacktrace=1",
     }

@@ -190,8 +190,8 @@ def test_nan_in_min(flow, gap):
 
 
 def test_more_rows_than_32_bits_count(flow):
-    if flow.is_emulated:
-        pytest.skip("too many rows for the emulator")
+    if flow.is_emulated or "FLOW_TEST_SANITIZED" in flow.environment:
+        pytest.skip("too many rows for the emulator, and for the host's sanitisers")
     actual = flow.table("""flowsweepsrc axes="i = range(4294968296)" ! flowmap expr="x = if(i == 4294967373, 200, 1)"
         ! flowreduce expr="count(), sum(x), max_by(row(), x)" """)
     assert actual.rows() == [(4294968296, 4294968495, 4294967373)]
