@@ -6,6 +6,7 @@ check_programs = [
   'device-cpu',
   'device-evaluate',
   'device-operations',
+  'device-order',
   'device-reduce',
   'device-sort',
   'expressions',

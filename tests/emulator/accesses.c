@@ -2,6 +2,7 @@
  * functions take the place of that sanitiser's library. */
 #include "tests/emulator/fibres.h"
 #include "tests/emulator/memory.h"
+#include "tests/emulator/pinned.h"
 #include "tests/emulator/shared-memory.h"
 
 static inline gboolean lies_in(guintptr address, const void *start, gsize size) {
@@ -21,8 +22,10 @@ G_ALWAYS_INLINE static inline void touch(guintptr address, gsize size, gboolean 
                        lies_in(address, grid->parameter_bytes, grid->n_parameter_bytes) ||
                        lies_in(address, grid->parameters, sizeof grid->parameters)))
     return;
-  else if (!memory_is_pinned(address, size))
+  else if (!is_pinned(address, size))
     memory_check(address, size, writes, FALSE);
+  else if (writes)
+    check_pinned_write(address);
 }
 
 void emulator_check_alignment(const void *address, unsigned size) {

@@ -1,5 +1,6 @@
 /* The driver's copies and fills. Pinned memory is read or written when the work runs, and other host memory at once. */
 #include "tests/emulator/memory.h"
+#include "tests/emulator/pinned.h"
 
 typedef struct {
   guintptr target, source;
@@ -40,7 +41,7 @@ static CUresult queue_copy(CUstream stream, const char *name, void (*run)(gpoint
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
-  gpointer staged = memory_is_pinned((guintptr)srcHost, ByteCount) ? NULL : g_memdup2(srcHost, ByteCount);
+  gpointer staged = is_pinned((guintptr)srcHost, ByteCount) ? NULL : g_memdup2(srcHost, ByteCount);
   return queue_copy(hStream, __func__, run_copy,
                     (Copy){dstDevice, (guintptr)srcHost, ByteCount, .is_to_device = TRUE, .staged = staged});
 }
@@ -48,7 +49,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t By
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
   queue_copy(hStream, __func__, run_copy, (Copy){(guintptr)dstHost, srcDevice, ByteCount, .is_from_device = TRUE});
-  if (!memory_is_pinned((guintptr)dstHost, ByteCount))
+  if (!is_pinned((guintptr)dstHost, ByteCount))
     clock_wait(&hStream->clock);
   return CUDA_SUCCESS;
 }

@@ -193,31 +193,3 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
   queue_work(hStream, WORK_BOOKKEEPING, __func__, check_release, allocation, release);
   return call.result;
 }
-
-/* Pinned memory */
-
-/* Inverted, so that LeakSanitizer still finds a block that the product has lost. */
-typedef struct {
-  guintptr inverted_start;
-  gsize size;
-} Pinned;
-
-static GArray *pinned;
-
-CUresult cuMemHostAlloc(void **pp, size_t bytesize, G_GNUC_UNUSED unsigned Flags) {
-  BEGIN_CALL(CUDA_ERROR_OUT_OF_MEMORY);
-  if (!pinned)
-    pinned = g_array_new(FALSE, FALSE, sizeof(Pinned));
-  *pp = memset(g_malloc(bytesize), POISON, bytesize);
-  g_array_append_vals(pinned, &(Pinned){~(guintptr)*pp, bytesize}, 1);
-  return CUDA_SUCCESS;
-}
-
-gboolean memory_is_pinned(guintptr address, gsize size) {
-  for (guint i = 0; pinned && i < pinned->len; i++) {
-    const Pinned *block = &g_array_index(pinned, Pinned, i);
-    if (address >= ~block->inverted_start && address + size <= ~block->inverted_start + block->size)
-      return TRUE;
-  }
-  return FALSE;
-}

@@ -41,5 +41,3 @@ static inline void memory_touch(guintptr address, gsize size, gboolean writes, g
 }
 /* For the end of any work that has touched some. */
 void memory_close(void);
-
-gboolean memory_is_pinned(guintptr address, gsize size);

@@ -29,7 +29,7 @@ configure_file(output: 'configuration.h', configuration: {
 
 shared_library(library_name,
   'accesses.c', 'basics.c', 'calls.c', 'copies.c', 'cub.c', 'devices.c', 'fibres.cpp', 'host-compiler.c', 'launches.c',
-  'meetings.c', 'memory.c', 'nvrtc.c', 'queues.c', 'scheduler.c', 'shared-memory.c', 'streams.c',
+  'meetings.c', 'memory.c', 'nvrtc.c', 'pinned.c', 'queues.c', 'scheduler.c', 'shared-memory.c', 'streams.c',
   include_directories: root_include, dependencies: glib_deps + [cuda_dep, boost_context],
   gnu_symbol_visibility: 'hidden', link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
   override_options: ['optimization=2'])

@@ -5,6 +5,7 @@ guint64 running_serial;
 
 static struct CUstream_st streams[MOST_STREAMS];
 static guint n_streams;
+static gsize n_queued;
 static Clock seen_by_host;
 
 CUstream queue_new(void) {
@@ -23,8 +24,8 @@ guint32 queue_work(CUstream stream, WorkKind kind, const char *name, void (*run)
   guint32 last = stream->clock.of[stream->index];
   stream->settled = MAX(stream->settled, seen_by_host.of[stream->index]);
   Work *work = g_new(Work, 1);
-  *work = (Work){name,          stream, last + 1, kind == WORK_OVERLAPPING_LAUNCH ? stream->settled : last,
-                 stream->clock, run,    data,     destroy};
+  guint32 settled = kind == WORK_OVERLAPPING_LAUNCH ? stream->settled : last;
+  *work = (Work){name, stream, ++n_queued, last + 1, settled, stream->clock, run, data, destroy};
   g_queue_push_tail(&stream->pending, work);
 
   stream->clock.of[stream->index] = work->number;

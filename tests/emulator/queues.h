@@ -21,6 +21,7 @@ typedef enum {
 typedef struct {
   const char *name;
   CUstream stream;
+  gsize place;     /* among the work of all streams */
   guint32 number;  /* in its stream, from 1 */
   guint32 settled; /* its stream's work up to this has ended even before an overlapping launch waits */
   Clock after;     /* what has certainly ended before it, or before it has waited */

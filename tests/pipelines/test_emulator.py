@@ -131,6 +131,17 @@ def keep_pinned_memory_until_the_copy(cuda, is_wrong):
     assert list(words) == COUNTED
 
 
+def keep_pinned_memory_until_the_kernel(cuda, is_wrong):
+    """pinned memory that later work has been given"""
+    pinned = cuda.make("cuMemHostAlloc", ctypes.c_size_t(256), 0)
+    cuda.launch("a[t] = t - 1;", [pinned])
+    if not is_wrong:
+        cuda.call("cuStreamSynchronize", cuda.stream)
+    cuda.launch("a[t] = t;", [pinned], stream=cuda.other)
+    cuda.call("cuStreamSynchronize", cuda.other)
+    assert list((ctypes.c_int * 64).from_address(pinned.value)) == COUNTED
+
+
 def free_everything(cuda, is_wrong):
     """1 allocations of device memory were never freed"""
     memory = cuda.allocate(1)
@@ -161,6 +172,7 @@ PROGRAMS = {
         wait_for_a_reader_that_happens_to_run_first,
         wait_for_the_last_launch,
         keep_pinned_memory_until_the_copy,
+        keep_pinned_memory_until_the_kernel,
         free_everything,
         give_kernels_only_device_memory,
         keep_a_context_current,

@@ -1,0 +1,38 @@
+#include "tests/emulator/pinned.h"
+
+#include "tests/emulator/queues.h"
+
+/* Addresses are inverted, so that LeakSanitizer still finds a block that the product has lost. */
+typedef struct {
+  guintptr inverted_start;
+  gsize size;
+} Pinned;
+
+static GArray *blocks;
+static GHashTable *writers; /* from an inverted address to the `place` of the last work that wrote it */
+
+CUresult cuMemHostAlloc(void **pp, size_t bytesize, G_GNUC_UNUSED unsigned Flags) {
+  BEGIN_CALL(CUDA_ERROR_OUT_OF_MEMORY);
+  if (!blocks) {
+    blocks = g_array_new(FALSE, FALSE, sizeof(Pinned));
+    writers = g_hash_table_new(NULL, NULL);
+  }
+  *pp = memset(g_malloc(bytesize), POISON, bytesize);
+  g_array_append_vals(blocks, &(Pinned){~(guintptr)*pp, bytesize}, 1);
+  return CUDA_SUCCESS;
+}
+
+gboolean is_pinned(guintptr address, gsize size) {
+  for (guint i = 0; blocks && i < blocks->len; i++) {
+    const Pinned *block = &g_array_index(blocks, Pinned, i);
+    if (address >= ~block->inverted_start && address + size <= ~block->inverted_start + block->size)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+void check_pinned_write(guintptr address) {
+  if (GPOINTER_TO_SIZE(g_hash_table_lookup(writers, (gpointer)~address)) > running_work->place)
+    fault("%s writes pinned memory that later work has been given.", running_work->name);
+  g_hash_table_insert(writers, (gpointer)~address, GSIZE_TO_POINTER(running_work->place));
+}
