@@ -71,7 +71,8 @@ class Flow:
         assert not re.search(r"ERROR SUMMARY: [1-9]", report), f"{shlex.join(words)}\n{report}"
         stdout, stderr = (_SANITIZER_LINE.sub(b"", output).decode(errors="replace") for output in outputs)
         assert process.returncode in (0, 1, 255), f"status {process.returncode}: {shlex.join(words)}\n{stderr}{report}"
-        assert "-WARNING **" not in stderr, f"{shlex.join(words)}\n{stderr}"
+        # GLib's warnings, among them the leak tracer's.
+        assert "WARNING **" not in stderr, f"{shlex.join(words)}\n{stderr}"
         return Result(process.returncode, stdout, stderr)
 
     def run(self, pipeline: str, env: Environment = None, stdin: bytes = b"") -> Result:
