@@ -69,8 +69,6 @@ static void compile(const char *set, const char *options, const char *source, co
   g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(0, g_free, TRUE);
   for (gsize i = 0; i < G_N_ELEMENTS(command); i++)
     g_ptr_array_add(words, g_strdup(command[i]));
-  /* A kernel that NVRTC could contract gives other bits here too, where the processor can fuse. */
-  g_ptr_array_add(words, g_strconcat("-ffp-contract=", strstr(options, "--fmad=false") ? "off" : "fast", NULL));
   g_ptr_array_add(words, g_strdup_printf("-D__CUDA_ARCH__=%u0", find_architecture(options)));
   g_ptr_array_add(words, g_strconcat("-DEMULATOR_KERNEL=", name, NULL));
   g_ptr_array_add(words, g_strconcat("-iquote", set, "/include", NULL));
@@ -95,6 +93,8 @@ char *build_kernel(GVariant *image, const char *name) {
   g_autoptr(GVariant) headers = NULL;
   g_variant_get(image, "(&s^a&s@a{ss})", &text, &option_list, &headers);
   g_autofree char *options = g_strjoinv("\n", option_list);
+  if (!strstr(options, "--fmad=false"))
+    fault("NVRTC would contract the arithmetic of %s, which is not emulated.", name);
   g_autofree char *set = name_set(options, headers);
   g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, text, -1);
   g_autofree char *source = g_strdup_printf("%s/%.*s.cu", set, NAME_DIGITS, digest);

@@ -3,7 +3,7 @@ cpp = meson.get_compiler('cpp')
 boost_context = dependency('boost', modules: 'context', required: false, include_type: 'system')
 tls_dialects = {'x86_64': 'gnu', 'aarch64': 'trad'}
 if (not have_cuda or get_option('tests').disabled() or get_option('b_sanitize') != 'none' or not boost_context.found()
-    or cpp.get_id() != 'gcc' or host_machine.cpu_family() not in tls_dialects)
+    or cpp.get_id() != 'gcc' or cpp.version().version_compare('< 11') or host_machine.cpu_family() not in tls_dialects)
   subdir_done()
 endif
 
@@ -13,7 +13,7 @@ kernel_headers = [here / 'kernel-abi.h', here / 'device/arithmetic.cuh', here / 
   here / 'device/entry.cuh', here / 'device/language.cuh']
 compiler_command = [cpp.cmd_array()[-1], '-std=c++17', '-O1', '-pipe', '-w', '-fPIC', '-shared', '-nostdlib', '-nostdinc',
   '-fvisibility=hidden', '-fno-exceptions', '-fno-rtti', '-fno-strict-aliasing', '-fno-math-errno',
-  '-fno-extern-tls-init', '-mtls-dialect=' + tls_dialects[host_machine.cpu_family()],
+  '-ffp-contract=off', '-fno-extern-tls-init', '-mtls-dialect=' + tls_dialects[host_machine.cpu_family()],
   # For the calls before loads and stores; see accesses.c.
   '-fsanitize=thread', '--param=tsan-distinguish-volatile=1', '--param=tsan-instrument-func-entry-exit=0',
   # Not the root, so that a kernel can include only what NVRTC was given.

@@ -62,7 +62,7 @@ class Cuda:
         """`shape` is the blocks, the threads and the bytes of dynamic shared memory."""
         source = f'extern "C" __global__ void kernel(int *a, int *b) {{ const int t = threadIdx.x; {body} }}'
         program, size = self.make("nvrtcCreateProgram", source.encode(), b"", 0, None, None), ctypes.c_size_t()
-        options = (ctypes.c_char_p * 2)(b"--gpu-architecture=sm_90", b"--diag-suppress=177")
+        options = (ctypes.c_char_p * 3)(b"--gpu-architecture=sm_90", b"--fmad=false", b"--diag-suppress=177")
         self.call("nvrtcCompileProgram", program, len(options), options)
         self.call("nvrtcGetCUBINSize", program, ctypes.byref(size))
         image = ctypes.create_string_buffer(size.value)
