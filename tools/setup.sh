@@ -166,10 +166,12 @@ build_with_sanitizers() {
   run_ninja "$build/sanitized"
 }
 
-has_emulator() { [[ -f ${FLOW_TEST_EMULATOR:-$build/tests/emulator/libflow-emulator.so} ]]; }
+builds() { grep -q "$1" "$build/build.ninja"; }
+
+has_emulator() { if is_prebuilt; then [[ -f ${FLOW_TEST_EMULATOR:-} ]]; else builds libflow-emulator; fi; }
 
 # A build names nvcc even if it then refuses the toolkit, but has this target only with CUDA.
-can_use_gpu() { has_gpu && { is_prebuilt || grep -q radix-sort "$build/build.ninja"; }; }
+can_use_gpu() { has_gpu && { is_prebuilt || builds radix-sort; }; }
 
 say_if_cpu_only() {
   if ! has_gpu; then
