@@ -158,7 +158,7 @@ def main() -> int:
         counts.update(passed=passed, failed=failed)
     if options.thorough or options.sanitize_host:
         # NVIDIA's driver needs addresses that AddressSanitizer takes for itself.
-        options.devices = ",".join(name for name in options.devices.split(",") if not devices.is_gpu(name))
+        options.devices = ",".join(name for name in options.devices.split(",") if not devices.is_gpu(name)) or "cpu"
         print(f"\nUnder the host's sanitisers, on {options.devices}:", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             build = Build(host_sanitizers.BUILD, os.environ | host_sanitizers.variables(Path(folder)))
