@@ -157,6 +157,15 @@ void rig_view(Rig *rig, gint64 start, gint64 rows, FlowView *view) {
   bind_view(rig, rig->bindings, view);
 }
 
+void rig_reduce(Rig *rig, FlowReducer *reducer, gint64 start, gint64 rows, gint64 most_keys) {
+  g_autoptr(GError) error = NULL;
+  g_auto(FlowView) view = {0};
+  rig_view(rig, start, rows, &view);
+  gboolean is_added = rig->backend->reducer_add(reducer, &view, most_keys, &error);
+  g_assert_no_error(error);
+  ck_assert(is_added);
+}
+
 gpointer rig_download(Rig *rig, FlowStorage *storage, gsize size) {
   g_autoptr(GError) error = NULL;
   gpointer copy = g_malloc(size + 1);

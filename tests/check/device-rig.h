@@ -65,6 +65,8 @@ void rig_add_root(Rig *rig, FlowRef root);
 /* Leaves only the predicate. */
 void rig_clear_roots(Rig *rig);
 void rig_view(Rig *rig, gint64 start, gint64 rows, FlowView *view);
+/* Adds that view to the reducer, and fails if it cannot. */
+void rig_reduce(Rig *rig, FlowReducer *reducer, gint64 start, gint64 rows, gint64 most_keys);
 
 gpointer rig_download(Rig *rig, FlowStorage *storage, gsize size);
 /* With `bitmaps`, every other bool root is stored as one. */

@@ -13,12 +13,6 @@ GST_START_TEST(an_upload_longer_than_all_the_pinned_buffers) {
 }
 GST_END_TEST
 
-static void add_rows(Rig *rig, FlowReducer *reducer, gint64 rows) {
-  g_auto(FlowView) view = {0};
-  rig_view(rig, 0, rows, &view);
-  ck_assert(rig->backend->reducer_add(reducer, &view, G_MAXINT64, NULL));
-}
-
 /* Stores the index on the rig's stream, with no wait, and gives it as a column. */
 static FlowRef store_index(Rig *rig, gint64 rows) {
   rig_clear_roots(rig);
@@ -44,7 +38,7 @@ GST_START_TEST(a_reduction_of_what_its_stream_has_just_stored) {
     rig_add_root(rig, flow_build_bool(rig->builder, TRUE));
     rig_add_root(rig, column);
     rig_add_root(rig, flow_build_u64(rig->builder, 0));
-    add_rows(rig, reducer, ROWS);
+    rig_reduce(rig, reducer, 0, ROWS, G_MAXINT64);
   }
   FlowRecords records = {0};
   ck_assert(rig->backend->reducer_finish(reducer, &records, NULL));
@@ -62,7 +56,7 @@ GST_START_TEST(compactions_after_a_reduction_that_was_given_up) {
   FlowRef index = flow_build_cast(abandoned->builder, FLOW_TYPE_U64, flow_build_index(abandoned->builder));
   rig_add_root(abandoned, flow_build_unary(abandoned->builder, FLOW_OP_MIX, index));
   FlowReducer *reducer = abandoned->backend->reducer_new(abandoned->stream, &(FlowReduction){1, 0, NULL}, NULL);
-  add_rows(abandoned, reducer, rig_scaled(2400000));
+  rig_reduce(abandoned, reducer, 0, rig_scaled(2400000), G_MAXINT64);
   abandoned->backend->reducer_free(reducer);
 
   rig_set_predicate(rig, rig_random_column(rig, FLOW_TYPE_BOOL, 100, 1));

@@ -143,14 +143,6 @@ static FlowReducer *new_reducer(Rig *rig, const FlowReduction *reduction) {
   return reducer;
 }
 
-static void add_view(Rig *rig, FlowReducer *reducer, gint64 start, gint64 rows, gint64 most_keys) {
-  g_autoptr(GError) error = NULL;
-  g_auto(FlowView) view = {0};
-  rig_view(rig, start, rows, &view);
-  rig->backend->reducer_add(reducer, &view, most_keys, &error);
-  g_assert_no_error(error);
-}
-
 /* Frees the reducer, and gives its records side by side. */
 static guint64 *finish(Rig *rig, FlowReducer *reducer, gint64 *count) {
   g_autoptr(GError) error = NULL;
@@ -171,7 +163,7 @@ static guint64 *finish(Rig *rig, FlowReducer *reducer, gint64 *count) {
 /* The one record of a reduction with no keys. */
 static guint64 *reduce(Rig *rig, const FlowFold *some_folds, guint n_folds, gint64 rows) {
   FlowReducer *reducer = new_reducer(rig, &(FlowReduction){0, n_folds, some_folds});
-  add_view(rig, reducer, 0, rows, 1);
+  rig_reduce(rig, reducer, 0, rows, 1);
   gint64 count = 0;
   guint64 *record = finish(rig, reducer, &count);
   ck_assert_int_eq(count, 1);
@@ -223,7 +215,7 @@ static void check_case(Case test) {
   /* Each view is longer than the last, and the first of several may be empty. */
   for (gint64 view = 1, start = 0; view <= test.n_views; view++) {
     gint64 end = view * view * test.rows / test.n_views / test.n_views;
-    add_view(rig, reducer, start, end - start, test.bounded ? test.n_groups : G_MAXINT64);
+    rig_reduce(rig, reducer, start, end - start, test.bounded ? test.n_groups : G_MAXINT64);
     start = end;
   }
   gint64 count = 0;
@@ -285,7 +277,7 @@ GST_START_TEST(keys_with_no_folds) {
   rig_add_root(rig, flow_build_cast(rig->builder, FLOW_TYPE_U64, axis));
   rig_add_root(rig, flow_build_u64(rig->builder, 9));
   FlowReducer *reducer = new_reducer(rig, &(FlowReduction){2, 0, NULL});
-  add_view(rig, reducer, 0, 100000, G_MAXINT64);
+  rig_reduce(rig, reducer, 0, 100000, G_MAXINT64);
   gint64 count = 0;
   g_autofree guint64 *records = finish(rig, reducer, &count);
   ck_assert_int_eq(count, 50);
@@ -347,7 +339,7 @@ static guint64 *reduce_floats(const double *values, gint64 rows, guint n_key_wor
   add_fold(rig, flow_build_bool(builder, TRUE), value);
   add_fold(rig, flow_build_bool(builder, TRUE), value);
   FlowReducer *reducer = new_reducer(rig, &(FlowReduction){n_key_words, G_N_ELEMENTS(some_folds), some_folds});
-  add_view(rig, reducer, 0, 2 * rows, G_MAXINT64);
+  rig_reduce(rig, reducer, 0, 2 * rows, G_MAXINT64);
   gint64 count = 0;
   guint64 *record = finish(rig, reducer, &count);
   ck_assert_int_eq(count, 1);
@@ -405,11 +397,11 @@ GST_START_TEST(renumbering_changes_one_word_of_every_record) {
   add_fold(rig, always, value);
   add_fold(rig, always, value);
   FlowReducer *reducer = new_reducer(rig, &(FlowReduction){n_key_words, G_N_ELEMENTS(some_folds), some_folds});
-  add_view(rig, reducer, 0, n_keys, G_MAXINT64);
+  rig_reduce(rig, reducer, 0, n_keys, G_MAXINT64);
   const guint32 numbers[] = {0, 3, 6, 9, 12, 15, 18, 21, 24, 27};
   g_autoptr(FlowStorage) table = rig->backend->upload(rig->stream, numbers, sizeof numbers, NULL);
   ck_assert(table && rig->backend->reducer_renumber(reducer, n_key_words + 1, table, NULL));
-  add_view(rig, reducer, n_keys, n_keys, G_MAXINT64);
+  rig_reduce(rig, reducer, n_keys, n_keys, G_MAXINT64);
 
   gint64 count = 0;
   g_autofree guint64 *records = finish(rig, reducer, &count);

@@ -2,7 +2,9 @@
 
 #include "common/expr/scalar.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 void fault(const char *format, ...) {
   va_list arguments;
@@ -19,6 +21,14 @@ guint read_setting(const char *name, guint otherwise) {
   if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT, &value, NULL))
     fault("%s must be a whole number, not '%s'.", variable, text);
   return (guint)value;
+}
+
+void *reserve(void *address, gsize size, int protection) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
+  void *start = mmap(address, size, protection, flags, -1, 0);
+  if (start == MAP_FAILED)
+    fault("Cannot map %zu bytes: %s.", size, g_strerror(errno));
+  return start;
 }
 
 guint random_below(guint end) {

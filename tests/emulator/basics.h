@@ -1,4 +1,4 @@
-/* What every part of the emulator uses: faults, settings and chance. */
+/* What every part of the emulator uses: faults, settings, addresses and chance. */
 #pragma once
 
 #include <glib.h>
@@ -15,6 +15,9 @@ G_GNUC_NORETURN void fault(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The number in the environment variable FLOW_EMULATOR_<name>. */
 guint read_setting(const char *name, guint otherwise);
+
+/* Maps memory that costs nothing until it is touched: anywhere, or over what is at `address`. */
+void *reserve(void *address, gsize size, int protection);
 
 /* The sequence depends only on FLOW_EMULATOR_SEED. */
 guint random_below(guint end);

@@ -32,21 +32,15 @@ struct Stack {
   void deallocate(boost::context::stack_context & /* stack */) const {}
 };
 
-void *reserve(gsize size) {
-  void *start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED)
-    fault("Cannot reserve the threads' stacks.");
-  madvise(start, size, MADV_NOHUGEPAGE);
-  return start;
-}
-
 } // namespace
 
 void fibre_switch(guint number, void (*body)(void)) {
   if (number == running)
     return;
   if (G_UNLIKELY(!suspended)) {
-    fibre_stacks = reinterpret_cast<guintptr>(reserve(FIBRE_STACKS_BYTES));
+    void *stacks = reserve(nullptr, FIBRE_STACKS_BYTES, PROT_READ | PROT_WRITE);
+    madvise(stacks, FIBRE_STACKS_BYTES, MADV_NOHUGEPAGE);
+    fibre_stacks = reinterpret_cast<guintptr>(stacks);
     suspended = new fiber[MOST_FIBRES + 1];
   }
   if (G_UNLIKELY(!suspended[number]))

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 #define N_GRANULES (ARENA_BYTES >> GRANULE_BITS)
-#define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 /* Until the range is reserved, no address lies in it. */
 guintptr arena = G_MAXUINT64 / 2;
@@ -18,13 +17,6 @@ static gsize next_granule;
 static gsize bytes_in_use[N_DEVICES];
 static guint n_allocations;
 static GSList *opened;
-
-static void *reserve(void *address, gsize size, int protection) {
-  void *start = mmap(address, size, protection, UNBACKED | (address ? MAP_FIXED : 0), -1, 0);
-  if (start == MAP_FAILED)
-    fault("Cannot map %zu bytes: %s.", size, g_strerror(errno));
-  return start;
-}
 
 static void protect(const Allocation *allocation, int protection) {
   if (mprotect((void *)allocation->start, allocation->end - allocation->start, protection) != 0)
@@ -86,7 +78,7 @@ static void open_allocation(Allocation *allocation) {
 void memory_check(guintptr address, gsize size, gboolean writes, gboolean is_early) {
   const Work *work = running_work;
   const char *verb = writes ? "writes" : "reads";
-  Allocation *allocation = memory_is_on_device(address) ? granules[(address - arena) >> GRANULE_BITS] : NULL;
+  Allocation *allocation = memory_find(address);
   if (!allocation)
     fault("%s %s at %p, which is not device memory.", work->name, verb, (void *)address);
   if (allocation == &freed)
@@ -186,7 +178,7 @@ static void release(gpointer data) {
 
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
   BEGIN_RELEASE();
-  Allocation *allocation = memory_is_on_device(dptr) ? granules[(dptr - arena) >> GRANULE_BITS] : NULL;
+  Allocation *allocation = memory_find(dptr);
   if (!allocation || allocation->start != dptr || allocation->is_released)
     fault("Device memory was freed twice, or never allocated.");
   allocation->is_released = TRUE;

@@ -30,11 +30,16 @@ static inline gboolean memory_is_on_device(guintptr address) {
   return address - arena < ARENA_BYTES;
 }
 
+/* What the address's granule belongs to, or NULL. */
+static inline Allocation *memory_find(guintptr address) {
+  return memory_is_on_device(address) ? granules[(address - arena) >> GRANULE_BITS] : NULL;
+}
+
 /* Faults unless the running work may touch these bytes of device memory. */
 void memory_check(guintptr address, gsize size, gboolean writes, gboolean is_early);
 /* The same, and quick where it has passed before. */
 static inline void memory_touch(guintptr address, gsize size, gboolean writes, gboolean is_early) {
-  const Allocation *allocation = memory_is_on_device(address) ? granules[(address - arena) >> GRANULE_BITS] : NULL;
+  const Allocation *allocation = memory_find(address);
   if (G_UNLIKELY(!allocation || address + size > allocation->end ||
                  allocation->granted[writes] < memory_grant(is_early)))
     memory_check(address, size, writes, is_early);

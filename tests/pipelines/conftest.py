@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import devices
-from harness import ROOT, Flow
+from devices import ROOT
+from harness import Flow
 from tables import Table
 
 

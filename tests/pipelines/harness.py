@@ -11,8 +11,6 @@ from pathlib import Path
 
 from tables import Columns, Table, from_csv, to_csv
 
-ROOT = Path(__file__).resolve().parents[2]
-
 Environment = Mapping[str, str] | None
 
 _SANITIZER_LINE = re.compile(rb"^=========.*\n", re.MULTILINE)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import ROOT
+from devices import ROOT
 
 
 def test_every_workload_at_a_small_size(flow):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from harness import ROOT
+from devices import ROOT
 from tables import assert_printed
 
 SUMMARY = """

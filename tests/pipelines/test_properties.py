@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import ROOT
+from devices import ROOT
 from properties import functions, steps
 from properties.aggregates import AGGREGATES
 from properties.cases import DEFAULT_SEEDS, make_case, prefixes
