@@ -40,10 +40,8 @@ CUresult cuModuleUnload(CUmodule hmod) {
   CUfunction function = &hmod->function;
   if (function->n_pending > 0 && !function->context->has_crashed)
     fault("%s was unloaded before a launch of it had run.", function->kernel.name);
-  if (function->n_pending > 0) {
-    Clock all = clock_of_context(function->context);
-    clock_run(&all);
-  }
+  if (function->n_pending > 0)
+    run_context(function->context);
   g_clear_pointer(&function->library, dlclose);
   g_variant_unref(hmod->image);
   g_free(hmod);

@@ -114,8 +114,7 @@ void memory_close(void) {
 /* Work that nothing waited for may hold a fault too. */
 static void check_at_exit(void) {
   g_auto(Call) call = call_begin("exit", CUDA_SUCCESS, FALSE);
-  Clock all = clock_of_context(NULL);
-  clock_run(&all);
+  run_context(NULL);
   if (n_allocations > 0)
     fault("%u allocations of device memory were never freed.", n_allocations);
 }
@@ -142,10 +141,8 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
   CUcontext context = (CUcontext)pool;
   check_context(context, "pool");
   gsize *in_use = &bytes_in_use[context - contexts];
-  if (bytesize > DEVICE_BYTES - *in_use) {
-    Clock all = clock_of_context(context);
-    clock_run(&all);
-  }
+  if (bytesize > DEVICE_BYTES - *in_use)
+    run_context(context);
   if (bytesize > DEVICE_BYTES - *in_use)
     return CUDA_ERROR_OUT_OF_MEMORY;
   *in_use += bytesize;

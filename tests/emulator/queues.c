@@ -75,6 +75,11 @@ void clock_run(const Clock *clock) {
       run_next(&streams[i]);
 }
 
+void run_context(CUcontext context) {
+  Clock all = clock_of_context(context);
+  clock_run(&all);
+}
+
 void clock_wait(const Clock *clock) {
   clock_run(clock);
   clock_merge(&seen_by_host, clock);

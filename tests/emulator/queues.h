@@ -56,3 +56,5 @@ gboolean clock_has_run(const Clock *clock);
 void clock_run(const Clock *clock);
 /* Runs it, and puts all later work after it. */
 void clock_wait(const Clock *clock);
+/* clock_run() for the work of clock_of_context(). */
+void run_context(CUcontext context);

@@ -72,7 +72,7 @@ class Scope:
 
     def explain(self, *expressions: Expression) -> Callable[[int], str]:
         """What the expressions read in a row."""
-        columns = {**self.frame.columns, "row()": Column("i64", self.frame.positions, self.frame.positions >= 0)}
+        columns = {**self.frame.columns, "row()": _positions(self.frame)}
         names = sorted({name for expression in expressions for name in expression.names})
         return lambda row: ", ".join(f"{name}:{columns[name].type} = {columns[name].show(row)}" for name in names)
 
