@@ -29,6 +29,13 @@ gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void 
   return storage != NULL;
 }
 
+gsize flow_spans_size(const FlowSpan *spans, guint count) {
+  gsize size = 0;
+  for (guint i = 0; i < count; i++)
+    size += spans[i].size;
+  return size;
+}
+
 guint flow_reduction_word(const FlowReduction *reduction, guint fold) {
   guint word = reduction->n_key_words;
   for (guint i = 0; i < fold; i++)

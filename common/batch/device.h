@@ -63,6 +63,22 @@ typedef struct {
   gint64 stride; /* bytes from one to the next */
 } FlowRecords;
 
+typedef struct {
+  FlowStorage *storage; /* NULL stands for zeros, of which the size and the place are multiples of 4 */
+  gsize offset, size;
+} FlowSpan;
+
+typedef struct FlowScan FlowScan;
+
+/* Gives the distinct keys that it meets the numbers from 1, with no gaps. A back end extends it. */
+typedef struct {
+  FlowStream *stream;
+  gint64 count; /* of keys so far */
+  /* NULL storage if keys are numbered in the order in which they came. Else, for each key, a u64 that is greater the
+   * earlier it came; borrowed until the next call. */
+  FlowBinding earliness;
+} FlowNumberer;
+
 struct FlowDeviceClass {
   FlowStream *(*stream_new)(FlowDevice *device, GError **error);
   void (*stream_free)(FlowStream *stream);
@@ -74,6 +90,9 @@ struct FlowDeviceClass {
   /* Copies the first `sizes[i]` bytes of each storage to `targets[i]` on the host, and waits once for them all. */
   gboolean (*download)(FlowStream *stream, guint count, FlowStorage *const *sources, const gsize *sizes,
                        void *const *targets, GError **error);
+
+  /* New storage with these bytes, one span after another. */
+  FlowStorage *(*concatenate)(FlowStream *stream, const FlowSpan *spans, guint count, GError **error);
 
   /* Stores each root after the predicate, for the rows that pass it, in order. On failure it leaves no storage. */
   gboolean (*evaluate)(FlowStream *stream, const FlowView *view, FlowEvaluation *result, GError **error);
@@ -89,6 +108,15 @@ struct FlowDeviceClass {
   /* After this the reducer can only be freed. */
   gboolean (*reducer_finish)(FlowReducer *reducer, FlowRecords *records, GError **error);
   void (*reducer_free)(FlowReducer *reducer);
+
+  /* See scan.h. The view has at least one row. On failure it leaves no storage. */
+  gboolean (*scan)(FlowStream *stream, const FlowView *view, FlowScan *scan, GError **error);
+
+  FlowNumberer *(*numberer_new)(FlowStream *stream, guint n_key_words);
+  /* The view's roots are the predicate and the key's words, and it has at least one row. Returns a u32 for each row:
+   * its key's number, or 0 if it does not pass. Waits for `count`. */
+  FlowStorage *(*numberer_add)(FlowNumberer *numberer, const FlowView *view, GError **error);
+  void (*numberer_free)(FlowNumberer *numberer);
 
   /* New storage with the `rows` i64 `values` in the stable order of the u64 `keys`, each of which is below 2^bits. */
   FlowStorage *(*sort)(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
@@ -109,6 +137,7 @@ FlowStorage *flow_stream_download(FlowStream *stream, FlowStorage *source, gsize
 gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void *values, gint64 length,
                                   FlowBinding *binding, GError **error);
 
+gsize flow_spans_size(const FlowSpan *spans, guint count);
 /* The place in a record of a fold's first word; for `n_folds`, the number of words in a record. */
 guint flow_reduction_word(const FlowReduction *reduction, guint fold);
 

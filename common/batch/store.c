@@ -192,7 +192,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transfer, clear_transfer)
 
 static gsize bytes_read(const FlowView *view, const FlowNode *node) {
   const FlowBinding *binding = &view->bindings[node->slot];
-  gint64 length = flow_op_arity(node->op) == 0 ? view->start + view->rows : binding->length;
+  gint64 length = flow_node_is_column(node) ? view->start + view->rows : binding->length;
   gsize bytes = binding->storage->size;
   if (node->op == FLOW_OP_COLUMN_BIT || node->op == FLOW_OP_GATHER_BIT)
     bytes = flow_bitmap_size(binding->offset + length);

@@ -88,7 +88,7 @@ FlowRef flow_build_index(FlowBuilder *builder) {
 }
 
 FlowRef flow_build_leaf(FlowBuilder *builder, FlowOp op, FlowType type, guint slot) {
-  g_assert(op == FLOW_OP_INPUT || (flow_op_has_slot(op) && flow_op_arity(op) == 0));
+  g_assert(flow_op_arity(op) == 0 && op != FLOW_OP_CONSTANT && op != FLOW_OP_INDEX);
   return add_node(builder, (FlowNode){op, type, .slot = slot});
 }
 
@@ -100,6 +100,13 @@ FlowTerm flow_build_input_column(FlowBuilder *builder, guint column, FlowType ty
 FlowRef flow_build_lookup(FlowBuilder *builder, FlowOp op, FlowType type, guint slot, FlowRef index) {
   g_assert(flow_op_has_slot(op) && flow_op_arity(op) == 1);
   return add_node(builder, (FlowNode){op, type, {flow_build_cast(builder, FLOW_TYPE_I64, index)}, .slot = slot});
+}
+
+FlowRef flow_build_search(FlowBuilder *builder, guint slot, FlowRef value, FlowRef low, FlowRef high) {
+  g_assert(flow_builder_node(builder, value)->type == FLOW_TYPE_U64);
+  g_assert(flow_builder_node(builder, low)->type == FLOW_TYPE_I64);
+  g_assert(flow_builder_node(builder, high)->type == FLOW_TYPE_I64);
+  return add_node(builder, (FlowNode){FLOW_OP_SEARCH, FLOW_TYPE_I64, {value, low, high}, .slot = slot});
 }
 
 FlowRef flow_build_axis(FlowBuilder *builder, FlowRef position, gint64 stride, gint64 size) {
@@ -251,6 +258,11 @@ FlowRef flow_build_binary(FlowBuilder *builder, FlowOp op, FlowRef left, FlowRef
   return simpler != NO_REF ? simpler : add_node(builder, (FlowNode){op, type, .operands = {left, right}});
 }
 
+FlowRef flow_build_with(FlowBuilder *builder, FlowOp op, FlowRef left, gint64 right) {
+  FlowRef constant = flow_build_constant(builder, flow_builder_node(builder, left)->type, (FlowScalar){.i = right});
+  return flow_build_binary(builder, op, left, constant);
+}
+
 static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const FlowRef of[3], FlowImport how) {
   guint slot = how.first_slot + node->slot;
   switch (node->op) {
@@ -261,16 +273,19 @@ static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const Flo
     g_assert(flow_builder_node(builder, how.inputs[node->slot])->type == node->type);
     return how.inputs[node->slot];
   case FLOW_OP_INDEX: return how.index ? *how.index : flow_build_index(builder);
+  case FLOW_OP_STATE:
+  case FLOW_OP_PRIOR_STATE: return flow_build_leaf(builder, node->op, node->type, node->slot);
   case FLOW_OP_SCALAR:
   case FLOW_OP_COLUMN:
   case FLOW_OP_COLUMN_BIT:
-    if (!how.index || node->op == FLOW_OP_SCALAR)
+    if (!how.index || how.keeps_columns || node->op == FLOW_OP_SCALAR)
       return flow_build_leaf(builder, node->op, node->type, slot);
     return flow_build_lookup(builder, node->op == FLOW_OP_COLUMN ? FLOW_OP_GATHER : FLOW_OP_GATHER_BIT, node->type,
                              slot, *how.index);
   case FLOW_OP_GATHER:
   case FLOW_OP_GATHER_BIT:
   case FLOW_OP_SELECTED: return flow_build_lookup(builder, node->op, node->type, slot, of[0]);
+  case FLOW_OP_SEARCH: return flow_build_search(builder, slot, of[0], of[1], of[2]);
   case FLOW_OP_AXIS: return flow_build_axis(builder, of[0], node->axis.stride, node->axis.size);
   case FLOW_OP_IF: return flow_build_if(builder, of[0], of[1], of[2]);
   case FLOW_OP_CAST: return flow_build_cast(builder, node->type, of[0]);

@@ -28,12 +28,13 @@ FlowRef flow_build_i64(FlowBuilder *builder, gint64 value);
 FlowRef flow_build_u64(FlowBuilder *builder, guint64 value);
 FlowRef flow_build_f64(FlowBuilder *builder, double value);
 FlowRef flow_build_index(FlowBuilder *builder);
-/* FLOW_OP_INPUT, FLOW_OP_SCALAR, FLOW_OP_COLUMN or FLOW_OP_COLUMN_BIT. */
+/* An input, a scalar, a column, a column's bit or a word of state. */
 FlowRef flow_build_leaf(FlowBuilder *builder, FlowOp op, FlowType type, guint slot);
 /* The FLOW_OP_INPUT nodes of a column of the batch that the graph will be composed with. */
 FlowTerm flow_build_input_column(FlowBuilder *builder, guint column, FlowType type);
 /* FLOW_OP_GATHER, FLOW_OP_GATHER_BIT or FLOW_OP_SELECTED. `index` may be any integer, and is cast to i64. */
 FlowRef flow_build_lookup(FlowBuilder *builder, FlowOp op, FlowType type, guint slot, FlowRef index);
+FlowRef flow_build_search(FlowBuilder *builder, guint slot, FlowRef value, FlowRef low, FlowRef high);
 FlowRef flow_build_axis(FlowBuilder *builder, FlowRef position, gint64 stride, gint64 size);
 FlowRef flow_build_if(FlowBuilder *builder, FlowRef condition, FlowRef then, FlowRef otherwise);
 FlowRef flow_build_cast(FlowBuilder *builder, FlowType type, FlowRef operand);
@@ -41,11 +42,15 @@ FlowRef flow_build_reinterpret(FlowBuilder *builder, FlowType type, FlowRef oper
 FlowRef flow_build_unary(FlowBuilder *builder, FlowOp op, FlowRef operand);
 FlowRef flow_build_binary(FlowBuilder *builder, FlowOp op, FlowRef left, FlowRef right);
 
+/* `op` of a node and a constant of its type, which is an integer. */
+FlowRef flow_build_with(FlowBuilder *builder, FlowOp op, FlowRef left, gint64 right);
+
 /* How flow_builder_import() rewrites a graph. */
 typedef struct {
-  guint first_slot;      /* added to every slot */
-  const FlowRef *inputs; /* replaces each FLOW_OP_INPUT by its number; NULL keeps them */
-  const FlowRef *index;  /* replaces the row index, turning columns into gathers; NULL keeps it */
+  guint first_slot;       /* added to every slot */
+  const FlowRef *inputs;  /* replaces each FLOW_OP_INPUT by its number; NULL keeps them */
+  const FlowRef *index;   /* replaces the row index, turning columns into gathers; NULL keeps it */
+  gboolean keeps_columns; /* even so: their bindings have been moved to suit */
 } FlowImport;
 
 /* Builds a graph's nodes again here, and writes its `n_roots` roots to `roots`. */

@@ -154,7 +154,5 @@ FlowRef flow_call_binary(const FlowCall *call, FlowOp op, FlowRef left, FlowRef 
 }
 
 FlowRef flow_call_with_integer(const FlowCall *call, FlowOp op, FlowRef left, guint64 right) {
-  FlowBuilder *builder = call->program->builder;
-  FlowRef constant = flow_build_constant(builder, flow_builder_node(builder, left)->type, (FlowScalar){.u = right});
-  return flow_build_binary(builder, op, left, constant);
+  return flow_build_with(call->program->builder, op, left, (gint64)right);
 }

@@ -69,6 +69,15 @@ static inline gboolean flow_node_is_column(const FlowNode *node) {
   return node->op == FLOW_OP_COLUMN || node->op == FLOW_OP_COLUMN_BIT;
 }
 
+static inline gboolean flow_node_is_state(const FlowNode *node) {
+  return node->op == FLOW_OP_STATE || node->op == FLOW_OP_PRIOR_STATE;
+}
+
+/* A leaf that may differ from row to row. */
+static inline gboolean flow_node_is_row_leaf(const FlowNode *node) {
+  return node->op == FLOW_OP_INDEX || flow_node_is_column(node) || flow_node_is_state(node);
+}
+
 /* An axis of a sweep whose rows are still at their own indices. */
 static inline gboolean flow_node_is_index_axis(const FlowGraph *graph, const FlowNode *node) {
   return node->op == FLOW_OP_AXIS && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;

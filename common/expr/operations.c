@@ -25,6 +25,7 @@ static const Operation operations[FLOW_N_OPS] = {
   [FLOW_OP_GATHER] = {.arity = 1, .has_slot = TRUE},
   [FLOW_OP_GATHER_BIT] = {.arity = 1, .has_slot = TRUE},
   [FLOW_OP_SELECTED] = {.arity = 1, .has_slot = TRUE},
+  [FLOW_OP_SEARCH] = {.arity = 3, .has_slot = TRUE},
   [FLOW_OP_AXIS] = {.arity = 1},
   [FLOW_OP_IF] = {.arity = 3},
   [FLOW_OP_CAST] = {.arity = 1},

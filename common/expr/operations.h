@@ -56,6 +56,8 @@ typedef enum {
   FLOW_OP_CONSTANT, /* `constant` */
   FLOW_OP_INPUT,    /* root number `slot` of the graph that this one will be composed with; never reaches a back end */
   FLOW_OP_INDEX,    /* i64: the view's `start` plus the row's place in the view */
+  FLOW_OP_STATE,       /* u64: word number `slot` of a scan's record, once the row has entered it */
+  FLOW_OP_PRIOR_STATE, /* u64: likewise, just before */
 
   /* These read binding number `slot`. */
   FLOW_OP_SCALAR,     /* its `scalar` */
@@ -64,6 +66,7 @@ typedef enum {
   FLOW_OP_GATHER,     /* its element at an i64 operand; 0 if that is not below its `length`, or is negative */
   FLOW_OP_GATHER_BIT, /* bool: likewise, its bit */
   FLOW_OP_SELECTED,   /* i64: flow_selected_position() of an i64 operand, in a selection of `length` spans */
+  FLOW_OP_SEARCH,     /* i64: flow_search() of its u64s for a u64 operand, between two i64 operands */
 
   FLOW_OP_AXIS,        /* i64: operand / `axis.stride` % `axis.size`, for an i64 operand that is not negative */
   FLOW_OP_IF,          /* a bool, then two operands of any one type */

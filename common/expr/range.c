@@ -88,6 +88,7 @@ static FlowRange range_of_operation(const FlowNode *node, const FlowNode *nodes)
   switch (node->op) {
   case FLOW_OP_CONSTANT: return (FlowRange){node->constant.i, node->constant.i};
   case FLOW_OP_INDEX:
+  case FLOW_OP_SEARCH:
   case FLOW_OP_SELECTED: return (FlowRange){0, G_MAXINT64};
   case FLOW_OP_AXIS: return (FlowRange){0, node->axis.size - 1};
   case FLOW_OP_IF: return (FlowRange){MIN(of[1].low, of[2].low), MAX(of[1].high, of[2].high)};

@@ -190,6 +190,21 @@ FLOW_UNARY(absolute, f32, flow_f32_from_bits(flow_u32_from_bits(a) << 1 >> 1))
 FLOW_UNARY(absolute, f64, flow_f64_from_bits(flow_u64_from_bits(a) << 1 >> 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* The first place from `low` to before `high` whose u64 is not below `value`, else `high`. Those u64s must not fall.
+ * Both bounds are first brought within the `length` that there are. */
+FLOW_INLINE flow_i64 flow_search(const char *first, flow_i64 stride, flow_i64 length, flow_u64 value, flow_i64 low,
+                                 flow_i64 high) {
+  high = flow_maximum_i64(flow_minimum_i64(high, length), 0);
+  low = flow_maximum_i64(flow_minimum_i64(low, high), 0);
+  while (low < high) {
+    flow_i64 middle = low + (high - low) / 2;
+    flow_bool is_below = *(const flow_u64 *)(first + middle * stride) < value;
+    low = is_below ? middle + 1 : low;
+    high = is_below ? high : middle;
+  }
+  return low;
+}
+
 /* A selection records which rows a compaction kept. Each span of 256 input rows has five 64-bit words: the number of
  * rows kept before the span, then a bit for each row, lowest first, zero past the last row. */
 enum { FLOW_SELECTION_SPAN = 256, FLOW_SELECTION_WORDS = 5 };

@@ -44,12 +44,25 @@ static gboolean download(G_GNUC_UNUSED FlowStream *stream, guint count, FlowStor
   return TRUE;
 }
 
+static FlowStorage *concatenate(G_GNUC_UNUSED FlowStream *stream, const FlowSpan *spans, guint count, GError **error) {
+  FlowStorage *storage = flow_cpu_memory_new((gint64)flow_spans_size(spans, count), 1, error);
+  gsize done = 0;
+  for (guint index = 0; storage && index < count; done += spans[index++].size) {
+    if (spans[index].storage)
+      memcpy(storage->data + done, spans[index].storage->data + spans[index].offset, spans[index].size);
+    else
+      memset(storage->data + done, 0, spans[index].size);
+  }
+  return storage;
+}
+
 static const FlowDeviceClass backend = {
     .stream_new = stream_new,
     .stream_free = stream_free,
     .wait = stream_wait,
     .upload = flow_cpu_upload,
     .download = download,
+    .concatenate = concatenate,
     .evaluate = flow_cpu_evaluate,
     .reducer_new = flow_cpu_reducer_new,
     .reducer_add = flow_cpu_reducer_add,

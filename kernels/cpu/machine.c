@@ -1,7 +1,5 @@
 #include "kernels/cpu/machine.h"
 
-#include "kernels/cpu/reads.h"
-
 /* A routine's registers, and what its steps gave for some rows. */
 typedef struct {
   const FlowRoutine *routine;
@@ -10,6 +8,7 @@ typedef struct {
   gsize register_size;
   gint64 first;
   gsize rows;
+  const FlowCpuState *states;
 } Frame;
 
 struct FlowCpuLaunch {
@@ -54,7 +53,7 @@ FLOW_INLINE FlowVector compute_step(const FlowCpuLaunch *launch, const Frame *fr
     step->loop(target, operands, flow_whole_strips(frame->rows));
     return flow_vector_varying(target);
   }
-  FlowCpuRead read = {launch->view->bindings, frame->first, frame->routine->run, frame->rows};
+  FlowCpuRead read = {launch->view->bindings, frame->first, frame->routine->run, frame->rows, frame->states};
   return flow_read_node(&read, step->node, step->n_operands > 0 ? operands : NULL, target);
 }
 
@@ -151,6 +150,10 @@ FlowMachine *flow_machine_new(const FlowCpuLaunch *launch) {
   machine->launch = launch;
   init_frame(&machine->main, launch, &launch->program->main, FLOW_BLOCK_ROWS);
   return machine;
+}
+
+void flow_machine_set_states(FlowMachine *machine, const FlowCpuState *states) {
+  machine->main.states = states;
 }
 
 void flow_machine_free(FlowMachine *machine) {

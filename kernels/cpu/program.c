@@ -52,7 +52,7 @@ static guint count_operands(const FlowGraph *graph, const FlowNode *node) {
 }
 
 static Shape find_shape(const Compiler *compiler, const FlowNode *node) {
-  if (node->op == FLOW_OP_INDEX || flow_node_is_column(node))
+  if (flow_node_is_row_leaf(node))
     return (Shape){1, 0};
   if (flow_node_is_index_axis(compiler->graph, node))
     return (Shape){node->axis.stride, short_period(node->axis.stride, node->axis.size)};

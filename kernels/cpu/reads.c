@@ -114,8 +114,18 @@ static void find_selected(gint64 *target, const FlowBinding *binding, FlowVector
   }
 }
 
-static void look_up(void *target, const FlowNode *node, const FlowBinding *bindings, FlowVector operand, gsize rows) {
+static void search(gint64 *target, const FlowBinding *binding, const FlowVector *operands, gsize rows) {
+  const char *first = binding->length > 0 ? (const char *)binding->storage->data + binding->offset : NULL;
+  for (gsize row = 0; row < rows; row++)
+    target[row] = flow_search(first, binding->stride, binding->length, *FLOW_VECTOR_AT(flow_u64, operands[0], row),
+                              *FLOW_VECTOR_AT(flow_i64, operands[1], row), *FLOW_VECTOR_AT(flow_i64, operands[2], row));
+}
+
+static void look_up(void *target, const FlowNode *node, const FlowBinding *bindings, const FlowVector *operands,
+                    gsize rows) {
+  FlowVector operand = operands[0];
   switch (node->op) {
+  case FLOW_OP_SEARCH: search(target, &bindings[node->slot], operands, rows); break;
   case FLOW_OP_GATHER: gather(target, &bindings[node->slot], flow_type_size(node->type), operand, rows); break;
   case FLOW_OP_GATHER_BIT: gather_bits(target, bindings[node->slot], operand, rows); break;
   case FLOW_OP_SELECTED: find_selected(target, &bindings[node->slot], operand, rows); break;
@@ -124,10 +134,10 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
   }
 }
 
-FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operand, void *target) {
+FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target) {
   gsize padded = flow_whole_strips(read->rows);
-  if (operand) {
-    look_up(target, node, read->bindings, *operand, padded);
+  if (operands) {
+    look_up(target, node, read->bindings, operands, padded);
     return flow_vector_varying(target);
   }
   switch (node->op) {
@@ -140,6 +150,8 @@ FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const F
     flow_vector_from_bits(target, binding->storage->data, binding->offset + read->first, read->rows);
     break;
   }
+  case FLOW_OP_STATE:
+  case FLOW_OP_PRIOR_STATE: return flow_vector_varying(read->states[node->slot].words[node->op == FLOW_OP_PRIOR_STATE]);
   case FLOW_OP_INDEX: count_from(target, (guint64)read->first, padded); break;
   case FLOW_OP_AXIS:
     count_axis(target, (guint64)read->first, padded, (guint64)(node->axis.stride / read->run),

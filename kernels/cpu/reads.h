@@ -1,4 +1,4 @@
-/* The nodes that are not a function of their operands alone: constants, bindings, the row index and axes. */
+/* The nodes that are not a function of their operands alone: constants, bindings, states, the row index and axes. */
 #pragma once
 
 #include "common/batch/view.h"
@@ -6,15 +6,21 @@
 
 G_BEGIN_DECLS
 
+/* One word of a scan's record, for each row of a block: as FLOW_OP_STATE, then as FLOW_OP_PRIOR_STATE. */
+typedef struct {
+  flow_u64 words[2][FLOW_BLOCK_ROWS];
+} FlowCpuState;
+
 typedef struct {
   const FlowBinding *bindings;
   gint64 first; /* the first row's index, divided by `run` */
   gint64 run;   /* indices from one row to the next; only an axis of the index is read with more than 1 */
   gsize rows;
+  const FlowCpuState *states;
 } FlowCpuRead;
 
-/* The node's values for whole strips: in `target`, unless they can be used where they lie. `operand` is NULL for a node
- * that has none, and for an axis of the index. */
-FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operand, void *target);
+/* The node's values for whole strips: in `target`, unless they can be used where they lie. `operands` is NULL for a
+ * node that has none, and for an axis of the index. */
+FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target);
 
 G_END_DECLS

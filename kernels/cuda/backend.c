@@ -11,6 +11,7 @@ static const FlowDeviceClass backend = {
     .wait = flow_cuda_stream_wait,
     .upload = flow_cuda_upload,
     .download = flow_cuda_download,
+    .concatenate = flow_cuda_concatenate,
     .evaluate = flow_cuda_evaluate,
     .reducer_new = flow_cuda_reducer_new,
     .reducer_add = flow_cuda_reducer_add,

@@ -8,6 +8,7 @@ G_BEGIN_DECLS
 FlowStorage *flow_cuda_upload(FlowStream *base, const void *data, gsize size, GError **error);
 gboolean flow_cuda_download(FlowStream *base, guint count, FlowStorage *const *sources, const gsize *sizes,
                             void *const *targets, GError **error);
+FlowStorage *flow_cuda_concatenate(FlowStream *base, const FlowSpan *spans, guint count, GError **error);
 
 gboolean flow_cuda_evaluate(FlowStream *base, const FlowView *view, FlowEvaluation *result, GError **error);
 

@@ -59,7 +59,7 @@ gboolean *flow_graph_find_varying(const FlowGraph *graph, const FlowNode *axis) 
     const FlowNode *node = &graph->nodes[i];
     if (axis && flow_node_is_index_axis(graph, node) && (nests_in(node, axis) || nests_in(axis, node)))
       continue;
-    varies[i] = node->op == FLOW_OP_INDEX || flow_node_is_column(node);
+    varies[i] = flow_node_is_row_leaf(node);
     for (guint operand = 0; operand < flow_op_arity(node->op); operand++)
       varies[i] = varies[i] || varies[node->operands[operand]];
   }
@@ -68,7 +68,7 @@ gboolean *flow_graph_find_varying(const FlowGraph *graph, const FlowNode *axis) 
 
 /* Roughly, in instructions. */
 static guint cost_of(const FlowNode *node) {
-  if (flow_op_is_maths(node->op) || node->op == FLOW_OP_SELECTED)
+  if (flow_op_is_maths(node->op) || node->op == FLOW_OP_SELECTED || node->op == FLOW_OP_SEARCH)
     return 40;
   gboolean divides = node->op == FLOW_OP_DIVIDE || node->op == FLOW_OP_FLOOR_DIVIDE || node->op == FLOW_OP_MODULO;
   if (divides || node->op == FLOW_OP_SQRT || node->op == FLOW_OP_AXIS || node->op == FLOW_OP_CALENDAR_DATE)

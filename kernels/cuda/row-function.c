@@ -61,6 +61,9 @@ static void write_value(GString *source, const FlowGraph *graph, guint ref) {
     g_string_append_printf(source, "flow_gather_bit(slots.at[%u], n%u)", node->slot, of[0]);
     break;
   case FLOW_OP_SELECTED: g_string_append_printf(source, "flow_selected(slots.at[%u], n%u)", node->slot, of[0]); break;
+  case FLOW_OP_SEARCH:
+    g_string_append_printf(source, "flow_search_slot(slots.at[%u], n%u, n%u, n%u)", node->slot, of[0], of[1], of[2]);
+    break;
   case FLOW_OP_AXIS:
     g_string_append_printf(source, "(flow_u64)n%u / %" G_GINT64_FORMAT "ULL %% %" G_GINT64_FORMAT "ULL", of[0],
                            node->axis.stride, node->axis.size);

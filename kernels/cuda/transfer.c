@@ -1,4 +1,4 @@
-/* Copies between the host and a GPU, through pinned buffers. */
+/* Copies: between the host and a GPU, through pinned buffers, and within a GPU. */
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/pinned.h"
 #include "kernels/cuda/primitives.h"
@@ -103,4 +103,26 @@ gboolean flow_cuda_download(FlowStream *base, guint count, FlowStorage *const *s
   flow_stats_report(base, FLOW_STAT_DOWNLOAD, NULL, NULL, (gint64)total);
   flow_stats_report(base, FLOW_STAT_WAIT, NULL, NULL, flow_stats_clock() - began);
   return TRUE;
+}
+
+static gboolean copy_span(FlowCudaStream *stream, CUdeviceptr target, const FlowSpan *span, GError **error) {
+  if (!span->storage)
+    return FLOW_CUDA(error, cuMemsetD32Async, target, 0, span->size / 4, stream->lane->handle);
+  return flow_cuda_acquire(stream, span->storage, error) &&
+         FLOW_CUDA(error, cuMemcpyDtoDAsync, target, flow_cuda_pointer(span->storage) + span->offset, span->size,
+                   stream->lane->handle);
+}
+
+FlowStorage *flow_cuda_concatenate(FlowStream *base, const FlowSpan *spans, guint count, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  g_autoptr(FlowStorage) storage = flow_cuda_allocate(stream, flow_spans_size(spans, count), error);
+  if (!storage)
+    return NULL;
+  gsize done = 0;
+  for (guint i = 0; i < count; done += spans[i++].size)
+    if (spans[i].size > 0 && !copy_span(stream, flow_cuda_pointer(storage) + done, &spans[i], error))
+      return NULL;
+  flow_cuda_publish(storage);
+  return g_steal_pointer(&storage);
 }

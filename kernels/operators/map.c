@@ -28,7 +28,7 @@ static FlowTransform *row_wise_new(FlowProjection *projection) {
   static const FlowTransformClass methods = {.process = row_wise_process, .free = row_wise_free};
   flow_projection_seal(projection);
   RowWise *row_wise = g_new(RowWise, 1);
-  *row_wise = (RowWise){{&methods, flow_schema_ref(flow_projection_schema(projection))}, projection};
+  *row_wise = (RowWise){{&methods, .schema = flow_schema_ref(flow_projection_schema(projection))}, projection};
   return &row_wise->transform;
 }
 

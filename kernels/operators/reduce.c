@@ -181,6 +181,7 @@ FlowTransform *flow_reduce_new(FlowSchema *input, const char *expr, const char *
   if (!results)
     return NULL;
   Reduce *reduce = g_new(Reduce, 1);
-  *reduce = (Reduce){{&methods, flow_schema_ref(flow_projection_schema(results))}, g_steal_pointer(&groups), results};
+  *reduce = (Reduce){
+      {&methods, .schema = flow_schema_ref(flow_projection_schema(results))}, g_steal_pointer(&groups), results};
   return &reduce->base;
 }

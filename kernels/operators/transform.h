@@ -25,6 +25,7 @@ typedef struct {
 struct FlowTransform {
   const FlowTransformClass *methods;
   FlowSchema *schema; /* of the output */
+  gint64 most_rows;   /* if not 0, longer batches reach it in pieces, since it needs memory for each row */
 };
 
 static inline void flow_transform_free(FlowTransform *transform) {

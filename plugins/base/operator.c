@@ -142,11 +142,12 @@ static gboolean process(FlowElement *element, FlowBatch *batch, GstBuffer *model
 
 static gint64 choose_piece_rows(FlowElement *element, const FlowBatch *batch) {
   FlowDevice *device = state_of(element)->stream->device;
+  gint64 most = state_of(element)->transform->most_rows ? state_of(element)->transform->most_rows : G_MAXINT64;
   if (batch->view.rows <= FLOW_LONG_BATCH_ROWS)
-    return G_MAXINT64;
+    return most;
   if (batch->device != device && !batch->device->is_host)
-    return FLOW_PIECE_ROWS;
-  return device->is_host && !is_stateless(element) ? INTERRUPTIBLE_ROWS : G_MAXINT64;
+    return MIN(most, FLOW_PIECE_ROWS);
+  return device->is_host && !is_stateless(element) ? MIN(most, INTERRUPTIBLE_ROWS) : most;
 }
 
 static gboolean process_pieces(FlowElement *element, FlowCutter cutter, GstBuffer *model, GError **error) {

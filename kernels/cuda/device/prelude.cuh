@@ -37,3 +37,7 @@ FLOW_INLINE flow_bool flow_gather_bit(const FlowSlot &slot, flow_i64 index) {
 FLOW_INLINE flow_i64 flow_selected(const FlowSlot &slot, flow_i64 index) {
   return flow_selected_position(reinterpret_cast<const flow_u64 *>(slot.address + slot.offset), slot.length, index);
 }
+
+FLOW_INLINE flow_i64 flow_search_slot(const FlowSlot &slot, flow_u64 value, flow_i64 low, flow_i64 high) {
+  return flow_search(slot.address + slot.offset, slot.stride, slot.length, value, low, high);
+}
