@@ -103,6 +103,17 @@ FlowBounds flow_work_search(FlowWorkspace *work, const FlowArray *array, FlowRef
   return (FlowBounds){low, flow_build_if(builder, flow_build_with(builder, FLOW_OP_EQUAL, next, 0), within.high, high)};
 }
 
+/* Whether some slot is read both as a column and by a lookup, so that its binding cannot be moved. */
+static gboolean shares_columns(const FlowGraph *graph) {
+  g_autofree guint8 *uses = g_new0(guint8, graph->n_slots + 1);
+  for (guint i = 0; i < graph->n_nodes; i++) {
+    const FlowNode *node = &graph->nodes[i];
+    if (flow_op_has_slot(node->op) && (uses[node->slot] |= flow_node_is_column(node) ? 1 : 2) == 3)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 /* Moves the bindings of the view's columns, so that index 0 reads its first row. */
 static void move_columns(const FlowView *view, FlowBinding *bindings) {
   for (guint i = 0; i < view->graph->n_nodes; i++) {
@@ -119,7 +130,8 @@ FlowRef *flow_work_import(FlowWorkspace *work, const FlowView *view, const FlowR
   FlowRef index = position ? *position : flow_build_index(work->builder);
   if (view->start != 0)
     index = flow_build_binary(work->builder, FLOW_OP_ADD, index, flow_work_i64(work, view->start));
-  FlowImport how = {work->bindings->len, .index = &index, .keeps_columns = !position};
+  FlowImport how = {work->bindings->len, .index = &index,
+                    .keeps_columns = !position && (view->start == 0 || !shares_columns(view->graph))};
   for (guint slot = 0; slot < view->graph->n_slots; slot++)
     add_slot(work, view->bindings[slot]);
   if (how.keeps_columns && view->graph->n_slots > 0)
@@ -145,6 +157,22 @@ FlowBatch *flow_work_batch(FlowWorkspace *work, FlowSchema *schema, gint64 rows,
   for (guint i = 0; dictionaries && i < schema->n_fields; i++)
     batch->dictionaries[i] = dictionaries[i] ? flow_dictionary_ref(dictionaries[i]) : NULL;
   return batch;
+}
+
+FlowBatch *flow_work_extend(FlowWorkspace *work, const FlowBatch *batch, FlowSchema *schema, const FlowTerm *terms,
+                            FlowDictionary *const *dictionaries) {
+  guint n_old = batch->schema->n_fields;
+  FlowRef *roots = flow_work_refs(work, FLOW_N_ROOTS(schema->n_fields));
+  memcpy(roots, flow_work_import(work, &batch->view, NULL), FLOW_N_ROOTS(n_old) * sizeof *roots);
+  g_autofree FlowDictionary **all = g_new0(FlowDictionary *, schema->n_fields);
+  for (guint i = 0; i < n_old; i++)
+    all[i] = batch->dictionaries[i];
+  for (guint i = n_old; i < schema->n_fields; i++) {
+    roots[FLOW_ROOT_VALUE(i)] = terms[i - n_old].value;
+    roots[FLOW_ROOT_VALID(i)] = terms[i - n_old].valid;
+    all[i] = dictionaries ? dictionaries[i - n_old] : NULL;
+  }
+  return flow_work_batch(work, schema, batch->view.rows, roots, all);
 }
 
 /* Steps */

@@ -76,6 +76,9 @@ void flow_work_view(FlowWorkspace *work, gint64 rows, const FlowRef *roots, guin
  * for each string column. */
 FlowBatch *flow_work_batch(FlowWorkspace *work, FlowSchema *schema, gint64 rows, const FlowRef *roots,
                            FlowDictionary *const *dictionaries);
+/* Likewise with the rows, predicate and columns of `batch`, then a term for each further column of `schema`. */
+FlowBatch *flow_work_extend(FlowWorkspace *work, const FlowBatch *batch, FlowSchema *schema, const FlowTerm *terms,
+                            FlowDictionary *const *dictionaries);
 
 /* Steps. */
 

@@ -16,9 +16,10 @@ static gboolean fail_aggregate(const FlowSyntax *call, GError **error) {
   static const char *const unsupported[] = {"median", "quantile", "count_distinct", NULL};
   if (g_strv_contains(unsupported, call->text))
     return flow_syntax_fail(call, error, "The aggregate '%s' is not supported.", call->text);
-  return flow_syntax_fail(call, error,
-                          "'%s'%s is an aggregate: it belongs in the expr of flowreduce, and cannot be nested.",
-                          call->text, flow_function_find(call->text) ? " of one argument" : "");
+  return flow_syntax_fail(call, error, "'%s'%s is an aggregate: it belongs in the expr of %s, and cannot be nested.",
+                          call->text, flow_function_find(call->text) ? " of one argument" : "",
+                          flow_syntax_is_running(call) ? "flowscan"
+                                                       : "flowreduce, flowscan, flowrolling or flowwindow");
 }
 
 /* a < b <= c is a < b and b <= c. */

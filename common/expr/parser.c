@@ -350,3 +350,7 @@ GPtrArray *flow_parse_items(const char *text, GError **error) {
   }
   return g_steal_pointer(&items);
 }
+
+GPtrArray *flow_parse_optional_items(const char *text, GError **error) {
+  return flow_syntax_is_blank(text) ? g_ptr_array_new() : flow_parse_items(text, error);
+}

@@ -43,7 +43,7 @@ gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *f
 const char *const *flow_syntax_aggregate_names(void) {
   static const char *const names[] = {"count",          "sum",   "avg",  "mean",   "min",    "max",    "var",
                                       "stddev",         "first", "last", "min_by", "max_by", "median", "quantile",
-                                      "count_distinct", NULL};
+                                      "count_distinct", "ema",   "lag",  NULL};
   return names;
 }
 
@@ -53,4 +53,8 @@ gboolean flow_syntax_is_aggregate(const FlowSyntax *syntax) {
   if (g_str_equal(syntax->text, "min") || g_str_equal(syntax->text, "max"))
     return syntax->operands->len == 1;
   return g_strv_contains(flow_syntax_aggregate_names(), syntax->text);
+}
+
+gboolean flow_syntax_is_running(const FlowSyntax *syntax) {
+  return syntax->kind == FLOW_SYNTAX_CALL && (g_str_equal(syntax->text, "ema") || g_str_equal(syntax->text, "lag"));
 }

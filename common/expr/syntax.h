@@ -44,6 +44,8 @@ gboolean flow_syntax_is_blank(const char *text);
 FlowSyntax *flow_parse_expression(const char *text, GError **error);
 /* One or more items, as an array that owns its FlowItem pointers. */
 GPtrArray *flow_parse_items(const char *text, GError **error);
+/* Likewise, but blank text gives no items. */
+GPtrArray *flow_parse_optional_items(const char *text, GError **error);
 void flow_syntax_free(FlowSyntax *syntax);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSyntax, flow_syntax_free)
 
@@ -53,6 +55,8 @@ gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b);
 gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Whether this is a call of an aggregate, such as sum(x) or min(x), but not the row-wise min(x, y). */
 gboolean flow_syntax_is_aggregate(const FlowSyntax *syntax);
+/* Whether this is a call of one of the aggregates that only a scan has. */
+gboolean flow_syntax_is_running(const FlowSyntax *syntax);
 /* The names of the aggregates, then NULL. */
 const char *const *flow_syntax_aggregate_names(void);
 

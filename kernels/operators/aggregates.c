@@ -217,6 +217,24 @@ static FlowTerm finish_extreme(const FlowAggregate *aggregate, FlowBuilder *buil
   return (FlowTerm){flow_build_from_order(builder, aggregate->type, order), has_values(aggregate, builder, states, 1)};
 }
 
+/* The lowest bit of the order says whether the value is null. */
+static FlowTerm finish_row(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowRef bit = flow_build_with(builder, FLOW_OP_BIT_AND, states[aggregate->state][FLOW_PICK_ORDER], 1);
+  return (FlowTerm){finish_pick(aggregate, builder, states).value, flow_build_cast(builder, FLOW_TYPE_BOOL, bit)};
+}
+
+void flow_aggregate_lift_end(FlowAggregate *aggregate, const FlowArgument *argument, gboolean is_last,
+                             FlowLifting *lifting) {
+  static const FlowAggregateFunction row = {.finish = finish_row};
+  FlowBuilder *builder = lifting->builder;
+  *aggregate = (FlowAggregate){.function = &row};
+  FlowRef order = flow_build_bits(builder, lifting->ordinal);
+  order = flow_build_with(builder, FLOW_OP_SHIFT_LEFT,
+                          is_last ? order : flow_build_unary(builder, FLOW_OP_BIT_NOT, order), 1);
+  order = flow_build_binary(builder, FLOW_OP_BIT_OR, order, flow_build_bits(builder, argument->term.valid));
+  lift_pick(aggregate, argument, lifting, flow_build_bool(builder, TRUE), order);
+}
+
 static const FlowAggregateFunction functions[] = {
     {"count", "count() or count(x)", 0, 1, lift_count, finish_count, .needs_number = FALSE},
     {"sum", "sum(x)", 1, 1, lift_sum, finish_sum, .needs_number = TRUE},
@@ -244,6 +262,9 @@ gboolean flow_aggregate_find(FlowAggregate *aggregate, const FlowSyntax *call, G
     *aggregate = (FlowAggregate){.function = function};
     return TRUE;
   }
+  if (flow_syntax_is_running(call))
+    return flow_syntax_fail(call, error, "%s gives a value for each row. It belongs in the expr of flowscan.",
+                            call->text);
   return flow_syntax_fail(call, error, "The aggregate %s is not supported.", call->text);
 }
 
@@ -257,6 +278,29 @@ gboolean flow_aggregate_lift(FlowAggregate *aggregate, const FlowSyntax *call, c
                                                                 : "");
   function->lift(aggregate, call->operands->len ? arguments : NULL, lifting);
   return TRUE;
+}
+
+void flow_lift_words(const FlowLift *lift, const FlowLifting *lifting, FlowRef *words) {
+  FlowBuilder *builder = lifting->builder;
+  FlowRef zero = flow_build_u64(builder, 0);
+  FlowRef operand =
+      lift->fold == FLOW_FOLD_SUM ? flow_build_cast(builder, FLOW_TYPE_F64, lift->operand) : lift->operand;
+  FlowRef state[FLOW_FOLD_MOST_WORDS] = {operand, zero, zero, zero};
+  if (lift->fold == FLOW_FOLD_MOMENTS) {
+    state[0] = flow_build_f64(builder, 1);
+    state[1] = operand;
+    state[3] = flow_build_binary(builder, FLOW_OP_MULTIPLY, operand, flow_build_f64(builder, 0));
+  } else if (lift->fold == FLOW_FOLD_PICK) {
+    state[FLOW_PICK_ORDER] = lift->order;
+    state[FLOW_PICK_ORDINAL] = flow_build_unary(builder, FLOW_OP_BIT_NOT, lifting->ordinal);
+    state[FLOW_PICK_VALUE] = operand;
+  }
+  for (int word = 0; word < flow_fold_words(lift->fold); word++)
+    words[word] = flow_build_if(builder, lift->condition, flow_build_bits(builder, state[word]), zero);
+}
+
+gboolean flow_aggregate_takes_one_value(const FlowAggregate *aggregate) {
+  return aggregate->function->least_arguments > 0 && aggregate->fold != FLOW_FOLD_MOMENTS;
 }
 
 FlowTerm flow_aggregate_finish(const FlowAggregate *aggregate, FlowBuilder *builder, const FlowRef *const *states) {

@@ -42,6 +42,13 @@ gboolean flow_aggregate_find(FlowAggregate *aggregate, const FlowSyntax *call, G
 /* Checks the types of the arguments, and adds the aggregate's folds. */
 gboolean flow_aggregate_lift(FlowAggregate *aggregate, const FlowSyntax *call, const FlowArgument *arguments,
                              FlowLifting *lifting, GError **error);
+/* Adds the fold of an aggregate that is the first or last row's value, even if that is null. */
+void flow_aggregate_lift_end(FlowAggregate *aggregate, const FlowArgument *argument, gboolean is_last,
+                             FlowLifting *lifting);
+/* Writes, as u64 nodes, the state that flow_fold_lift() gives for the row; zeros where the condition fails. */
+void flow_lift_words(const FlowLift *lift, const FlowLifting *lifting, FlowRef *words);
+/* Whether it is not null once a row whose arguments are not null has entered it. */
+gboolean flow_aggregate_takes_one_value(const FlowAggregate *aggregate);
 /* `states` has, for each fold, its words as u64 nodes. */
 FlowTerm flow_aggregate_finish(const FlowAggregate *aggregate, FlowBuilder *builder, const FlowRef *const *states);
 

@@ -113,6 +113,12 @@ guint flow_key_layout_bits(const FlowKeyLayout *layout, guint word) {
   return layout->bits[word];
 }
 
+void flow_key_layout_find(const FlowKeyLayout *layout, guint key, guint *word, guint *shift) {
+  const Field *field = &layout->fields[2 * key + 1];
+  *word = field->word;
+  *shift = layout->bits[field->word] - field->end;
+}
+
 void flow_key_layout_pack(const FlowKeyLayout *layout, FlowBuilder *builder, const FlowTerm *keys, FlowRef *words) {
   FlowRef zero = flow_build_u64(builder, 0);
   for (guint word = 0; word < layout->n_words; word++)

@@ -23,6 +23,8 @@ void flow_key_layout_free(FlowKeyLayout *layout);
 guint flow_key_layout_words(const FlowKeyLayout *layout);
 /* A word is below 2^bits. */
 guint flow_key_layout_bits(const FlowKeyLayout *layout, guint word);
+/* Where a key's order lies. */
+void flow_key_layout_find(const FlowKeyLayout *layout, guint key, guint *word, guint *shift);
 void flow_key_layout_pack(const FlowKeyLayout *layout, FlowBuilder *builder, const FlowTerm *keys, FlowRef *words);
 void flow_key_layout_unpack(const FlowKeyLayout *layout, FlowBuilder *builder, const FlowRef *words, FlowTerm *keys);
 

@@ -33,28 +33,13 @@ static FlowTransform *row_wise_new(FlowProjection *projection) {
 }
 
 static GPtrArray *define_items(FlowProjection *projection, const char *expr, GError **error) {
-  g_autoptr(GPtrArray) items = flow_syntax_is_blank(expr) ? g_ptr_array_new() : flow_parse_items(expr, error);
+  g_autoptr(GPtrArray) items = flow_parse_optional_items(expr, error);
   for (guint i = 0; items && i < items->len; i++) {
     const FlowItem *item = items->pdata[i];
     if (!flow_projection_define(projection, item->name, item->expression, error))
       return NULL;
   }
   return g_steal_pointer(&items);
-}
-
-/* A column that is replaced keeps its place, and new ones follow. */
-static void add_all(FlowProjection *projection, const FlowSchema *input, const GPtrArray *items) {
-  g_autoptr(GHashTable) added = g_hash_table_new(g_str_hash, g_str_equal);
-  for (guint i = 0; i < input->n_fields; i++) {
-    char *name = input->fields[i].name;
-    if (!g_hash_table_add(added, name) || !flow_projection_add_defined(projection, name))
-      flow_projection_add_input(projection, i);
-  }
-  for (guint i = 0; i < items->len; i++) {
-    const FlowItem *item = items->pdata[i];
-    if (g_hash_table_add(added, item->name))
-      flow_projection_add_defined(projection, item->name);
-  }
 }
 
 static gboolean add_kept_item(FlowProjection *projection, FlowItem *item, GError **error) {
@@ -88,7 +73,7 @@ FlowTransform *flow_map_new(FlowSchema *input, const char *expr, const char *kee
   if (!items)
     return NULL;
   if (flow_syntax_is_blank(keep))
-    add_all(projection, input, items);
+    flow_projection_add_all(projection, input->n_fields, items);
   else if (!add_kept(projection, keep, error))
     return NULL;
   return row_wise_new(g_steal_pointer(&projection));

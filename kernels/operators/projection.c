@@ -92,6 +92,20 @@ gboolean flow_projection_add_defined(FlowProjection *projection, const char *nam
   return value != NULL;
 }
 
+void flow_projection_add_all(FlowProjection *projection, guint n_inputs, const GPtrArray *items) {
+  g_autoptr(GHashTable) added = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; i < n_inputs; i++) {
+    char *name = projection->program->input->fields[i].name;
+    if (!g_hash_table_add(added, name) || !flow_projection_add_defined(projection, name))
+      flow_projection_add_input(projection, i);
+  }
+  for (guint i = 0; i < items->len; i++) {
+    const FlowItem *item = items->pdata[i];
+    if (g_hash_table_add(added, item->name))
+      flow_projection_add_defined(projection, item->name);
+  }
+}
+
 void flow_projection_forget_names(FlowProjection *projection) {
   flow_program_forget_definitions(projection->program);
 }

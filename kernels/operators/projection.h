@@ -27,6 +27,9 @@ gboolean flow_projection_define(FlowProjection *projection, const char *name, co
                                 GError **error);
 /* Appends what was defined as `name` to the output; FALSE if nothing was. */
 gboolean flow_projection_add_defined(FlowProjection *projection, const char *name);
+/* Appends the input's first columns, then what was defined for these FlowItems. A column that one replaces keeps its
+ * place. */
+void flow_projection_add_all(FlowProjection *projection, guint n_inputs, const GPtrArray *items);
 /* Makes later expressions see the input's columns again, whatever was defined. */
 void flow_projection_forget_names(FlowProjection *projection);
 /* Drops the rows where `condition` is not true, and with them the framing. */

@@ -5,8 +5,10 @@
 /* Up to this many records, the host finds their order sooner than a GPU loads the kernels that would. */
 enum { FEW_RECORDS = 4096 };
 
-FlowRef flow_records_build_words(const FlowRecords *records, const FlowBinding *order, guint n_words,
-                                 FlowBuilder *builder, FlowRef *words, FlowBinding *bindings) {
+/* Builds the first `n_words` words of each row's record, in that order. They read slots 0 to `n_words`, whose bindings
+ * are written to `bindings` and borrow their storage. Returns the number of the row's record. */
+static FlowRef build_words(const FlowRecords *records, const FlowBinding *order, guint n_words, FlowBuilder *builder,
+                           FlowRef *words, FlowBinding *bindings) {
   bindings[n_words] = *order;
   FlowRef number =
       order->storage ? flow_build_leaf(builder, FLOW_OP_COLUMN, FLOW_TYPE_I64, n_words) : flow_build_index(builder);
@@ -25,7 +27,7 @@ static gboolean sort_by_word(const FlowRecords *records, const FlowRecordKeys *k
   g_autofree FlowRef *words = g_new(FlowRef, n_words);
   g_autofree FlowTerm *terms = g_new(FlowTerm, keys->n_keys);
   g_autofree FlowBinding *bindings = g_new(FlowBinding, n_words + 1 + keys->n_keys);
-  FlowRef number = flow_records_build_words(records, order, n_words, builder, words, bindings);
+  FlowRef number = build_words(records, order, n_words, builder, words, bindings);
   flow_key_layout_unpack(keys->layout, builder, words, terms);
   for (guint key = 0; key < keys->n_keys; key++) {
     guint slot = n_words + 1 + key;

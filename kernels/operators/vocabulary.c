@@ -8,7 +8,7 @@ enum { NEVER_PRUNED = 1 << 12, KEYS_TAKEN_UNSEEN = 1 << 18 };
 
 typedef struct {
   FlowHolding holding;
-  guint word;
+  FlowRecordField field;
 } Holder;
 
 FlowVocabulary *flow_vocabulary_new(void) {
@@ -32,24 +32,40 @@ void flow_vocabulary_free(FlowVocabulary *vocabulary) {
   g_free(vocabulary);
 }
 
-void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, guint word) {
-  g_array_append_vals(vocabulary->holders, &(Holder){holding, word}, 1);
+void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, FlowRecordField field) {
+  g_array_append_vals(vocabulary->holders, &(Holder){holding, field}, 1);
   vocabulary->has_keys |= holding == FLOW_HOLDS_KEY;
   vocabulary->has_ranks |= holding == FLOW_HOLDS_RANK || holding == FLOW_HOLDS_REVERSE_RANK;
 }
 
+FlowDictionary *flow_vocabulary_share(FlowVocabulary *vocabulary) {
+  vocabulary->is_shared = TRUE;
+  return vocabulary->strings;
+}
+
+static guint32 add_string(FlowVocabulary *vocabulary, const char *text, gsize length) {
+  guint32 code = 0;
+  if (vocabulary->is_shared && !flow_dictionary_find(vocabulary->strings, text, length, &code)) {
+    g_autoptr(FlowDictionary) shared = g_steal_pointer(&vocabulary->strings);
+    vocabulary->strings = flow_dictionary_new();
+    vocabulary->is_shared = FALSE;
+    for (code = 0; code < flow_dictionary_size(shared); code++) {
+      gsize bytes;
+      const char *known = flow_dictionary_get(shared, code, &bytes);
+      flow_dictionary_add(vocabulary->strings, known, bytes);
+    }
+  }
+  if (!vocabulary->is_shared)
+    code = flow_dictionary_add(vocabulary->strings, text, length);
+  return code;
+}
+
 /* Rewrites the words that are held in one way. `table` has an entry for each word from 0 to `old_size`. */
 static gboolean renumber(const FlowVocabulary *vocabulary, FlowHolding holding, const guint32 *table, guint32 old_size,
-                         FlowReducer *reducer, GError **error) {
-  const FlowDeviceClass *backend = flow_stream_backend(reducer->stream);
-  g_autoptr(FlowStorage) storage = NULL;
+                         const FlowKeeper *keeper, GError **error) {
   for (guint i = 0; i < vocabulary->holders->len && old_size > 0; i++) {
     Holder holder = g_array_index(vocabulary->holders, Holder, i);
-    if (holder.holding != holding)
-      continue;
-    if (!storage)
-      storage = backend->upload(reducer->stream, table, ((gsize)old_size + 1) * sizeof *table, error);
-    if (!storage || !backend->reducer_renumber(reducer, holder.word, storage, error))
+    if (holder.holding == holding && !flow_keeper_renumber(keeper, holder.field, table, (gsize)old_size + 1, error))
       return FALSE;
   }
   return TRUE;
@@ -57,23 +73,23 @@ static gboolean renumber(const FlowVocabulary *vocabulary, FlowHolding holding, 
 
 /* `moves` gives the new rank for each old one. */
 static gboolean move_ranks(const FlowVocabulary *vocabulary, const guint32 *moves, guint32 old_size,
-                           FlowReducer *reducer, GError **error) {
+                           const FlowKeeper *keeper, GError **error) {
   guint32 past_last = flow_dictionary_size(vocabulary->strings) + 1;
   g_autofree guint32 *reversed = g_new0(guint32, (gsize)old_size + 1);
   for (guint32 rank = 1; rank <= old_size; rank++)
     reversed[old_size + 1 - rank] = past_last - moves[rank];
-  return renumber(vocabulary, FLOW_HOLDS_RANK, moves, old_size, reducer, error) &&
-         renumber(vocabulary, FLOW_HOLDS_REVERSE_RANK, reversed, old_size, reducer, error);
+  return renumber(vocabulary, FLOW_HOLDS_RANK, moves, old_size, keeper, error) &&
+         renumber(vocabulary, FLOW_HOLDS_REVERSE_RANK, reversed, old_size, keeper, error);
 }
 
 /* Sets `is_held` for the code of each string that some record holds. */
-static gboolean find_held(const FlowVocabulary *vocabulary, FlowReducer *reducer, guint8 *is_held, GError **error) {
+static gboolean find_held(const FlowVocabulary *vocabulary, const FlowKeeper *keeper, guint8 *is_held, GError **error) {
   guint32 size = flow_dictionary_size(vocabulary->strings);
   for (guint i = 0; i < vocabulary->holders->len; i++) {
     Holder holder = g_array_index(vocabulary->holders, Holder, i);
     gboolean is_code = holder.holding == FLOW_HOLDS_CODE;
     g_autofree guint8 *words = is_code ? NULL : g_new0(guint8, (gsize)size + 1);
-    if (!flow_stream_backend(reducer->stream)->reducer_mark(reducer, holder.word, is_code ? is_held : words, error))
+    if (!flow_keeper_mark(keeper, holder.field, is_code ? is_held : words, error))
       return FALSE;
     for (guint32 word = 1; words && word <= size; word++)
       is_held[vocabulary->sorted[holder.holding == FLOW_HOLDS_RANK ? word - 1 : size - word]] |= words[word];
@@ -81,13 +97,14 @@ static gboolean find_held(const FlowVocabulary *vocabulary, FlowReducer *reducer
   return TRUE;
 }
 
-static gboolean prune(FlowVocabulary *vocabulary, FlowReducer *reducer, GError **error) {
+static gboolean prune(FlowVocabulary *vocabulary, const FlowKeeper *keeper, GError **error) {
   guint32 size = flow_dictionary_size(vocabulary->strings);
   g_autofree guint8 *is_held = g_new0(guint8, size);
-  if (!find_held(vocabulary, reducer, is_held, error))
+  if (!find_held(vocabulary, keeper, is_held, error))
     return FALSE;
   g_autoptr(FlowDictionary) old = g_steal_pointer(&vocabulary->strings);
   vocabulary->strings = flow_dictionary_new();
+  vocabulary->is_shared = FALSE;
   g_autofree guint32 *codes = g_new0(guint32, (gsize)size + 1);
   for (guint32 code = 0; code < size; code++) {
     gsize length;
@@ -104,8 +121,8 @@ static gboolean prune(FlowVocabulary *vocabulary, FlowReducer *reducer, GError *
     vocabulary->sorted[moves[place]] = codes[code];
     moves[place + 1] = moves[place] + is_held[code];
   }
-  return renumber(vocabulary, FLOW_HOLDS_CODE, codes, size, reducer, error) &&
-         move_ranks(vocabulary, moves, size, reducer, error);
+  return renumber(vocabulary, FLOW_HOLDS_CODE, codes, size, keeper, error) &&
+         move_ranks(vocabulary, moves, size, keeper, error);
 }
 
 static int compare_codes(const void *a, const void *b, void *strings) {
@@ -125,7 +142,7 @@ static guint32 count_before(const FlowVocabulary *vocabulary, guint32 code, guin
 }
 
 /* Merges the strings from code `known` on into `sorted`. */
-static gboolean rank_new_strings(FlowVocabulary *vocabulary, guint32 known, FlowReducer *reducer, GError **error) {
+static gboolean rank_new_strings(FlowVocabulary *vocabulary, guint32 known, const FlowKeeper *keeper, GError **error) {
   guint32 size = flow_dictionary_size(vocabulary->strings);
   guint32 n_added = size - known;
   if (n_added == 0)
@@ -148,7 +165,7 @@ static gboolean rank_new_strings(FlowVocabulary *vocabulary, guint32 known, Flow
   }
   g_free(vocabulary->sorted);
   vocabulary->sorted = sorted;
-  return move_ranks(vocabulary, moves, known, reducer, error);
+  return move_ranks(vocabulary, moves, known, keeper, error);
 }
 
 static gboolean upload_ranks(FlowVocabulary *vocabulary, const guint32 *codes, guint32 length, FlowStream *stream,
@@ -203,8 +220,8 @@ static gboolean sift(const FlowBatch *batch, guint column, FlowStream *stream, g
   return TRUE;
 }
 
-gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column, FlowReducer *reducer,
-                              GError **error) {
+gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column,
+                              const FlowKeeper *keeper, GError **error) {
   FlowDictionary *dictionary = batch->dictionaries[column];
   if ((dictionary == vocabulary->last && !vocabulary->lacks_some) || vocabulary->holders->len == 0)
     return TRUE;
@@ -213,25 +230,25 @@ gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch
   guint32 length = flow_dictionary_size(dictionary);
   /* Pruning waits for the device, so strings that keep coming back must not cause it. */
   guint64 most = NEVER_PRUNED + 2 * ((guint64)vocabulary->survivors + length);
-  if (!vocabulary->has_keys && flow_dictionary_size(vocabulary->strings) > most && !prune(vocabulary, reducer, error))
+  if (!vocabulary->has_keys && flow_dictionary_size(vocabulary->strings) > most && !prune(vocabulary, keeper, error))
     return FALSE;
 
   guint32 known = flow_dictionary_size(vocabulary->strings);
   if ((guint64)known + length > G_MAXINT32)
     return flow_fail(error, FLOW_ERROR_MEMORY, "A column has more than 2^31 distinct strings.");
   g_autofree guint8 *is_used = vocabulary->lacks_some ? g_new0(guint8, (gsize)length + 1) : NULL;
-  if (is_used && !sift(batch, column, reducer->stream, is_used, error))
+  if (is_used && !sift(batch, column, keeper->stream, is_used, error))
     return FALSE;
   g_autofree guint32 *codes = g_new(guint32, (gsize)length + 1);
   for (guint32 code = 0; code < length; code++) {
     gsize bytes;
     const char *text = flow_dictionary_get(dictionary, code, &bytes);
-    codes[code] = !is_used || is_used[code] ? flow_dictionary_add(vocabulary->strings, text, bytes) : 0;
+    codes[code] = !is_used || is_used[code] ? add_string(vocabulary, text, bytes) : 0;
   }
-  if (!flow_stream_upload_table(reducer->stream, FLOW_TYPE_U32, codes, length, &vocabulary->codes, error))
+  if (!flow_stream_upload_table(keeper->stream, FLOW_TYPE_U32, codes, length, &vocabulary->codes, error))
     return FALSE;
-  if (vocabulary->has_ranks && (!rank_new_strings(vocabulary, known, reducer, error) ||
-                                !upload_ranks(vocabulary, codes, length, reducer->stream, error)))
+  if (vocabulary->has_ranks && (!rank_new_strings(vocabulary, known, keeper, error) ||
+                                !upload_ranks(vocabulary, codes, length, keeper->stream, error)))
     return FALSE;
   vocabulary->last = flow_dictionary_ref(dictionary);
   return TRUE;

@@ -1,10 +1,11 @@
-/* The strings that a reduction holds for one column. Batches bring dictionaries of their own, so records hold the codes
- * of a vocabulary, to which each batch's codes are mapped by a table. Strings that no record holds any more are dropped
- * from time to time. Keys are always held, so once they are many, only those of rows that pass the predicate are taken.
+/* The strings that an operator's records hold for one column. Batches bring dictionaries of their own, so records hold
+ * the codes of a vocabulary, to which each batch's codes are mapped by a table. Strings that no record holds any more
+ * are dropped from time to time. Keys are always held, so once they are many, only those of rows that pass the
+ * predicate are taken.
  */
 #pragma once
 
-#include "common/batch/batch.h"
+#include "kernels/operators/keeper.h"
 
 G_BEGIN_DECLS
 
@@ -21,6 +22,7 @@ typedef struct {
   /* The rest is private. */
   GArray *holders;
   gboolean has_keys, has_ranks;
+  gboolean is_shared; /* `strings` must be copied before it changes */
   FlowDictionary *last;
   gboolean lacks_some; /* of its strings */
   guint32 *sorted;     /* with ranks: the codes in the order of their strings */
@@ -29,12 +31,14 @@ typedef struct {
 
 FlowVocabulary *flow_vocabulary_new(void);
 void flow_vocabulary_free(FlowVocabulary *vocabulary);
-/* Before the first dictionary. A key's `word` is not used. */
-void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, guint word);
+/* Before the first dictionary. */
+void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, FlowRecordField field);
+/* The strings as they are now, for a batch to take a reference to. */
+FlowDictionary *flow_vocabulary_share(FlowVocabulary *vocabulary);
 
-/* Takes in the strings of a batch's column, makes the tables for it, and brings the reducer's records up to date.
+/* Takes in the strings of a batch's column, makes the tables for it, and brings the keeper's records up to date.
  * Does nothing if nothing holds its strings. */
-gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column, FlowReducer *reducer,
-                              GError **error);
+gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column,
+                              const FlowKeeper *keeper, GError **error);
 
 G_END_DECLS

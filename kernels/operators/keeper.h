@@ -1,0 +1,36 @@
+/* Whatever holds an operator's records, as a vocabulary needs to see it: one word of all of them at a time. */
+#pragma once
+
+#include "common/batch/workspace.h"
+
+G_BEGIN_DECLS
+
+/* The u64s of `array`, whose storage is owned by `*owner`. A change replaces that by a changed copy. */
+typedef struct {
+  FlowArray array;
+  FlowStorage **owner;
+} FlowHeldWords;
+
+typedef struct {
+  FlowStream *stream;
+  FlowReducer *reducer; /* NULL if the records are elsewhere, in which case: */
+  /* Appends FlowHeldWords for word number `word` of every record, as the aggregation's reduction numbers them. */
+  gboolean (*list)(gpointer data, guint word, GArray *held, GError **error);
+  gpointer data;
+} FlowKeeper;
+
+/* The 32 bits from `shift` of a record's word. In a reducer it is always a whole word. */
+typedef struct {
+  guint word, shift;
+} FlowRecordField;
+
+/* For `list`: appends one of some arrays. */
+void flow_keeper_hold(GArray *held, FlowArrays *arrays, guint index);
+
+/* Waits, and sets `marks[f]` to 1 for the field f of every record. */
+gboolean flow_keeper_mark(const FlowKeeper *keeper, FlowRecordField field, guint8 *marks, GError **error);
+/* Replaces the field f of every record by `table[f]`, which start with 0 and never fall. */
+gboolean flow_keeper_renumber(const FlowKeeper *keeper, FlowRecordField field, const guint32 *table, gsize length,
+                              GError **error);
+
+G_END_DECLS
