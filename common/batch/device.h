@@ -75,7 +75,7 @@ typedef struct {
   FlowStream *stream;
   gint64 count; /* of keys so far */
   /* NULL storage if keys are numbered in the order in which they came. Else, for each key, a u64 that is greater the
-   * earlier it came; borrowed until the next call. */
+   * earlier it came in the view that brought it; borrowed until the next call. */
   FlowBinding earliness;
 } FlowNumberer;
 
@@ -109,7 +109,7 @@ struct FlowDeviceClass {
   gboolean (*reducer_finish)(FlowReducer *reducer, FlowRecords *records, GError **error);
   void (*reducer_free)(FlowReducer *reducer);
 
-  /* See scan.h. The view has at least one row. On failure it leaves no storage. */
+  /* See scan.h. The view has from 1 to 2^31 - 1 rows. On failure it leaves no storage. */
   gboolean (*scan)(FlowStream *stream, const FlowView *view, FlowScan *scan, GError **error);
 
   FlowNumberer *(*numberer_new)(FlowStream *stream, guint n_key_words);

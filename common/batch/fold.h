@@ -7,6 +7,8 @@
 
 #include "common/expr/scalar.h"
 
+enum { FLOW_AFFINE_MOST_VALUES = 6 };
+
 typedef enum {
   FLOW_FOLD_ADD,         /* of a bool, i64 or u64: [total, wrapping] */
   FLOW_FOLD_SUM,         /* of an f32: [f64 total] */
@@ -14,12 +16,27 @@ typedef enum {
   FLOW_FOLD_MAXIMUM,     /* of a u64: [greatest] */
   FLOW_FOLD_MOMENTS,     /* of an f64: [f64 count, f64 origin, f64 mean less origin, f64 sum of squared deviations] */
   FLOW_FOLD_PICK,        /* of a u64, by a u64 order: [order, ~ordinal, value] of the first row of greatest order */
+  /* Only for scans: see affine.h. Each is the first of a series, by the number of values. */
+  FLOW_FOLD_AFFINE,
+  FLOW_FOLD_WRAPPING_AFFINE = FLOW_FOLD_AFFINE + FLOW_AFFINE_MOST_VALUES,
+  FLOW_N_FOLDS = FLOW_FOLD_WRAPPING_AFFINE + FLOW_AFFINE_MOST_VALUES,
 } FlowFold;
 
-enum { FLOW_FOLD_MOST_WORDS = 4 };
+enum { FLOW_FOLD_MOST_WORDS = 4 }; /* but for the affine ones */
 enum { FLOW_PICK_ORDER, FLOW_PICK_ORDINAL, FLOW_PICK_VALUE };
 
+FLOW_INLINE FlowFold flow_affine_fold(int values, int wraps) {
+  return (FlowFold)((wraps ? FLOW_FOLD_WRAPPING_AFFINE : FLOW_FOLD_AFFINE) + values - 1);
+}
+
+/* 0 unless the fold is affine. */
+FLOW_INLINE int flow_fold_values(FlowFold fold) {
+  return fold < FLOW_FOLD_AFFINE ? 0 : ((int)fold - FLOW_FOLD_AFFINE) % FLOW_AFFINE_MOST_VALUES + 1;
+}
+
 FLOW_INLINE int flow_fold_words(FlowFold fold) {
+  if (fold >= FLOW_FOLD_AFFINE)
+    return 1 + flow_fold_values(fold) * (flow_fold_values(fold) + 2);
   return fold == FLOW_FOLD_MOMENTS ? 4 : fold == FLOW_FOLD_PICK ? 3 : fold == FLOW_FOLD_PRECISE_SUM ? 2 : 1;
 }
 

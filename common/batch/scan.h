@@ -11,7 +11,7 @@
 G_BEGIN_DECLS
 
 typedef enum {
-  FLOW_SCAN_ROWS, /* stores the outputs for every row, kept or not */
+  FLOW_SCAN_ROWS, /* stores the outputs for every row, kept or not; they read only words that flow_scan_word_lasts() */
   /* Stores the record of each run that ends, a word in each output. With no carry, the last run ends with the view. It
    * has keys and no lanes, and waits for the number of runs. */
   FLOW_SCAN_RUNS,
@@ -23,7 +23,7 @@ typedef enum {
   FLOW_SCAN_IN_ORDER,
 } FlowScanKind;
 
-enum { FLOW_SLIDING_MARGIN = 1 << 14, FLOW_SLIDING_MOST_WORDS = 16, FLOW_SLIDING_MOST_ROWS = 1 << 23 };
+enum { FLOW_SLIDING_MARGIN = 64, FLOW_SLIDING_MOST_WORDS = 16, FLOW_SLIDING_MOST_ROWS = 1 << 23 };
 
 /* The roots of the view, whose predicate is `true`. With lanes, its rows are *walks*, each of which goes on from the
  * record of one lane of the carry. Without, it is one walk from and to lane 0. */
@@ -56,6 +56,12 @@ struct FlowScan {
   guint n_outputs;
   gint64 rows; /* how many runs ended. It comes in as a guess. */
 };
+
+/* What statistics call it. */
+static inline const char *flow_scan_name(FlowScanKind kind) {
+  static const char *const names[] = {"scan", "scan-runs", "slide", "recur"};
+  return names[kind];
+}
 
 /* Of the key and the folds. */
 static inline guint flow_scan_words(const FlowScan *scan) {

@@ -70,6 +70,10 @@ static const FlowDeviceClass backend = {
     .reducer_mark = flow_cpu_reducer_mark,
     .reducer_finish = flow_cpu_reducer_finish,
     .reducer_free = flow_cpu_reducer_free,
+    .scan = flow_cpu_scan,
+    .numberer_new = flow_cpu_numberer_new,
+    .numberer_add = flow_cpu_numberer_add,
+    .numberer_free = flow_cpu_numberer_free,
     .sort = flow_cpu_sort,
 };
 

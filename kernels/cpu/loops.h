@@ -18,6 +18,11 @@ typedef struct {
   FlowLoop narrow_casts[FLOW_N_TYPES];
 } FlowLoops;
 
+/* For a switch over the folds that commute. Each case calls an inline function with a constant fold, so that no loop
+ * has to ask which it is. */
+#define FLOW_EACH_FOLD(X)                                                                                              \
+  X(FLOW_FOLD_ADD) X(FLOW_FOLD_SUM) X(FLOW_FOLD_PRECISE_SUM) X(FLOW_FOLD_MAXIMUM) X(FLOW_FOLD_MOMENTS) X(FLOW_FOLD_PICK)
+
 /* What one fold takes from a block. */
 typedef struct {
   const flow_bool *kept; /* whether each row enters the fold */

@@ -23,6 +23,7 @@ foreach variant, flags : cpu_variants
 endforeach
 
 core_libraries += static_library('flowcpu',
-  'cpu.c', 'evaluate.c', 'groups.c', 'machine.c', 'memory.c', 'pass.c', 'processor.c', 'program.c', 'reads.c',
-  'reduce.c', 'sort.c', 'states.c', 'table.c', 'threads.c', 'vector.c',
+  'cpu.c', 'evaluate.c', 'groups.c', 'machine.c', 'memory.c', 'numberer.c', 'pass.c', 'processor.c', 'program.c',
+  'reads.c', 'recur.c', 'reduce.c', 'scan.c', 'scan-job.c', 'scan-loops.c', 'slide.c', 'sort.c',
+  'states.c', 'table.c', 'threads.c', 'vector.c',
   include_directories: root_include, dependencies: glib_deps, override_options: cpu_options, pic: true)

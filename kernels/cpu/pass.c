@@ -20,19 +20,20 @@ guint flow_pass_count_chunks(gint64 rows) {
   return rows > 0 ? (guint)((rows - 1) / chunk_rows(rows) + 1) : 0;
 }
 
-static gboolean is_program_of(const FlowCpuProgram *program, const FlowPass *pass) {
-  return program && program->graph == pass->view->graph && program->first_root == pass->first_root &&
-         program->n_roots == pass->n_roots;
+static gboolean is_program_of(const FlowCpuProgram *program, const FlowGraph *graph, guint first_root, guint n_roots) {
+  return program && program->graph == graph && program->first_root == first_root && program->n_roots == n_roots;
 }
 
-static const FlowCpuProgram *find_program(FlowCpuStream *stream, const FlowPass *pass) {
+const FlowCpuProgram *flow_cpu_stream_program(FlowStream *base, FlowGraph *graph, guint first_root, guint n_roots) {
+  FlowCpuStream *stream = (FlowCpuStream *)base;
   guint place = 0;
-  while (place + 1 < G_N_ELEMENTS(stream->programs) && !is_program_of(stream->programs[place], pass))
+  while (place + 1 < G_N_ELEMENTS(stream->programs) &&
+         !is_program_of(stream->programs[place], graph, first_root, n_roots))
     place++;
   FlowCpuProgram *program = stream->programs[place];
-  if (!is_program_of(program, pass)) {
+  if (!is_program_of(program, graph, first_root, n_roots)) {
     g_clear_pointer(&program, flow_cpu_program_free);
-    program = flow_cpu_program_new(pass->view->graph, pass->first_root, pass->n_roots);
+    program = flow_cpu_program_new(graph, first_root, n_roots);
   }
   for (; place > 0; place--)
     stream->programs[place] = stream->programs[place - 1];
@@ -70,7 +71,7 @@ gboolean flow_pass_run(FlowStream *stream, const FlowPass *pass) {
   gint64 rows = pass->view->rows;
   if (rows == 0 || pass->n_roots == 0)
     return TRUE;
-  const FlowCpuProgram *program = find_program((FlowCpuStream *)stream, pass);
+  const FlowCpuProgram *program = flow_cpu_stream_program(stream, pass->view->graph, pass->first_root, pass->n_roots);
   g_autoptr(FlowCpuLaunch) launch = flow_cpu_launch_new(program, pass->view);
   Run run = {.pass = pass, .launch = launch};
   flow_threads_run(run_chunks, &run, flow_pass_count_chunks(rows), (double)rows * (program->row_cost + pass->row_cost));

@@ -12,8 +12,11 @@ G_BEGIN_DECLS
 /* A stream's work is done before the call that gave it returns, so all that it keeps is compiled programs. */
 typedef struct {
   FlowStream parent;
-  FlowCpuProgram *programs[16]; /* last used first, then NULLs */
+  FlowCpuProgram *programs[64]; /* last used first, then NULLs */
 } FlowCpuStream;
+
+/* Borrowed, until the stream has been asked for as many others as it keeps. */
+const FlowCpuProgram *flow_cpu_stream_program(FlowStream *base, FlowGraph *graph, guint first_root, guint n_roots);
 
 typedef struct {
   guint worker, chunk;

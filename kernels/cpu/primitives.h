@@ -15,6 +15,12 @@ gboolean flow_cpu_reducer_mark(FlowReducer *reducer, guint word, guint8 *marks, 
 gboolean flow_cpu_reducer_finish(FlowReducer *reducer, FlowRecords *records, GError **error);
 void flow_cpu_reducer_free(FlowReducer *reducer);
 
+gboolean flow_cpu_scan(FlowStream *stream, const FlowView *view, FlowScan *scan, GError **error);
+
+FlowNumberer *flow_cpu_numberer_new(FlowStream *stream, guint n_key_words);
+FlowStorage *flow_cpu_numberer_add(FlowNumberer *numberer, const FlowView *view, GError **error);
+void flow_cpu_numberer_free(FlowNumberer *numberer);
+
 FlowStorage *flow_cpu_sort(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
                            GError **error);
 

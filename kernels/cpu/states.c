@@ -2,10 +2,6 @@
 
 #include "kernels/cpu/processor.h"
 
-/* Each case calls an inline function with a constant fold, so that no loop has to ask which it is. */
-#define EACH_FOLD(X)                                                                                                   \
-  X(FLOW_FOLD_ADD) X(FLOW_FOLD_SUM) X(FLOW_FOLD_PRECISE_SUM) X(FLOW_FOLD_MAXIMUM) X(FLOW_FOLD_MOMENTS) X(FLOW_FOLD_PICK)
-
 static gboolean is_count(const FlowFolding *folding, guint fold) {
   return folding->reduction->folds[fold] == FLOW_FOLD_ADD &&
          flow_graph_root(folding->graph, FLOW_ROOT_OPERAND(folding->reduction, fold))->type == FLOW_TYPE_BOOL;
@@ -88,7 +84,7 @@ void flow_states_fold_rows(const FlowFolding *folding, const guint32 *rows, flow
     if (is_count(folding, fold))
       scatter_fold(FLOW_FOLD_ADD, TRUE, scatter);
     else
-      switch (reduction->folds[fold]) { EACH_FOLD(SCATTER) }
+      switch ((int)reduction->folds[fold]) { FLOW_EACH_FOLD(SCATTER) }
   }
 }
 
@@ -102,5 +98,5 @@ void flow_states_combine(const FlowReduction *reduction, flow_u64 *const *record
                          gsize count) {
   gsize word = reduction->n_key_words;
   for (guint fold = 0; fold < reduction->n_folds; word += (gsize)flow_fold_words(reduction->folds[fold++]))
-    switch (reduction->folds[fold]) { EACH_FOLD(COMBINE) }
+    switch ((int)reduction->folds[fold]) { FLOW_EACH_FOLD(COMBINE) }
 }

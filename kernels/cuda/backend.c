@@ -19,6 +19,10 @@ static const FlowDeviceClass backend = {
     .reducer_mark = flow_cuda_reducer_mark,
     .reducer_finish = flow_cuda_reducer_finish,
     .reducer_free = flow_cuda_reducer_free,
+    .scan = flow_cuda_scan,
+    .numberer_new = flow_cuda_numberer_new,
+    .numberer_add = flow_cuda_numberer_add,
+    .numberer_free = flow_cuda_numberer_free,
     .sort = flow_cuda_sort,
 };
 

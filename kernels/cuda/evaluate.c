@@ -75,13 +75,6 @@ static gboolean run_compact(FlowCudaStream *stream, const FlowView *view, FlowEv
   return TRUE;
 }
 
-static void hand_over(FlowStorage **storage, gboolean is_written) {
-  if (!is_written)
-    g_clear_pointer(storage, flow_storage_unref);
-  else if (*storage)
-    flow_cuda_publish(*storage);
-}
-
 gboolean flow_cuda_evaluate(FlowStream *base, const FlowView *view, FlowEvaluation *result, GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
   FLOW_GPU_SCOPE(stream->gpu);
@@ -97,7 +90,7 @@ gboolean flow_cuda_evaluate(FlowStream *base, const FlowView *view, FlowEvaluati
   gboolean keeps_all = flow_node_is_true(flow_graph_root(view->graph, FLOW_ROOT_PREDICATE));
   ok = ok && (keeps_all ? run_evaluate : run_compact)(stream, view, result, error);
   for (guint i = 0; i < n_outputs; i++)
-    hand_over(&outputs[i].storage, ok);
-  hand_over(&result->selection, ok);
+    flow_cuda_hand_over(&outputs[i].storage, ok);
+  flow_cuda_hand_over(&result->selection, ok);
   return ok;
 }

@@ -101,6 +101,7 @@ static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *e
   FlowKernel *kernel = &entry->kernel;
   kernel->name = flow_recipe_name(recipe);
   kernel->n_slots = flow_recipe_slots(recipe);
+  kernel->n_outputs = flow_recipe_outputs(recipe);
   kernel->shape = flow_recipe_shape(recipe);
   g_autofree char *name = g_strdelimit(g_strconcat("flow_", flow_skeleton_name(recipe->skeleton), NULL), "-", '_');
   int blocks = 0;

@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 typedef struct {
   const char *name; /* for statistics */
   FlowShape shape;
-  guint n_slots;
+  guint n_slots, n_outputs;
   guint resident_blocks; /* that the whole GPU runs at once */
   CUfunction function;
 } FlowKernel;

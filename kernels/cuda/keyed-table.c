@@ -271,11 +271,15 @@ gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gbool
                                                     : add_unconfirmed(table, &addition, error);
 }
 
-gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error) {
-  if (!confirm(table, 0, error) || !empty_dense(table, error) || !reserve(table, 0, error))
+gboolean flow_keyed_table_reserve(FlowKeyedTable *table, gint64 records, FlowTable *on_device, GError **error) {
+  if (!reserve(table, records, error))
     return FALSE;
   *on_device = device_table(table);
   return TRUE;
+}
+
+gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error) {
+  return confirm(table, 0, error) && empty_dense(table, error) && flow_keyed_table_reserve(table, 0, on_device, error);
 }
 
 gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error) {

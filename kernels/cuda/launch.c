@@ -11,7 +11,7 @@ gboolean flow_cuda_acquire_view(FlowCudaStream *stream, const FlowView *view, GE
 }
 
 /* Returns the bytes that the launch keeps in use. */
-static guint64 bind_slots(const FlowView *view, const FlowOutput *outputs, FlowSlot *slots) {
+static guint64 bind_slots(const FlowView *view, const FlowOutput *outputs, guint n_outputs, FlowSlot *slots) {
   guint64 bytes = 0;
   for (guint slot = 0; slot < view->graph->n_slots; slot++) {
     const FlowBinding *binding = &view->bindings[slot];
@@ -21,7 +21,7 @@ static guint64 bind_slots(const FlowView *view, const FlowOutput *outputs, FlowS
     /* Slices of one allocation keep it in use only once. */
     bytes += storage ? MIN(storage->size, (guint64)view->rows * 8) : 0;
   }
-  for (guint i = 0; outputs && i + 1 < view->graph->n_roots; i++) {
+  for (guint i = 0; outputs && i < n_outputs; i++) {
     slots[view->graph->n_slots + i].address = (char *)outputs[i].storage->data;
     bytes += outputs[i].storage->size;
   }
@@ -33,7 +33,7 @@ gboolean flow_kernel_launch(const FlowKernel *kernel, FlowCudaStream *stream, Fl
   if (view && !flow_cuda_acquire_view(stream, view, error))
     return FALSE;
   FlowSlot *slots = g_newa0(FlowSlot, kernel->n_slots);
-  guint64 bytes = view ? bind_slots(view, launch.outputs, slots) : 0;
+  guint64 bytes = view ? bind_slots(view, launch.outputs, kernel->n_outputs, slots) : 0;
   FlowRows rows = view ? (FlowRows){view->start, view->rows} : (FlowRows){0, 0};
   void *parameters[] = {slots, &rows, launch.parameters};
 

@@ -55,6 +55,13 @@ void flow_cuda_publish(FlowStorage *storage) {
   written->write = ++written->writer->writes;
 }
 
+void flow_cuda_hand_over(FlowStorage **storage, gboolean is_written) {
+  if (!is_written)
+    g_clear_pointer(storage, flow_storage_unref);
+  else if (*storage)
+    flow_cuda_publish(*storage);
+}
+
 gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error) {
   FlowGpu *gpu = stream->gpu;
   g_assert(storage->device == &gpu->base);

@@ -13,6 +13,8 @@ FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **err
 gboolean flow_cuda_fill(FlowCudaStream *stream, FlowStorage *storage, guint32 word, GError **error);
 /* All work that writes it has been given to the stream that allocated it. */
 void flow_cuda_publish(FlowStorage *storage);
+/* Publishes storage, which may be NULL, or else drops it. */
+void flow_cuda_hand_over(FlowStorage **storage, gboolean is_written);
 /* The stream's next work reads it. */
 gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error);
 /* Replaces storage by a copy of its first `size` bytes, if that frees most of a large allocation. */

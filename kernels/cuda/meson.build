@@ -20,11 +20,13 @@ if not have_cuda
 endif
 
 device_headers = custom_target('device-headers.c',
-  input: files('../../common/batch/fold.h', '../../common/expr/scalar.h', 'device/block-combine.cuh',
-    'device/compact.cuh', 'device/dense-table.cuh', 'device/empty-dense.cuh', 'device/evaluate.cuh',
-    'device/global-table.cuh', 'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/merge.cuh',
-    'device/prelude.cuh', 'device/reduce.cuh', 'device/rehash.cuh', 'device/renumber.cuh', 'device/rows.cuh',
-    'device/shared-table.cuh', 'device/states.cuh', 'device/walk.cuh'),
+  input: files('../../common/batch/affine.h', '../../common/batch/carry.h', '../../common/batch/fold.h',
+    '../../common/expr/scalar.h', 'device/block-combine.cuh', 'device/carried.cuh', 'device/compact.cuh',
+    'device/dense-table.cuh', 'device/empty-dense.cuh', 'device/evaluate.cuh', 'device/global-table.cuh',
+    'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/merge.cuh', 'device/number.cuh',
+    'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh', 'device/renumber.cuh',
+    'device/rows.cuh', 'device/scan.cuh', 'device/shared-table.cuh', 'device/slide.cuh', 'device/span.cuh',
+    'device/states.cuh', 'device/stretch.cuh', 'device/walk.cuh'),
   output: 'device-headers.c',
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', meson.project_source_root(), '@INPUT@'])
 
@@ -39,6 +41,6 @@ radix_sort = custom_target('radix-sort.o',
 cuda_dep = declare_dependency(compile_args: toolkit_include + ['-DFLOW_CUDA_LIBRARY_DIR="@0@"'.format(toolkit_libraries)])
 core_sources += [device_headers, radix_sort]
 core_sources += files('backend.c', 'compiler.c', 'dense-plan.c', 'disk-cache.c', 'driver.c', 'evaluate.c', 'gpu.c',
-  'kernel.c', 'keyed-table.c', 'launch.c', 'memory.c', 'pinned.c', 'recipe.c', 'reduce.c', 'row-function.c', 'sort.c',
-  'source.c', 'stream.c', 'transfer.c')
+  'kernel.c', 'keyed-table.c', 'launch.c', 'memory.c', 'numberer.c', 'pinned.c', 'recipe.c', 'reduce.c',
+  'row-function.c', 'scan-recipe.c', 'scan.c', 'sort.c', 'source.c', 'stream.c', 'transfer.c')
 core_deps += [cuda_dep, cudart, cc.find_library('dl', required: false), cc.find_library('rt', required: false)]

@@ -19,6 +19,12 @@ gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GE
 gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GError **error);
 void flow_cuda_reducer_free(FlowReducer *base);
 
+gboolean flow_cuda_scan(FlowStream *base, const FlowView *view, FlowScan *scan, GError **error);
+
+FlowNumberer *flow_cuda_numberer_new(FlowStream *stream, guint n_key_words);
+FlowStorage *flow_cuda_numberer_add(FlowNumberer *base, const FlowView *view, GError **error);
+void flow_cuda_numberer_free(FlowNumberer *base);
+
 FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
                             GError **error);
 

@@ -1,25 +1,30 @@
 #include "kernels/cuda/recipe.h"
 
 #include "kernels/cuda/device/launch.h"
-
-/* What a kernel may declare, less a margin for alignment. */
-enum { SHARED_BYTES = 48 * 1024 - 64 };
+#include "kernels/cuda/scan-recipe.h"
 
 const char *flow_recipe_name(const FlowRecipe *recipe) {
+  if (recipe->scan)
+    return flow_scan_name(recipe->scan->kind);
   if (recipe->dense == FLOW_DENSE_NONE)
     return flow_skeleton_name(recipe->skeleton);
   return recipe->dense == FLOW_DENSE_GLOBAL ? "keyed-reduce-dense" : "keyed-reduce-dense-in-block";
 }
 
 const char *flow_skeleton_name(FlowSkeleton skeleton) {
-  static const char *const names[] = {"evaluate",    "compact", "reduce",  "keyed-reduce",
-                                      "empty-dense", "rehash",  "renumber"};
+  static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "empty-dense", "rehash",
+                                      "renumber", "number",  "scan",   "slide",        "recur"};
   return names[skeleton];
 }
 
+guint flow_recipe_outputs(const FlowRecipe *recipe) {
+  if (recipe->scan)
+    return recipe->scan->n_outputs;
+  return recipe->view && recipe->outputs ? recipe->view->graph->n_roots - 1 : 0;
+}
+
 guint flow_recipe_slots(const FlowRecipe *recipe) {
-  const FlowGraph *graph = recipe->view ? recipe->view->graph : NULL;
-  return graph ? MAX(graph->n_slots + (recipe->outputs ? graph->n_roots - 1 : 0), 1) : 1;
+  return recipe->view ? MAX(recipe->view->graph->n_slots + flow_recipe_outputs(recipe), 1) : 1;
 }
 
 gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *column) {
@@ -119,33 +124,46 @@ void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
     g_byte_array_append(identity, (const guint8 *)recipe->reduction->folds,
                         recipe->reduction->n_folds * sizeof(FlowFold));
   }
+  if (recipe->scan) {
+    append_number(identity, recipe->scan->kind << 1 | (recipe->scan->has_lanes != FALSE));
+    append_number(identity, (guint32)recipe->scan->window);
+  }
   if (!recipe->view)
     return;
   const FlowGraph *graph = recipe->view->graph;
   for (guint i = 0; i < graph->n_nodes; i++)
     if (graph->nodes[i].op == FLOW_OP_COLUMN)
       append_number(identity, flow_recipe_is_packed(recipe, &graph->nodes[i]));
-  for (guint i = 0; recipe->outputs && i + 1 < graph->n_roots; i++)
+  for (guint i = 0; i < flow_recipe_outputs(recipe); i++)
     append_number(identity, recipe->outputs[i].as_bitmap);
   const FlowNode *axis = choose_axis(recipe);
   if (axis)
     append_number(identity, (guint32)(axis - graph->nodes));
 }
 
+typedef struct {
+  gsize cost, register_bytes, widest;
+} RowSize;
+
+static RowSize measure_row(const FlowGraph *graph) {
+  RowSize size = {0, 0, 4};
+  for (guint i = 0; i < graph->n_nodes; i++) {
+    const FlowNode *node = &graph->nodes[i];
+    size.cost += cost_of(node);
+    if (flow_node_is_column(node)) {
+      size.register_bytes += MAX(flow_type_size(node->type), 4);
+      size.widest = MAX(size.widest, flow_type_size(node->type));
+    }
+  }
+  return size;
+}
+
 /* Many rows in hand hide the latency of memory. A long row function does that by itself, and is slow to compile. */
 static void shape_rows(const FlowRecipe *recipe, FlowShape *shape) {
   const FlowGraph *graph = recipe->view->graph;
-  gsize cost = recipe->outputs ? graph->n_roots : 4 * shape->state_words;
-  gsize register_bytes = 0;
-  gsize widest = 4;
-  for (guint i = 0; i < graph->n_nodes; i++) {
-    const FlowNode *node = &graph->nodes[i];
-    cost += cost_of(node);
-    if (flow_node_is_column(node)) {
-      register_bytes += MAX(flow_type_size(node->type), 4);
-      widest = MAX(widest, flow_type_size(node->type));
-    }
-  }
+  RowSize size = measure_row(graph);
+  gsize cost = size.cost + (recipe->outputs ? graph->n_roots : 4 * shape->state_words);
+  gsize register_bytes = size.register_bytes;
   shape->items = recipe->is_brief ? 1 : 8;
   while (shape->items > 1 && (shape->items * cost > 640 || shape->items * register_bytes > 192))
     shape->items /= 2;
@@ -153,21 +171,23 @@ static void shape_rows(const FlowRecipe *recipe, FlowShape *shape) {
     shape->items = MIN(shape->items, 4);
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE)
     shape->items = MIN(shape->items, shape->state_words > 8 ? 2 : 4);
+  if (recipe->skeleton == FLOW_SKELETON_NUMBER)
+    shape->items = MIN(shape->items, 2);
   if (recipe->skeleton == FLOW_SKELETON_COMPACT) {
     shape->holds_inputs = shape->items == 8;
     shape->items = shape->holds_inputs && register_bytes <= 8 ? 16 : 8;
   }
-  shape->vector = recipe->reduction ? MIN(16 / widest, shape->items) : 1;
+  shape->vector = recipe->reduction ? MIN(16 / size.widest, shape->items) : 1;
 }
 
 /* The largest table that fits, of which about a third goes to the copies of the first keys. */
 static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape) {
   guint cell_bytes = 8 * shape->state_words + (flow_reduction_has_lock(reduction) ? 4 : 0);
-  guint spread = MIN(SHARED_BYTES / 3 / (52 * cell_bytes), 8);
+  guint spread = MIN(FLOW_STATIC_SHARED_BYTES / 3 / (52 * cell_bytes), 8);
   for (guint keys = 1024; keys >= 32; keys -= 32) {
     guint cells = keys + 52 * spread;
     guint places = 1U << g_bit_storage(2 * keys - 1);
-    if (cells * cell_bytes + keys * 8 * reduction->n_key_words + places * 4 <= SHARED_BYTES) {
+    if (cells * cell_bytes + keys * 8 * reduction->n_key_words + places * 4 <= FLOW_STATIC_SHARED_BYTES) {
       shape->shared_keys = keys;
       shape->spread_keys = spread;
       shape->shared_cells = cells;
@@ -178,6 +198,10 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
 }
 
 FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
+  if (recipe->scan) {
+    RowSize size = measure_row(recipe->view->graph);
+    return flow_scan_shape(recipe, size.cost, size.register_bytes);
+  }
   FlowShape shape = {.threads = 256, .items = 1, .vector = 1};
   for (guint fold = 0; recipe->reduction && fold < recipe->reduction->n_folds; fold++)
     if (flow_recipe_uses_fold(recipe, fold))
@@ -196,7 +220,7 @@ FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
       shape_shared_table(recipe->reduction, &shape);
   }
   /* A block combines its warps' states in shared memory. */
-  while (shape.threads > 32 && shape.threads / 32 * shape.state_words * 8 > SHARED_BYTES)
+  while (shape.threads > 32 && shape.threads / 32 * shape.state_words * 8 > FLOW_STATIC_SHARED_BYTES)
     shape.threads /= 2;
   return shape;
 }

@@ -1,7 +1,8 @@
-/* What a kernel is made from, and the shape that is chosen for it. The tuning of kernels is here and in recipe.c. */
+/* What a kernel is made from, and the shape that is chosen for it. The tuning of kernels is here, in recipe.c
+ * and in scan-recipe.c. */
 #pragma once
 
-#include "common/batch/device.h"
+#include "common/batch/scan.h"
 
 G_BEGIN_DECLS
 
@@ -14,6 +15,10 @@ typedef enum {
   FLOW_SKELETON_EMPTY_DENSE,
   FLOW_SKELETON_REHASH,
   FLOW_SKELETON_RENUMBER,
+  FLOW_SKELETON_NUMBER,
+  FLOW_SKELETON_SCAN,
+  FLOW_SKELETON_SLIDE,
+  FLOW_SKELETON_RECUR,
 } FlowSkeleton;
 
 /* Where a keyed reduce puts the keys that lie in a dense table. Its tiles are the same for each. */
@@ -27,10 +32,13 @@ typedef struct {
   const FlowReduction *reduction;
   gboolean is_brief; /* a thread takes one row at a time, which is quicker to compile, and to run on few rows */
   FlowDenseUse dense;
+  const FlowScan *scan;
 } FlowRecipe;
 
 /* Whoever launches asks for a brief kernel until it has seen a view of more rows than this. */
 enum { FLOW_BRIEF_ROWS = 1 << 17 };
+/* What a kernel may declare, less a margin for alignment. */
+enum { FLOW_STATIC_SHARED_BYTES = 48 * 1024 - 64 };
 
 typedef struct {
   guint threads;
@@ -40,12 +48,14 @@ typedef struct {
   const FlowNode *axis;  /* reduce: the sweep's axis that threads walk along, or NULL */
   guint state_words;     /* of the folds that it uses */
   guint shared_keys, spread_keys, shared_cells, shared_places; /* keyed reduce: see shared-table.cuh */
+  guint halo; /* slide: threads of a block that store nothing, or 0 if blocks publish instead */
 } FlowShape;
 
 const char *flow_skeleton_name(FlowSkeleton skeleton);
 /* What statistics call its kernel. */
 const char *flow_recipe_name(const FlowRecipe *recipe);
 
+guint flow_recipe_outputs(const FlowRecipe *recipe);
 /* The kernel's slots: the graph's, then the outputs. At least one. */
 guint flow_recipe_slots(const FlowRecipe *recipe);
 /* Appends bytes that, with the graph's address, tell this kernel from every other. */

@@ -52,6 +52,8 @@ static void write_value(GString *source, const FlowGraph *graph, guint ref) {
   case FLOW_OP_CONSTANT: write_constant(source, node); break;
   case FLOW_OP_INDEX: g_string_append(source, "index"); break;
   case FLOW_OP_SCALAR: g_string_append_printf(source, "flow_scalar<flow_%s>(slots.at[%u])", type, node->slot); break;
+  case FLOW_OP_STATE:
+  case FLOW_OP_PRIOR_STATE:
   case FLOW_OP_COLUMN:
   case FLOW_OP_COLUMN_BIT: g_string_append_printf(source, "inputs.n%u", ref); break;
   case FLOW_OP_GATHER:
@@ -84,7 +86,7 @@ static void write_declaration(GString *source, const FlowGraph *graph, guint ref
 static void write_structs(GString *source, const FlowGraph *graph, const gboolean *is_hoisted) {
   g_string_append(source, "struct Inputs {\n");
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (flow_node_is_column(&graph->nodes[i]))
+    if (flow_node_is_column(&graph->nodes[i]) || flow_node_is_state(&graph->nodes[i]))
       g_string_append_printf(source, "  flow_%s n%u;\n", flow_type_name(graph->nodes[i].type), i);
   g_string_append(source, "};\nstruct Hoisted {\n");
   for (guint i = 0; i < graph->n_nodes; i++)

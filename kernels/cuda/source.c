@@ -1,6 +1,7 @@
 #include "kernels/cuda/source.h"
 
 #include "kernels/cuda/row-function.h"
+#include "kernels/cuda/scan-recipe.h"
 
 static void define(GString *source, const char *name, gint64 value) {
   g_string_append_printf(source, "#define FLOW_%s %" G_GINT64_FORMAT "\n", name, value);
@@ -68,17 +69,21 @@ static void write_columns(GString *source, const FlowRecipe *recipe) {
 static void write_outputs(GString *source, const FlowRecipe *recipe, gboolean bitmaps) {
   const FlowGraph *graph = recipe->view->graph;
   g_string_append_printf(source, "#define FLOW_%s_OUTPUTS(X)", bitmaps ? "BITMAP" : "VALUE");
-  for (guint root = 1; root < graph->n_roots; root++)
-    if (!recipe->outputs[root - 1].as_bitmap == !bitmaps)
+  /* They are the last roots, but for those of runs, which are no roots. */
+  guint count = recipe->scan && recipe->scan->kind == FLOW_SCAN_RUNS ? 0 : flow_recipe_outputs(recipe);
+  for (guint i = 0, root = graph->n_roots - count; i < count; i++, root++)
+    if (!recipe->outputs[i].as_bitmap == !bitmaps)
       g_string_append_printf(source, " X(root%u, flow_%s, %u)", root,
-                             flow_type_name(flow_graph_root(graph, root)->type), graph->n_slots + root - 1);
+                             flow_type_name(flow_graph_root(graph, root)->type), graph->n_slots + i);
   g_string_append_c(source, '\n');
 }
 
 char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   GString *source = g_string_new(NULL);
   write_shape(source, recipe, shape);
-  if (recipe->reduction)
+  if (recipe->scan)
+    flow_scan_write_macros(source, recipe, shape);
+  else if (recipe->reduction)
     write_reduction(source, recipe, shape);
   g_string_append(source, "#include \"kernels/cuda/device/prelude.cuh\"\n");
   if (recipe->view) {

@@ -58,6 +58,7 @@ void flow_cuda_stream_free(FlowStream *base) {
   stream->lane->users--;
   g_mutex_unlock(&stream->gpu->lock);
   g_clear_pointer(&stream->tiles, flow_storage_unref);
+  g_clear_pointer(&stream->cells, flow_storage_unref);
   g_byte_array_unref(stream->identity);
   g_free(stream);
 }

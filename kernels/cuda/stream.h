@@ -22,6 +22,8 @@ typedef struct {
   gint64 longest_view; /* that it has stored */
   FlowStorage *tiles;  /* scratch for compactions */
   guint64 tile_mark;
+  FlowStorage *cells; /* scratch for scans */
+  guint32 cell_mark;
   GByteArray *identity; /* room for looking a kernel up */
   GQueue timings;       /* of launches that the tracer has not had yet */
 } FlowCudaStream;

@@ -75,20 +75,6 @@ FLOW_INLINE void hold_inputs(const Slots &slots, FlowRows rows, flow_i64 first, 
   }
 }
 
-/* Memory would stand idle while blocks wait for each other, so each asks for a later tile to be brought into cache. */
-FLOW_INLINE void prefetch_tile(const Slots &slots, FlowRows rows, flow_i64 tile) {
-  constexpr int FETCHED = 64; /* bytes */
-  if ((tile + 1) * TILE > rows.count)
-    return;
-#define PREFETCH(name, T, slot, layout)                                                                                \
-  if (layout == PACKED)                                                                                                \
-    for (int byte = threadIdx.x * FETCHED; byte < TILE * sizeof(T); byte += FLOW_THREADS * FETCHED)                    \
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(slots.at[slot].address + slots.at[slot].offset +                   \
-                                                    (rows.start + tile * TILE) * sizeof(T) + byte));
-  FLOW_COLUMNS(PREFETCH)
-#undef PREFETCH
-}
-
 extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     flow_compact(const Slots slots, const FlowRows rows, const FlowCompactLaunch launch) {
   const int lane = threadIdx.x % WARP;

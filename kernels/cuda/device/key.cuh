@@ -26,3 +26,9 @@ template <typename Word> FLOW_INLINE bool key_equals(const Key &key, Word *words
     equal &= words[word * step] == key.words[word];
   return equal;
 }
+
+template <typename Row> FLOW_INLINE Key key_of(const Row &row) {
+#define WORD(root) (flow_u64) row.root,
+  return {{FLOW_KEY_ROOTS(WORD)}};
+#undef WORD
+}

@@ -47,12 +47,6 @@ FLOW_INLINE flow_u32 merge_run(const FlowKeyedLaunch &launch, const Key &key, co
   return merge_onward(launch, key, states);
 }
 
-FLOW_INLINE Key key_of(const Row &row) {
-#define WORD(root) (flow_u64) row.root,
-  return {{FLOW_KEY_ROOTS(WORD)}};
-#undef WORD
-}
-
 extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     flow_keyed_reduce(const Slots slots, const FlowRows rows, const FlowKeyedLaunch launch) {
 #if FLOW_SHARED_KEYS > 0

@@ -80,6 +80,24 @@ typedef struct {
   const flow_u32 *table;
 } FlowRenumberLaunch;
 
+typedef struct {
+  FlowTable table;
+  flow_u32 *numbers;
+  flow_u32 old_count; /* of records */
+} FlowNumberLaunch;
+
+typedef struct {
+  flow_u64 *carry; /* or null */
+  flow_u64 stamp;
+  flow_u64 *cells; /* in which blocks publish spans; none holds `mark` */
+  flow_u32 mark;
+  flow_i64 lead;          /* how many tiles ahead a block prefetches */
+  flow_i64 *runs;         /* in pinned memory: how many ended */
+  flow_u64 most_runs;     /* that the outputs have room for */
+  const flow_i64 *starts; /* of walks that are taken in order */
+  flow_i64 walks;
+} FlowScanLaunch;
+
 enum { FLOW_LAUNCH_NUMBER_SHIFT = 44 };
 
 /* A thread that walks along a sweep's axis takes at most this many steps for each time that it hoists. */

@@ -17,7 +17,7 @@ template <typename T, Layout layout> FLOW_INLINE T load_value(const FlowSlot &sl
 }
 
 FLOW_INLINE Inputs load_row(const Slots &slots, flow_i64 index) {
-  Inputs inputs;
+  Inputs inputs = {};
 #define LOAD(name, T, slot, layout) inputs.name = load_value<T, layout>(slots.at[slot], index);
   FLOW_COLUMNS(LOAD)
 #undef LOAD
@@ -84,4 +84,18 @@ FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &ho
     if constexpr (rejoins)
       __syncwarp();
   }
+}
+
+/* Memory would stand idle while blocks wait for each other, so each asks for a later tile to be brought into cache. */
+FLOW_INLINE void prefetch_tile(const Slots &slots, FlowRows rows, flow_i64 tile) {
+  constexpr int FETCHED = 64; /* bytes */
+  if ((tile + 1) * TILE > rows.count)
+    return;
+#define PREFETCH(name, T, slot, layout)                                                                                \
+  if (layout == PACKED)                                                                                                \
+    for (int byte = threadIdx.x * FETCHED; byte < TILE * sizeof(T); byte += FLOW_THREADS * FETCHED)                    \
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(slots.at[slot].address + slots.at[slot].offset +                   \
+                                                    (rows.start + tile * TILE) * sizeof(T) + byte));
+  FLOW_COLUMNS(PREFETCH)
+#undef PREFETCH
 }
