@@ -5,6 +5,9 @@
 #define ELEMENTS(X)                                                                                                    \
   X(flowsweepsrc)                                                                                                      \
   X(flowmap)                                                                                                           \
+  X(flowscan)                                                                                                          \
+  X(flowrecur)                                                                                                         \
+  X(flowrolling)                                                                                                       \
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
   X(flowfilesrc)                                                                                                       \

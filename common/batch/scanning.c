@@ -14,6 +14,13 @@ static guint count_words(const FlowReduction *reduction) {
   return flow_reduction_word(reduction, reduction->n_folds);
 }
 
+FlowRef *flow_work_states(FlowWorkspace *work, FlowOp op, const FlowReduction *reduction) {
+  FlowRef *words = flow_work_refs(work, count_words(reduction));
+  for (guint word = 0; word < count_words(reduction); word++)
+    words[word] = flow_build_leaf(work->builder, op, FLOW_TYPE_U64, word);
+  return words;
+}
+
 static gint64 copy_bytes(const FlowReduction *reduction) {
   return flow_carry_words(count_words(reduction)) * (gint64)sizeof(guint64);
 }
@@ -124,6 +131,33 @@ FlowArrays *flow_work_scan(FlowWorkspace *work, const FlowScanning *scanning, co
   FlowArrays *arrays = flow_work_arrays(work, outputs, count);
   run_scan(work, scanning, scanning->kind, outputs ? outputs : &(FlowRef){0}, arrays);
   return arrays;
+}
+
+static guint find_ref(const FlowRef *refs, guint count, FlowRef ref) {
+  guint place = 0;
+  while (place < count && refs[place] != ref)
+    place++;
+  return place;
+}
+
+static FlowRef *part_of(FlowTerm *terms, guint number) {
+  return number % 2 ? &terms[number / 2].valid : &terms[number / 2].value;
+}
+
+void flow_work_scan_terms(FlowWorkspace *work, const FlowScanning *scanning, FlowTerm *terms, guint count) {
+  FlowRef *outputs = flow_work_refs(work, 2 * count);
+  guint n_outputs = 0;
+  for (guint i = 0; i < 2 * count; i++) {
+    FlowRef ref = *part_of(terms, i);
+    if (flow_builder_node(work->builder, ref)->op != FLOW_OP_CONSTANT && find_ref(outputs, n_outputs, ref) == n_outputs)
+      outputs[n_outputs++] = ref;
+  }
+  const FlowRef *stored = flow_work_read(work, flow_work_scan(work, scanning, outputs, n_outputs), NULL);
+  for (guint i = 0; i < 2 * count; i++) {
+    guint output = find_ref(outputs, n_outputs, *part_of(terms, i));
+    if (output < n_outputs)
+      *part_of(terms, i) = stored[output];
+  }
 }
 
 FlowArrays *flow_work_fold_runs(FlowWorkspace *work, const FlowScanning *scanning) {

@@ -30,8 +30,12 @@ typedef struct {
  * first row of a run. Word number flow_reduction_word(reduction, n_folds) counts the runs. */
 FlowRef flow_work_state(FlowWorkspace *work, guint word);
 FlowRef flow_work_prior_state(FlowWorkspace *work, guint word);
+/* All the words of the key and the folds, as FLOW_OP_STATE or FLOW_OP_PRIOR_STATE. */
+FlowRef *flow_work_states(FlowWorkspace *work, FlowOp op, const FlowReduction *reduction);
 
 FlowArrays *flow_work_scan(FlowWorkspace *work, const FlowScanning *scanning, const FlowRef *outputs, guint count);
+/* Likewise, but replaces each term by one that reads what was stored. Constants and repeats are not stored. */
+void flow_work_scan_terms(FlowWorkspace *work, const FlowScanning *scanning, FlowTerm *terms, guint count);
 /* FLOW_SCAN_RUNS: an array for each word of the key and the folds. */
 FlowArrays *flow_work_fold_runs(FlowWorkspace *work, const FlowScanning *scanning);
 

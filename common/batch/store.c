@@ -172,6 +172,11 @@ FlowBatch *flow_batch_store(FlowBatch *batch, FlowStream *stream, GError **error
   return store_batch(batch, FALSE, stream, error);
 }
 
+FlowBatch *flow_batch_apply_predicate(FlowBatch *batch, FlowStream *stream, GError **error) {
+  gboolean is_pending = !flow_node_is_true(flow_graph_root(batch->view.graph, FLOW_ROOT_PREDICATE));
+  return is_pending ? flow_batch_store(batch, stream, error) : flow_batch_ref(batch);
+}
+
 /* The distinct storage of a view, with the bytes of each that its rows can read. */
 typedef struct {
   guint count;

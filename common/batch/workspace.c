@@ -50,11 +50,31 @@ gboolean flow_workspace_check(const FlowWorkspace *work, GError **error) {
   return !work->error;
 }
 
+gpointer flow_work_allocate(FlowWorkspace *work, gsize size) {
+  gpointer block = g_malloc0(MAX(size, 1));
+  g_ptr_array_add(work->blocks, block);
+  return block;
+}
+
+void flow_work_keep(const FlowWorkspace *work, FlowArrays **kept, const FlowArrays *arrays) {
+  if (work->error)
+    return;
+  FlowArrays *old = *kept;
+  *kept = flow_arrays_copy(arrays);
+  g_clear_pointer(&old, flow_arrays_free);
+}
+
 /* Nodes */
 
 FlowRef *flow_work_refs(FlowWorkspace *work, guint count) {
-  FlowRef *refs = g_new0(FlowRef, count + 1);
-  g_ptr_array_add(work->blocks, refs);
+  return flow_work_allocate(work, (count + 1) * sizeof(FlowRef));
+}
+
+FlowRef *flow_work_join(FlowWorkspace *work, const FlowRef *first, guint n_first, const FlowRef *second,
+                        guint n_second) {
+  FlowRef *refs = flow_work_refs(work, n_first + n_second);
+  for (guint i = 0; i < n_first + n_second; i++)
+    refs[i] = i < n_first ? first[i] : second[i - n_first];
   return refs;
 }
 

@@ -44,10 +44,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowWorkspace, flow_workspace_free)
 /* Whether every step so far has succeeded. */
 gboolean flow_workspace_check(const FlowWorkspace *work, GError **error);
 
+/* Zeroed memory that lasts as long as the workspace. */
+gpointer flow_work_allocate(FlowWorkspace *work, gsize size);
+/* Replaces `*kept`, which may be NULL, by a copy of the arrays, unless the workspace has failed. */
+void flow_work_keep(const FlowWorkspace *work, FlowArrays **kept, const FlowArrays *arrays);
+
 /* Nodes. These compute nothing, and take references to the storage that they read. */
 
 /* Zeroed room for `count` of them. */
 FlowRef *flow_work_refs(FlowWorkspace *work, guint count);
+/* Two lists of them as one. */
+FlowRef *flow_work_join(FlowWorkspace *work, const FlowRef *first, guint n_first, const FlowRef *second,
+                        guint n_second);
 /* A value that may differ from batch to batch without a new kernel. */
 FlowRef flow_work_scalar(FlowWorkspace *work, FlowType type, FlowScalar value);
 FlowRef flow_work_i64(FlowWorkspace *work, gint64 value);

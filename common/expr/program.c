@@ -80,8 +80,14 @@ gboolean flow_program_get_constant(const FlowProgram *program, const FlowValue *
 }
 
 void flow_program_define(FlowProgram *program, const char *name, FlowValue value) {
-  FlowValue column = {.type = value.type, .term = value.term, .dictionary = value.dictionary, .reads_item = TRUE};
-  g_hash_table_insert(program->definitions, g_strdup(name), g_memdup2(&column, sizeof column));
+  value.is_weak = value.is_untyped = FALSE;
+  flow_program_define_weak(program, name, value);
+}
+
+void flow_program_define_weak(FlowProgram *program, const char *name, FlowValue value) {
+  value.reads_item = TRUE;
+  value.place = NULL;
+  g_hash_table_insert(program->definitions, g_strdup(name), g_memdup2(&value, sizeof value));
 }
 
 const FlowValue *flow_program_definition(const FlowProgram *program, const char *name) {

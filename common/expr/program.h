@@ -44,6 +44,8 @@ gboolean flow_program_get_constant(const FlowProgram *program, const FlowValue *
 
 /* Makes later expressions see a value under a name, as they would a column. */
 void flow_program_define(FlowProgram *program, const char *name, FlowValue value);
+/* Likewise, but a value that is weak or untyped stays so. */
+void flow_program_define_weak(FlowProgram *program, const char *name, FlowValue value);
 /* NULL if nothing was defined under that name. */
 const FlowValue *flow_program_definition(const FlowProgram *program, const char *name);
 void flow_program_forget_definitions(FlowProgram *program);

@@ -108,6 +108,11 @@ FlowAggregation *flow_aggregation_new(FlowSchema *input, const GPtrArray *keys, 
   return g_steal_pointer(&aggregation);
 }
 
+FlowAggregation *flow_aggregation_new_keyless(FlowSchema *input, FlowParameters *parameters) {
+  g_autoptr(GPtrArray) none = g_ptr_array_new();
+  return flow_aggregation_new(input, none, parameters, NULL);
+}
+
 void flow_aggregation_free(FlowAggregation *aggregation) {
   g_free((gpointer)aggregation->reduction.folds);
   g_free(aggregation->bindings);

@@ -22,6 +22,7 @@ typedef enum {
 /* `keys` are FlowItems, and may be none. */
 FlowAggregation *flow_aggregation_new(FlowSchema *input, const GPtrArray *keys, FlowParameters *parameters,
                                       GError **error);
+FlowAggregation *flow_aggregation_new_keyless(FlowSchema *input, FlowParameters *parameters);
 void flow_aggregation_free(FlowAggregation *aggregation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowAggregation, flow_aggregation_free)
 

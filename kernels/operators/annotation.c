@@ -83,6 +83,18 @@ guint flow_annotation_count_calls(const FlowAnnotation *annotation) {
   return annotation->n_calls;
 }
 
+gboolean flow_annotation_check_calls(const FlowAnnotation *annotation, GError **error) {
+  return annotation->n_calls > 0 ||
+         flow_fail(error, FLOW_ERROR_SETTING,
+                   "expr has no aggregate, such as sum(x) or max(x). For what needs only the row itself, use flowmap.");
+}
+
+void flow_annotation_swap(FlowAnnotation *a, FlowAnnotation *b) {
+  FlowAnnotation old = *a;
+  *a = *b;
+  *b = old;
+}
+
 gboolean flow_annotation_give(FlowAnnotation *annotation, FlowWorkspace *work, const FlowBatch *batch,
                               const FlowTerm *terms, FlowDictionary *const *dictionaries, GPtrArray *output,
                               GError **error) {

@@ -23,6 +23,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowAnnotation, flow_annotation_free)
 /* Of the output, borrowed. */
 FlowSchema *flow_annotation_schema(const FlowAnnotation *annotation);
 guint flow_annotation_count_calls(const FlowAnnotation *annotation);
+/* Fails if there are none. */
+gboolean flow_annotation_check_calls(const FlowAnnotation *annotation, GError **error);
+/* For going on with another input. */
+void flow_annotation_swap(FlowAnnotation *a, FlowAnnotation *b);
 
 /* Appends a batch with the rows and predicate of `batch` to `output`. `terms`, and `dictionaries` unless it is NULL,
  * have one for each extra column and then each call; the terms' index counts from the batch's first row. Fails if the

@@ -5,6 +5,10 @@ void flow_keeper_hold(GArray *held, FlowArrays *arrays, guint index) {
   g_array_append_vals(held, &(FlowHeldWords){*array, &array->binding.storage}, 1);
 }
 
+void flow_keeper_hold_carry(GArray *held, FlowCarry *carry, const FlowReduction *reduction, guint word) {
+  g_array_append_vals(held, &(FlowHeldWords){flow_carry_word(carry, reduction, word), &carry->storage}, 1);
+}
+
 /* Marks the fields or, if `marks` is NULL, renumbers them. This is seldom needed, so the host does it. */
 static gboolean visit_words(FlowStream *stream, const FlowHeldWords *words, guint shift, guint8 *marks,
                             const guint32 *table, GError **error) {

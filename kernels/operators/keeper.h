@@ -1,7 +1,7 @@
 /* Whatever holds an operator's records, as a vocabulary needs to see it: one word of all of them at a time. */
 #pragma once
 
-#include "common/batch/workspace.h"
+#include "common/batch/scanning.h"
 
 G_BEGIN_DECLS
 
@@ -26,6 +26,8 @@ typedef struct {
 
 /* For `list`: appends one of some arrays. */
 void flow_keeper_hold(GArray *held, FlowArrays *arrays, guint index);
+/* Likewise for a word of a carry's records. */
+void flow_keeper_hold_carry(GArray *held, FlowCarry *carry, const FlowReduction *reduction, guint word);
 
 /* Waits, and sets `marks[f]` to 1 for the field f of every record. */
 gboolean flow_keeper_mark(const FlowKeeper *keeper, FlowRecordField field, guint8 *marks, GError **error);

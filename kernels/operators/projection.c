@@ -127,6 +127,16 @@ gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax
   return TRUE;
 }
 
+FlowProgram *flow_projection_program(const FlowProjection *projection) {
+  return projection->program;
+}
+
+void flow_projection_add_node(FlowProjection *projection, FlowRef node) {
+  FlowBuilder *builder = projection->program->builder;
+  FlowTerm term = {node, flow_build_bool(builder, TRUE)};
+  add_output(projection, "", &(FlowValue){flow_builder_node(builder, node)->type, .term = term});
+}
+
 FlowSchema *flow_projection_schema(const FlowProjection *projection) {
   return projection->schema;
 }

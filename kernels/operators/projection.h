@@ -4,8 +4,7 @@
 #pragma once
 
 #include "common/batch/batch.h"
-#include "common/expr/parameters.h"
-#include "common/expr/syntax.h"
+#include "common/expr/program.h"
 
 G_BEGIN_DECLS
 
@@ -34,6 +33,10 @@ void flow_projection_add_all(FlowProjection *projection, guint n_inputs, const G
 void flow_projection_forget_names(FlowProjection *projection);
 /* Drops the rows where `condition` is not true, and with them the framing. */
 gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax *condition, GError **error);
+
+/* For an operator that builds nodes of its own, which it may then append as columns with no name. */
+FlowProgram *flow_projection_program(const FlowProjection *projection);
+void flow_projection_add_node(FlowProjection *projection, FlowRef node);
 
 /* The output so far, borrowed. Take a reference only when nothing more will be added. */
 FlowSchema *flow_projection_schema(const FlowProjection *projection);

@@ -223,8 +223,13 @@ static gboolean carry_on(FlowElement *element, GError **error) {
     return FALSE;
   g_autoptr(FlowTransform) successor = FLOW_OPERATOR_GET_CLASS(element)->create(
       FLOW_OPERATOR(element), state->inlet.schema, state->tuning.parameters, error);
-  if (successor && state->transform->methods->carry_on(state->transform, successor))
-    return TRUE;
+  if (successor && state->transform->methods->carry_on(state->transform, successor)) {
+    if (flow_schema_equal(state->transform->schema, successor->schema))
+      return TRUE;
+    flow_schema_unref(state->transform->schema);
+    state->transform->schema = flow_schema_ref(successor->schema);
+    return flow_element_set_schema(element, successor->schema, error) || !*error;
+  }
   if (successor) {
     g_autofree char *columns = flow_schema_to_string(state->inlet.schema);
     flow_post_warning(
@@ -334,6 +339,16 @@ void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb) {
 
 void flow_operator_class_add_fuse(FlowOperatorClass *klass) {
   flow_class_add_flag(klass, "fuse", "Leave the work to the kernel of the element that needs the values", TRUE);
+}
+
+void flow_operator_class_add_by(FlowOperatorClass *klass) {
+  flow_class_add_text(klass, "by", "The keys, such as \"borough, h = hour(time)\"; one group if unset", NULL);
+  flow_class_add_flag(klass, "runs", "A group is a run of equal keys, and is finished when the run ends", FALSE);
+}
+
+gboolean flow_operator_require(FlowOperator *self, const char *name, const char *what, GError **error) {
+  return !flow_syntax_is_blank(flow_setting_text(self, name)) ||
+         flow_fail(error, FLOW_ERROR_SETTING, "Set %s to %s.", name, what);
 }
 
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error) {

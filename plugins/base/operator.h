@@ -29,6 +29,11 @@ void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb);
 /* Adds `fuse`, for an operator that defers its work. */
 void flow_operator_class_add_fuse(FlowOperatorClass *klass);
 
+/* Adds `by` and `runs`. */
+void flow_operator_class_add_by(FlowOperatorClass *klass);
+
+/* For `check`: that a setting is not blank. `what` says what to set it to. */
+gboolean flow_operator_require(FlowOperator *self, const char *name, const char *what, GError **error);
 /* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);
 

@@ -1,1 +1,1 @@
-plugin_sources += files('filter.c', 'map.c', 'reduce.c', 'sweepsrc.c')
+plugin_sources += files('filter.c', 'map.c', 'recur.c', 'reduce.c', 'rolling.c', 'scan.c', 'sweepsrc.c')

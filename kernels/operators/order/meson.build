@@ -1,0 +1,15 @@
+core_sources += files(
+  'affine-form.c',
+  'combine.c',
+  'equations.c',
+  'history.c',
+  'lags.c',
+  'lanes.c',
+  'recurrence-plan.c',
+  'recurrence.c',
+  'rolling.c',
+  'running.c',
+  'runs.c',
+  'smoothing.c',
+  'timeline.c',
+)

@@ -1,0 +1,45 @@
+/* flowrecur: states that depend on the row before.
+ *
+ *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! flowrecur init="s = 0" expr="s = tanh(s + x)" ! flowprint
+ *
+ * Each row gets the states after it. If they are affine in the states before, the rows are computed in parallel. */
+#include "kernels/operators/order/recurrence.h"
+#include "plugins/base/operator.h"
+
+G_DECLARE_FINAL_TYPE(FlowRecurElement, flow_recur_element, FLOW, RECUR_ELEMENT, FlowOperator)
+
+struct _FlowRecurElement {
+  FlowOperator parent;
+};
+
+G_DEFINE_FINAL_TYPE(FlowRecurElement, flow_recur_element, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowrecur, "flowrecur", GST_RANK_NONE, flow_recur_element_get_type())
+
+static gboolean check(FlowOperator *self, GError **error) {
+  return flow_operator_require(self, "init", "the states and their first values, such as \"s = 0\"", error) &&
+         flow_operator_require(self, "expr", "how a row changes the states, such as \"s = 0.9 * s + x\"", error) &&
+         flow_operator_check_items(self, "by", error) && flow_operator_check_items(self, "init", error) &&
+         flow_operator_check_items(self, "expr", error);
+}
+
+static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  FlowRecurrenceSettings settings = {flow_setting_text(self, "init"), flow_setting_text(self, "expr"),
+                                     flow_setting_text(self, "by"), flow_setting_flag(self, "runs"),
+                                     flow_setting_flag(self, "parallel")};
+  return flow_recurrence_new(input, &settings, parameters, error);
+}
+
+static void flow_recur_element_class_init(FlowRecurElementClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow recurrence", "Filter/Dataflow",
+                                        "Adds states that depend on the row before", FLOW_AUTHOR);
+  FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
+  operator_class->check = check;
+  operator_class->create = create;
+  flow_class_add_text(klass, "init", "The states, and their values before the first row, such as \"s = 0\"", NULL);
+  flow_operator_class_add_expr(operator_class, "How a row changes the states, such as \"s = 0.9 * s + 0.1 * x\"");
+  flow_operator_class_add_by(operator_class);
+  flow_class_add_flag(klass, "parallel", "Compute an affine recurrence in parallel, which rounds floats differently",
+                      TRUE);
+}
+
+static void flow_recur_element_init(G_GNUC_UNUSED FlowRecurElement *self) {}
