@@ -7,6 +7,7 @@
   X(flowmap)                                                                                                           \
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
+  X(flowwindow)                                                                                                        \
   X(flowfilesrc)                                                                                                       \
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \

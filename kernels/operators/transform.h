@@ -22,10 +22,16 @@ typedef struct {
   void (*free)(FlowTransform *transform);
 } FlowTransformClass;
 
+/* Work of a transform that takes no batch. */
+typedef gboolean (*FlowTransformStep)(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error);
+
 struct FlowTransform {
   const FlowTransformClass *methods;
   FlowSchema *schema; /* of the output */
   gint64 most_rows;   /* if not 0, longer batches reach it in pieces, since it needs memory for each row */
+  /* For one whose output may be too long to hold at once. It follows every other step, again and again until it gives
+   * nothing, and what it gives is passed on in between. May be NULL. */
+  FlowTransformStep give_more;
 };
 
 static inline void flow_transform_free(FlowTransform *transform) {

@@ -131,13 +131,30 @@ static gboolean push_output(FlowElement *element, gboolean is_good, GstBuffer *m
   return is_good;
 }
 
+/* Likewise, with all that the transform has still to give. */
+static gboolean push_all(FlowElement *element, gboolean is_good, GstBuffer *model, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  FlowTransform *transform = state->transform;
+  for (gboolean has_more = transform->give_more != NULL; is_good && has_more; has_more = state->output->len > 0)
+    is_good = push_output(element, TRUE, share(model), error) && !flow_element_is_stopping(element) &&
+              transform->give_more(transform, state->stream, state->output, error);
+  return push_output(element, is_good, model, error);
+}
+
+static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  GstBuffer *model = gst_buffer_new();
+  GST_BUFFER_PTS(model) = state->last_time;
+  return push_all(element, step(state->transform, state->stream, state->output, error), model, error);
+}
+
 /* Input */
 
 /* Takes the model, which may be all that holds the batch. */
 static gboolean process(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   gboolean is_good = state->transform->methods->process(state->transform, batch, state->stream, state->output, error);
-  return push_output(element, is_good, model, error);
+  return push_all(element, is_good, model, error);
 }
 
 static gint64 choose_piece_rows(FlowElement *element, const FlowBatch *batch) {
@@ -193,12 +210,8 @@ static gboolean drain_transform(FlowElement *element, GError **error) {
   FlowStream *stream = state->stream;
   g_assert(stream);
   const FlowTransformClass *methods = state->transform->methods;
-  if (methods->drain) {
-    GstBuffer *model = gst_buffer_new();
-    GST_BUFFER_PTS(model) = state->last_time;
-    if (!push_output(element, methods->drain(state->transform, stream, state->output, error), model, error))
-      return FALSE;
-  }
+  if (methods->drain && !run_step(element, methods->drain, error))
+    return FALSE;
   /* If nothing downstream reads what was stored, this is the only chance to learn that a kernel failed. */
   return !state->has_stored || flow_stream_backend(stream)->wait(stream, error);
 }
@@ -334,6 +347,10 @@ void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb) {
 
 void flow_operator_class_add_fuse(FlowOperatorClass *klass) {
   flow_class_add_flag(klass, "fuse", "Leave the work to the kernel of the element that needs the values", TRUE);
+}
+
+gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **error) {
+  return !state_of(FLOW_ELEMENT(self))->stream || run_step(FLOW_ELEMENT(self), step, error);
 }
 
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error) {

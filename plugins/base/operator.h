@@ -29,6 +29,9 @@ void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb);
 /* Adds `fuse`, for an operator that defers its work. */
 void flow_operator_class_add_fuse(FlowOperatorClass *klass);
 
+/* Runs a step of the transform, unless that has had no batch, and pushes what it gives. For a FlowElementHook. */
+gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **error);
+
 /* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);
 

@@ -37,6 +37,16 @@ class Inputs:
         """Values in [0, high)."""
         return self._column(name, rows, high)
 
+    def steps(self, name: str, rows: int, step: int) -> NDArray[np.int64]:
+        """The multiples of `step`, from 0."""
+        column = np.memmap(self.folder / f"{name}-{rows}-steps", np.int64, "w+", shape=rows)
+
+        def fill(part: slice) -> None:
+            column[part] = np.arange(*part.indices(rows)) * step
+
+        in_parts(rows, fill)
+        return column
+
     def _column(self, name: str, rows: int, high: int) -> NDArray[Any]:
         if (name, rows, high) in self.made:
             return self.made[name, rows, high]

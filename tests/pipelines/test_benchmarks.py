@@ -19,5 +19,5 @@ def test_every_workload_at_a_small_size(flow):
     assert result.status == 0, result.stdout + result.stderr
     assert ("not a GPU" in result.stdout.splitlines()[0]) == flow.is_emulated
     times = dict(line.split() for line in result.stdout.splitlines()[2:])
-    assert {"startup-cold", "chain", "small", "compact", "sweep", "keys-3e7"} <= set(times)
+    assert {"startup-cold", "chain", "small", "compact", "sweep", "windows", "keys-3e7"} <= set(times)
     assert all(float(time) > 0 for time in times.values())

@@ -1,0 +1,202 @@
+#include "kernels/operators/windows/ledger.h"
+
+#include "kernels/cpu/cpu.h"
+
+enum { FEW_RECORDS = 4096 };
+
+void flow_ledger_init(FlowLedger *ledger, FlowClock *clock, guint n_extra) {
+  const FlowReduction *reduction = flow_aggregation_reduction(clock->aggregation);
+  *ledger =
+      (FlowLedger){clock, reduction, .n_words = FLOW_HEAD_WORDS + flow_reduction_word(reduction, reduction->n_folds)};
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(NULL);
+  ledger->open = flow_arrays_copy(flow_work_arrays(work, NULL, ledger->n_words + n_extra));
+}
+
+gboolean flow_ledger_start(FlowLedger *ledger, FlowStream *stream, GError **error) {
+  ledger->device = stream;
+  if (!ledger->host)
+    ledger->host = stream->device->is_host ? stream : flow_stream_new(flow_cpu_device(), stream->owner, error);
+  return ledger->host != NULL;
+}
+
+void flow_ledger_clear(FlowLedger *ledger) {
+  g_clear_pointer(&ledger->open, flow_arrays_free);
+  if (ledger->host != ledger->device)
+    g_clear_pointer(&ledger->host, flow_stream_free);
+}
+
+void flow_table_keep(FlowArrays **kept, const FlowWorkspace *work, const FlowArrays *table) {
+  if (work->error)
+    return;
+  g_autoptr(FlowArrays) old = *kept;
+  *kept = flow_arrays_copy(table);
+}
+
+guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word) {
+  static const FlowFold fold = FLOW_FOLD_MAXIMUM;
+  FlowReduction reduction = {0, 1, &fold};
+  FlowScanning scanning = {FLOW_SCAN_ROWS, rows, &reduction, flow_build_bool(work->builder, TRUE), .words = &word};
+  FlowRef state = flow_work_state(work, 0);
+  FlowScalar greatest;
+  flow_work_fetch(work, flow_work_scan(work, &scanning, &state, 1), rows - 1, &greatest);
+  return greatest.u;
+}
+
+/* Placing */
+
+/* One wait for all the arrays. Neighbours that share their storage, as a reducer's words do, share one copy. */
+static void download(FlowStream *device, FlowWorkspace *work, FlowArrays *table) {
+  g_autofree FlowStorage **sources = g_new(FlowStorage *, table->count);
+  g_autofree gsize *sizes = g_new0(gsize, table->count);
+  g_autofree guint *source_of = g_new(guint, table->count);
+  guint count = 0;
+  for (guint i = 0; i < table->count; i++) {
+    const FlowBinding *binding = &table->at[i].binding;
+    if (count == 0 || sources[count - 1] != binding->storage)
+      sources[count++] = binding->storage;
+    source_of[i] = count - 1;
+    gsize end = (gsize)(binding->offset + (table->rows - 1) * binding->stride) + sizeof(guint64);
+    sizes[count - 1] = MAX(sizes[count - 1], end);
+  }
+  g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func((GDestroyNotify)flow_storage_unref);
+  g_autofree void **targets = g_new(void *, table->count);
+  for (guint i = 0; i < count; i++) {
+    FlowStorage *copy = flow_storage_new_host(sizes[i], &work->error);
+    if (!copy)
+      return;
+    g_ptr_array_add(copies, copy);
+    targets[i] = copy->data;
+  }
+  if (!flow_stream_backend(device)->download(device, count, sources, sizes, targets, &work->error))
+    return;
+  for (guint i = 0; i < table->count; i++) {
+    flow_storage_unref(table->at[i].binding.storage);
+    table->at[i].binding.storage = flow_storage_ref(copies->pdata[source_of[i]]);
+  }
+}
+
+/* One copy for all the arrays, which are dense. Each starts where a kernel's widest loads can read it. */
+static void upload(FlowStream *device, FlowWorkspace *work, FlowArrays *table) {
+  gsize pitch = ((gsize)table->rows * sizeof(guint64) + 63) / 64 * 64;
+  g_autofree guint8 *block = g_malloc0_n(table->count, pitch);
+  for (guint i = 0; i < table->count; i++) {
+    const FlowBinding *binding = &table->at[i].binding;
+    g_assert(binding->stride == sizeof(guint64));
+    memcpy(block + i * pitch, binding->storage->data + binding->offset, (gsize)table->rows * sizeof(guint64));
+  }
+  g_autoptr(FlowStorage) copy = flow_stream_backend(device)->upload(device, block, table->count * pitch, &work->error);
+  for (guint i = 0; copy && i < table->count; i++) {
+    flow_storage_unref(table->at[i].binding.storage);
+    flow_arrays_fill(table, i, flow_storage_ref(copy));
+    table->at[i].binding.offset = (gint64)(i * pitch);
+  }
+}
+
+static FlowArrays *place_on(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table,
+                            FlowStream *stream) {
+  work->stream = stream;
+  if (work->error || table->rows == 0)
+    return flow_work_arrays(work, NULL, table->count);
+  FlowArrays *placed = flow_work_slice(work, table, 0, table->rows);
+  gboolean is_on_host = !table->at[0].binding.storage->device;
+  if (is_on_host != stream->device->is_host)
+    (is_on_host ? upload : download)(ledger->device, work, placed);
+  return work->error ? flow_work_arrays(work, NULL, table->count) : placed;
+}
+
+FlowArrays *flow_ledger_place(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, gint64 rows) {
+  return place_on(ledger, work, table, rows <= FEW_RECORDS ? ledger->host : ledger->device);
+}
+
+FlowArrays *flow_ledger_place_on_device(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table) {
+  return place_on(ledger, work, table, ledger->device);
+}
+
+FlowArrays *flow_ledger_join(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *a, const FlowArrays *b) {
+  const FlowArrays *first = flow_ledger_place(ledger, work, a, a->rows + b->rows);
+  const FlowArrays *second = flow_ledger_place(ledger, work, b, a->rows + b->rows);
+  return flow_work_concatenate(work, (const FlowArrays *[]){first, second}, 2);
+}
+
+/* Sorting */
+
+/* The words of a key in which each string is replaced by its rank. */
+static const FlowRef *rank_strings(const FlowLedger *ledger, FlowWorkspace *work, const FlowRef *key) {
+  FlowAggregation *aggregation = ledger->clock->aggregation;
+  guint n_keys = flow_aggregation_count_keys(aggregation);
+  g_autofree FlowTerm *terms = g_new(FlowTerm, n_keys + 1);
+  flow_key_layout_unpack(flow_aggregation_layout(aggregation), work->builder, key, terms);
+  gboolean has_strings = FALSE;
+  for (guint i = 0; i < n_keys && !work->error; i++) {
+    const FlowDictionary *strings = flow_aggregation_strings(aggregation, i);
+    if (!strings)
+      continue;
+    has_strings = TRUE;
+    g_autofree guint32 *ranks = flow_dictionary_ranks(strings);
+    FlowArray table = {.type = FLOW_TYPE_U32};
+    flow_stream_upload_table(work->stream, table.type, ranks, flow_dictionary_size(strings), &table.binding,
+                             &work->error);
+    g_autoptr(FlowStorage) storage = table.binding.storage;
+    terms[i].value = flow_work_gather(work, &table, terms[i].value);
+  }
+  if (!has_strings)
+    return key;
+  FlowRef *ranked = flow_work_refs(work, ledger->reduction->n_key_words);
+  flow_key_layout_pack(flow_aggregation_layout(aggregation), work->builder, terms, ranked);
+  return ranked;
+}
+
+typedef struct {
+  FlowRef *words;
+  guint *bits;
+  guint count;
+} Criteria;
+
+static void add_criterion(Criteria *criteria, FlowRef word, guint bits) {
+  criteria->words[criteria->count] = word;
+  criteria->bits[criteria->count++] = bits;
+}
+
+static FlowRef *sort(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, gboolean by_window,
+                     gboolean by_first) {
+  const FlowRef *words = flow_work_read(work, table, NULL);
+  if (table->rows < 2)
+    return flow_work_read(work, table, NULL);
+  g_autofree guint *bits = g_new(guint, ledger->n_words);
+  Criteria criteria = {flow_work_refs(work, ledger->n_words), bits, 0};
+  if (ledger->clock->has_runs)
+    add_criterion(&criteria, words[FLOW_WORD_RUN], 64);
+  for (guint word = by_first ? FLOW_WORD_FIRST : FLOW_WORD_LAST; by_window && word <= FLOW_WORD_LAST; word++)
+    add_criterion(&criteria, words[word], 64);
+  /* A run has only one key. */
+  if (!ledger->clock->has_runs) {
+    const FlowRef *key = by_window ? rank_strings(ledger, work, words + FLOW_HEAD_WORDS) : words + FLOW_HEAD_WORDS;
+    const FlowKeyLayout *layout = flow_aggregation_layout(ledger->clock->aggregation);
+    for (guint word = 0; word < ledger->reduction->n_key_words; word++)
+      add_criterion(&criteria, key[word], flow_key_layout_bits(layout, word));
+  }
+  if (!by_window)
+    add_criterion(&criteria, words[FLOW_WORD_FIRST], 64);
+  FlowRef place = flow_work_column(work, flow_work_sort(work, table->rows, criteria.words, bits, criteria.count)->at);
+  return flow_work_read(work, table, &place);
+}
+
+FlowRef *flow_ledger_sort_by_window(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table,
+                                    gboolean by_first) {
+  return sort(ledger, work, table, TRUE, by_first);
+}
+
+FlowRef *flow_ledger_sort_by_key(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table) {
+  return sort(ledger, work, table, FALSE, FALSE);
+}
+
+FlowTerm flow_ledger_find(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
+                          const FlowRef *key, FlowRef number) {
+  FlowBounds bounds = flow_work_bounds(work, table);
+  if (ledger->clock->has_runs)
+    bounds = flow_work_search(work, &table->at[FLOW_WORD_RUN], run, bounds);
+  for (guint word = 0; !ledger->clock->has_runs && word < ledger->reduction->n_key_words; word++)
+    bounds = flow_work_search(work, &table->at[FLOW_HEAD_WORDS + word], key[word], bounds);
+  FlowRef place = flow_work_search(work, &table->at[FLOW_WORD_LAST], number, bounds).low;
+  return (FlowTerm){place, flow_build_binary(work->builder, FLOW_OP_LESS, place, bounds.high)};
+}

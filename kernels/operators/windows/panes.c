@@ -1,0 +1,312 @@
+#include "kernels/operators/windows/panes.h"
+
+enum {
+  LEAST_ORDERED_ROWS = 1 << 18,    /* a shorter batch gains less from a single pass than its own reducer costs */
+  LEAST_ROWS_FOR_A_PANE = 16,      /* and so does one with fewer */
+  LONGEST_PAUSE = 64,              /* in batches */
+  MOST_COPIES = 1 << 20,           /* of panes to windows at a time, unless one window has more */
+  UNMERGED_RECORDS_ALLOWED = 4096, /* beyond as many as the merged ones */
+};
+
+/* The number that stands for a row which breaks the order. */
+#define DISORDER G_MAXUINT64
+
+static gboolean slides(const FlowPanes *panes) {
+  return panes->ledger->clock->grid.kind == FLOW_WINDOWS_SLIDE;
+}
+
+/* The reducer */
+
+/* Its keys leave out the words of the head that tell nothing, since narrow keys are faster. */
+static gboolean is_in_key(const FlowPanes *panes, guint head_word) {
+  if (head_word == FLOW_WORD_RUN)
+    return panes->ledger->clock->has_runs;
+  return head_word == FLOW_WORD_FIRST || slides(panes);
+}
+
+static FlowReduction describe_reducer(const FlowPanes *panes) {
+  FlowReduction reduction = *panes->ledger->reduction;
+  for (guint word = 0; word < FLOW_HEAD_WORDS; word++)
+    reduction.n_key_words += is_in_key(panes, word);
+  return reduction;
+}
+
+typedef struct {
+  FlowRef kept;
+  FlowRef head[FLOW_HEAD_WORDS];
+  const FlowLiftedRow *lifted;
+  FlowRef greatest; /* for a further fold, if the reduction has one */
+} Entry;
+
+static void feed(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *reduction, gint64 rows, Entry entry) {
+  const FlowDeviceClass *backend = flow_stream_backend(work->stream);
+  if (!work->error && !panes->reducer) {
+    panes->reducer = backend->reducer_new(work->stream, reduction, &work->error);
+    panes->first_ordinal = panes->rows;
+  }
+  if (work->error)
+    return;
+  const FlowReduction *own = panes->ledger->reduction;
+  guint n_roots = FLOW_ROOT_CONDITION(reduction, reduction->n_folds);
+  FlowRef *roots = flow_work_refs(work, n_roots);
+  guint count = 0;
+  roots[count++] = entry.kept;
+  for (guint word = 0; word < FLOW_HEAD_WORDS; word++)
+    if (is_in_key(panes, word))
+      roots[count++] = entry.head[word];
+  for (guint root = FLOW_ROOT_KEY(0); root < FLOW_ROOT_CONDITION(own, own->n_folds); root++)
+    roots[count++] = entry.lifted->roots[root];
+  if (count < n_roots) {
+    roots[count++] = flow_build_bool(work->builder, TRUE);
+    roots[count++] = entry.greatest;
+    roots[count] = flow_build_u64(work->builder, 0);
+  }
+  g_auto(FlowView) view = {0};
+  flow_work_view(work, rows, roots, n_roots, &view);
+  backend->reducer_add(panes->reducer, &view, G_MAXINT64, &work->error);
+  panes->rows += rows;
+}
+
+void flow_panes_clear(FlowPanes *panes) {
+  if (panes->reducer)
+    flow_stream_backend(panes->reducer->stream)->reducer_free(panes->reducer);
+  panes->reducer = NULL;
+}
+
+/* Ends the reducer, and gives its records as they lie. */
+static FlowArrays *finish(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *reduction) {
+  FlowArrays *table = flow_work_arrays(work, NULL, flow_reduction_word(reduction, reduction->n_folds));
+  FlowRecords records = {0};
+  if (!work->error)
+    flow_stream_backend(panes->ledger->device)->reducer_finish(panes->reducer, &records, &work->error);
+  g_autoptr(FlowStorage) storage = records.storage;
+  flow_panes_clear(panes);
+  table->rows = storage ? records.count : 0;
+  for (guint word = 0; storage && word < table->count; word++)
+    table->at[word].binding =
+        (FlowBinding){flow_storage_ref(storage), 8 * (gint64)word, records.stride, .length = records.count};
+  return flow_ledger_place(panes->ledger, work, table, table->rows + panes->ledger->open->rows);
+}
+
+/* Appends what finish() gave to the open table. */
+static void enter(FlowPanes *panes, FlowWorkspace *work, const FlowArrays *records) {
+  FlowLedger *ledger = panes->ledger;
+  FlowBuilder *builder = work->builder;
+  const FlowRef *read = flow_work_read(work, records, NULL);
+  FlowRef *words = flow_work_refs(work, ledger->n_words);
+  words[FLOW_WORD_RUN] = is_in_key(panes, FLOW_WORD_RUN) ? *read++ : flow_build_u64(builder, 0);
+  words[FLOW_WORD_FIRST] = *read++;
+  words[FLOW_WORD_LAST] = is_in_key(panes, FLOW_WORD_LAST) ? *read++ : words[FLOW_WORD_FIRST];
+  memcpy(words + FLOW_HEAD_WORDS, read, (ledger->n_words - FLOW_HEAD_WORDS) * sizeof *words);
+  /* Each reducer counts its rows from 0, and ties must go to the earliest row of all. */
+  FlowRef earlier_rows = flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.i = panes->first_ordinal});
+  for (guint fold = 0; fold < ledger->reduction->n_folds; fold++) {
+    if (ledger->reduction->folds[fold] != FLOW_FOLD_PICK)
+      continue;
+    FlowRef *ordinal = &words[FLOW_HEAD_WORDS + flow_reduction_word(ledger->reduction, fold) + FLOW_PICK_ORDINAL];
+    FlowRef moved = flow_build_binary(builder, FLOW_OP_SUBTRACT, *ordinal, earlier_rows);
+    *ordinal = flow_build_if(builder, flow_build_with(builder, FLOW_OP_EQUAL, *ordinal, 0), *ordinal, moved);
+  }
+  const FlowArrays *entered = flow_work_store(work, records->rows, words, ledger->n_words);
+  flow_table_keep(&ledger->open, work, flow_ledger_join(ledger, work, ledger->open, entered));
+}
+
+/* Sorts a placed table by window, and combines records that have the same head and key. */
+static FlowArrays *combine(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, gboolean by_first) {
+  FlowReduction reduction = *ledger->reduction;
+  reduction.n_key_words += FLOW_HEAD_WORDS;
+  const FlowRef *words = flow_ledger_sort_by_window(ledger, work, table, by_first);
+  FlowScanning scanning = {FLOW_SCAN_RUNS, table->rows,
+                           &reduction,     flow_build_bool(work->builder, TRUE),
+                           words,          .expected_runs = table->rows};
+  return flow_work_fold_runs(work, &scanning);
+}
+
+static void merge(FlowPanes *panes, FlowWorkspace *work) {
+  FlowLedger *ledger = panes->ledger;
+  if (ledger->open->rows == panes->merged_rows)
+    return;
+  const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
+  flow_table_keep(&ledger->open, work, combine(ledger, work, open, slides(panes)));
+  panes->merged_rows = ledger->open->rows;
+}
+
+static void limit_repeats(FlowPanes *panes, FlowWorkspace *work) {
+  if (panes->ledger->open->rows > 2 * panes->merged_rows + UNMERGED_RECORDS_ALLOWED)
+    merge(panes, work);
+}
+
+void flow_panes_settle(FlowPanes *panes, FlowWorkspace *work) {
+  if (!panes->reducer)
+    return;
+  FlowReduction reduction = describe_reducer(panes);
+  enter(panes, work, finish(panes, work, &reduction));
+  limit_repeats(panes, work);
+}
+
+/* Rows in */
+
+FlowRef flow_panes_add(FlowPanes *panes, FlowWorkspace *work, gint64 rows, const FlowTimedRow *row) {
+  FlowBuilder *builder = work->builder;
+  FlowReduction reduction = describe_reducer(panes);
+  /* An open row's tumbling window is its own, so the key need not read the watermark. */
+  FlowRef first = slides(panes) ? row->first_open : row->first;
+  feed(panes, work, &reduction, rows, (Entry){row->is_open, {row->run, first, row->last}, .lifted = &row->lifted});
+  FlowRef is_between = flow_build_binary(builder, FLOW_OP_LESS, row->last, row->first);
+  FlowRef is_on_time = flow_build_binary(builder, FLOW_OP_LESS_EQUAL, row->mark, row->last);
+  FlowRef is_fine = flow_build_binary(builder, FLOW_OP_LOGICAL_OR, is_between, is_on_time);
+  is_fine = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, row->has_time, is_fine);
+  return flow_build_binary(builder, FLOW_OP_LOGICAL_AND, row->lifted.kept,
+                           flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, is_fine));
+}
+
+gboolean flow_panes_expect_order(FlowPanes *panes, gint64 rows) {
+  const FlowClock *clock = panes->ledger->clock;
+  if (rows < LEAST_ORDERED_ROWS || !clock->time.is_set || clock->has_runs)
+    return FALSE;
+  if (panes->paused == 0)
+    return TRUE;
+  panes->paused--;
+  return FALSE;
+}
+
+/* Rows that are not kept take part in the check of order, since that makes it a matter of neighbours alone. */
+static Entry check_order(const FlowClock *clock, FlowWorkspace *work, const FlowView *lifted,
+                         const FlowLiftedRow *row) {
+  FlowBuilder *builder = work->builder;
+  FlowRef place = flow_build_with(builder, FLOW_OP_SUBTRACT, flow_build_index(builder), 1);
+  place = flow_build_with(builder, FLOW_OP_MAXIMUM, place, 0);
+  FlowLiftedRow previous = flow_aggregation_import(clock->aggregation, work, lifted, &place);
+  FlowRef earlier = flow_time_read(&clock->time, builder, &previous).value;
+  FlowTerm time = flow_clock_read(clock, builder, row);
+  FlowRef is_ordered = flow_build_binary(builder, FLOW_OP_LESS_EQUAL, earlier, time.value);
+
+  FlowRef first = flow_grid_first(&clock->grid, builder, time.value);
+  FlowRef mark = flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = clock->frontier.mark});
+  FlowRef is_good = flow_build_binary(builder, FLOW_OP_LESS_EQUAL, mark, first);
+  is_good = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, is_good, time.valid);
+  is_good = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, is_good, is_ordered);
+  FlowRef disorder = flow_build_u64(builder, DISORDER);
+  Entry entry = {.lifted = row};
+  entry.kept = flow_build_binary(builder, FLOW_OP_LOGICAL_OR, row->kept,
+                                 flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, is_ordered));
+  entry.head[FLOW_WORD_FIRST] = flow_build_if(builder, is_good, first, disorder);
+  entry.head[FLOW_WORD_LAST] = flow_grid_last(&clock->grid, builder, time.value);
+  entry.greatest = flow_build_if(builder, is_good, flow_grid_mark(&clock->grid, builder, time.value), disorder);
+  return entry;
+}
+
+gboolean flow_panes_add_ordered(FlowPanes *panes, FlowWorkspace *work, const FlowView *lifted) {
+  FlowClock *clock = panes->ledger->clock;
+  flow_panes_settle(panes, work);
+  work->stream = panes->ledger->device;
+
+  /* With no lateness a row's mark is its first window, which is in the key. Else a fold finds the greatest, which
+   * changes so seldom that it costs no atomic operation. */
+  FlowReduction reduction = describe_reducer(panes);
+  g_autofree FlowFold *folds = g_new(FlowFold, reduction.n_folds + 1);
+  for (guint fold = 0; fold <= reduction.n_folds; fold++)
+    folds[fold] = fold < reduction.n_folds ? reduction.folds[fold] : FLOW_FOLD_MAXIMUM;
+  gboolean has_lateness = clock->grid.lateness.u != 0;
+  reduction = (FlowReduction){reduction.n_key_words, reduction.n_folds + has_lateness, folds};
+
+  FlowLiftedRow row = flow_aggregation_import(clock->aggregation, work, lifted, NULL);
+  feed(panes, work, &reduction, lifted->rows, check_order(clock, work, lifted, &row));
+  const FlowArrays *records = finish(panes, work, &reduction);
+  if (records->rows == 0)
+    return TRUE;
+  FlowRef marks = flow_work_column(work, &records->at[has_lateness ? records->count - 1 : 0]);
+  guint64 mark = flow_table_greatest(work, records->rows, marks);
+  gboolean has_paid = mark != DISORDER && records->rows <= lifted->rows / LEAST_ROWS_FOR_A_PANE;
+  panes->paused = panes->pause = has_paid ? 0 : MIN(2 * panes->pause + 1, LONGEST_PAUSE);
+  if (mark == DISORDER)
+    return FALSE;
+  clock->frontier.mark = MAX(clock->frontier.mark, mark);
+  enter(panes, work, records);
+  limit_repeats(panes, work);
+  return TRUE;
+}
+
+/* Windows out */
+
+static FlowFrontier fetch_start(FlowWorkspace *work, const FlowArrays *table, gint64 row) {
+  g_autofree FlowScalar *words = g_new(FlowScalar, table->count);
+  flow_work_fetch(work, table, row, words);
+  return (FlowFrontier){words[FLOW_WORD_RUN].u, words[FLOW_WORD_FIRST].u};
+}
+
+/* How far sliding windows can be closed in one step: either few panes are due, or few windows of each. */
+static FlowFrontier choose_target(const FlowClock *clock, FlowWorkspace *work, const FlowArrays *open) {
+  gint64 most_panes = MOST_COPIES / flow_grid_overlap(&clock->grid);
+  if (open->rows <= most_panes)
+    return clock->frontier;
+  FlowFrontier few_panes = fetch_start(work, open, most_panes);
+  FlowFrontier target = fetch_start(work, open, 0);
+  target.mark += MIN((guint64)MAX(MOST_COPIES / open->rows, 1), G_MAXUINT64 - target.mark);
+  if (flow_frontier_precedes(target, few_panes))
+    target = few_panes;
+  return flow_frontier_precedes(target, clock->frontier) ? target : clock->frontier;
+}
+
+/* A copy of each pane for each of its windows before the target. */
+static FlowArrays *copy_to_windows(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *due,
+                                   FlowFrontier target) {
+  if (due->rows == 0)
+    return flow_work_arrays(work, NULL, due->count);
+  FlowBuilder *builder = work->builder;
+  const FlowRef *pane = flow_work_read(work, due, NULL);
+  FlowRef is_whole = flow_frontier_has_passed(target, work, pane[FLOW_WORD_RUN], pane[FLOW_WORD_LAST]);
+  FlowRef past_last = flow_build_with(builder, FLOW_OP_ADD, pane[FLOW_WORD_LAST], 1);
+  past_last = flow_build_if(builder, is_whole, past_last,
+                            flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = target.mark}));
+  FlowRef copies = flow_build_binary(builder, FLOW_OP_SUBTRACT, past_last, pane[FLOW_WORD_FIRST]);
+
+  /* For each pane, the place after its last copy, and what turns a copy's place into its window. */
+  static const FlowFold total = FLOW_FOLD_ADD;
+  FlowReduction reduction = {0, 1, &total};
+  FlowScanning scanning = {FLOW_SCAN_ROWS, due->rows, &reduction, flow_build_bool(builder, TRUE), .words = &copies};
+  FlowRef end = flow_work_state(work, 0);
+  FlowRef outputs[] = {end, flow_build_binary(builder, FLOW_OP_SUBTRACT, past_last, end)};
+  const FlowArrays *plan = flow_work_scan(work, &scanning, outputs, 2);
+  FlowScalar last[2];
+  flow_work_fetch(work, plan, due->rows - 1, last);
+  gint64 rows = last[0].i;
+
+  plan = flow_ledger_place(ledger, work, plan, rows);
+  due = flow_ledger_place(ledger, work, due, rows);
+  FlowRef place = flow_build_cast(builder, FLOW_TYPE_U64, flow_build_index(builder));
+  FlowRef source = flow_work_search(work, &plan->at[0], place, flow_work_bounds(work, plan)).high;
+  FlowRef *words = flow_work_read(work, due, &source);
+  words[FLOW_WORD_FIRST] = words[FLOW_WORD_LAST] =
+      flow_build_binary(builder, FLOW_OP_ADD, place, flow_work_gather(work, &plan->at[1], source));
+  return flow_work_store(work, rows, words, due->count);
+}
+
+/* The panes that have windows from the target on, with only those. They stay in the order of their first. */
+static FlowArrays *trim(FlowWorkspace *work, const FlowArrays *open, FlowFrontier target) {
+  FlowBuilder *builder = work->builder;
+  FlowRef *words = flow_work_read(work, open, NULL);
+  FlowRef is_begun = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_FIRST]);
+  FlowRef is_done = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_LAST]);
+  FlowRef mark = flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = target.mark});
+  words[FLOW_WORD_FIRST] = flow_build_if(builder, is_begun, mark, words[FLOW_WORD_FIRST]);
+  return flow_work_select(work, open->rows, flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, is_done), words,
+                          open->count);
+}
+
+FlowArrays *flow_panes_close(FlowPanes *panes, FlowWorkspace *work) {
+  FlowLedger *ledger = panes->ledger;
+  flow_panes_settle(panes, work);
+  merge(panes, work);
+  const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
+  FlowFrontier target = slides(panes) ? choose_target(ledger->clock, work, open) : ledger->clock->frontier;
+  const FlowRef *words = flow_work_read(work, open, NULL);
+  FlowRef is_due = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_FIRST]);
+  FlowArrays *due = flow_work_slice(work, open, 0, flow_work_select(work, open->rows, is_due, words, 0)->rows);
+  flow_table_keep(&ledger->open, work,
+                  slides(panes) ? trim(work, open, target)
+                                : flow_work_slice(work, open, due->rows, open->rows - due->rows));
+  panes->merged_rows = ledger->open->rows;
+  ledger->closed = target;
+  return slides(panes) ? combine(ledger, work, copy_to_windows(ledger, work, due, target), FALSE) : due;
+}
