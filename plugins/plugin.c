@@ -7,6 +7,8 @@
   X(flowmap)                                                                                                           \
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
+  X(flowzip)                                                                                                           \
+  X(flowjoin)                                                                                                          \
   X(flowfilesrc)                                                                                                       \
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \

@@ -17,3 +17,4 @@ core_sources += files(
   'sweep.c',
   'vocabulary.c',
 )
+subdir('joining')

@@ -1,1 +1,2 @@
 plugin_sources += files('filter.c', 'map.c', 'reduce.c', 'sweepsrc.c')
+plugin_sources += files('join.c', 'zip.c')

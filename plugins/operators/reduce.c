@@ -6,6 +6,7 @@
  * When the stream ends it gives out a row for each distinct key, sorted by key: the keys, then the items of `expr`.
  * With no `by` there is exactly one row, and with no `expr` the rows are the distinct keys. */
 #include "kernels/operators/reduce.h"
+#include "kernels/operators/joining/broadcast.h"
 #include "plugins/base/operator.h"
 
 G_DECLARE_FINAL_TYPE(FlowReduce, flow_reduce, FLOW, REDUCE, FlowOperator)
@@ -25,6 +26,8 @@ static gboolean check(FlowOperator *self, GError **error) {
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  if (flow_setting_flag(self, "broadcast"))
+    return flow_broadcast_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
   return flow_reduce_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
 }
 
@@ -36,6 +39,7 @@ static void flow_reduce_class_init(FlowReduceClass *klass) {
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The aggregates, such as \"trips = count(), rate = avg(rate)\"");
   flow_class_add_text(klass, "by", "The keys, such as \"borough, h = hour(time)\"; one group if unset", NULL);
+  flow_class_add_flag(klass, "broadcast", "Give out every input row, with the aggregates of its group", FALSE);
 }
 
 static void flow_reduce_init(G_GNUC_UNUSED FlowReduce *self) {}

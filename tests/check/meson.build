@@ -11,6 +11,7 @@ check_programs = [
   'device-sort',
   'expressions',
   'files',
+  'junction',
   'operators',
   'print',
 ]

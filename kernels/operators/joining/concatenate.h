@@ -1,0 +1,12 @@
+/* Copies batches into one, with one dictionary for each string column. row() survives. */
+#pragma once
+
+#include "kernels/operators/joining/feed.h"
+
+G_BEGIN_DECLS
+
+/* Empties the feed, and gives its rows with no predicate pending and nothing left to compute. The batch keeps none of
+ * their memory alive. */
+FlowBatch *flow_feed_concatenate(FlowFeed *feed, FlowStream *stream, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,367 @@
+#include "plugins/base/confluence.h"
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/operators/devices.h"
+#include "plugins/base/cutter.h"
+
+#include <unistd.h>
+
+/* Enough for an input's thread to work while another's does. */
+enum { MOST_BUFFERS_AHEAD = 4 };
+
+static FlowTributary *input_at(const FlowConfluence *self, guint index) {
+  return self->inputs->pdata[index];
+}
+
+static gboolean is_leader(const FlowConfluence *self, const FlowTributary *input) {
+  return self->inputs->len > 0 && input == input_at(self, 0);
+}
+
+/* A table that comes from the leader's own source starts again with it. */
+static gboolean is_kept_table(const FlowConfluence *self, const FlowTributary *input) {
+  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
+  return !is_leader(self, input) && klass->keeps_tables && klass->keeps_tables(self->junction) &&
+         !flow_ancestry_is_shared(&input->ancestry, &input_at(self, 0)->ancestry);
+}
+
+static void drop_combiner(FlowConfluence *self) {
+  g_clear_pointer(&self->combiner, flow_combiner_free);
+}
+
+static gboolean is_halted(const FlowConfluence *self) {
+  return self->outlet.has_failed || self->outlet.flow == GST_FLOW_FLUSHING;
+}
+
+/* Output */
+
+static gboolean create_combiner(FlowConfluence *self, GError **error) {
+  FlowTributary *const *inputs = (FlowTributary *const *)self->inputs->pdata;
+  self->combiner = FLOW_JUNCTION_GET_CLASS(self->junction)->create(self->junction, inputs, self->inputs->len, error);
+  g_autoptr(GstCaps) caps = self->combiner ? flow_caps_from_schema(self->combiner->schema) : NULL;
+  if (!caps || !flow_outlet_set_caps(&self->outlet, caps, error))
+    return FALSE;
+  /* It came before the caps, or was lost downstream in a flush of another input. */
+  if (!self->outlet.has_segment && inputs[0]->segment)
+    flow_outlet_push_event(&self->outlet, gst_event_ref(inputs[0]->segment));
+  return TRUE;
+}
+
+static void finish(FlowConfluence *self) {
+  drop_combiner(self);
+  gst_clear_buffer(&self->model);
+  for (guint i = 0; i < self->inputs->len; i++) {
+    FlowTributary *input = input_at(self, i);
+    if (!is_kept_table(self, input)) {
+      input->is_unused |= !input->feed.has_ended;
+      flow_feed_clear(&input->feed);
+      gst_clear_event(&input->segment);
+    }
+  }
+  self->is_finished = TRUE;
+  self->outlet.flow = gst_pad_is_linked(self->outlet.pad) ? GST_FLOW_OK : GST_FLOW_NOT_LINKED;
+  if (self->outlet.flow == GST_FLOW_OK)
+    flow_outlet_push_event(&self->outlet, gst_event_new_eos());
+}
+
+static void forget_output(FlowConfluence *self) {
+  flow_outlet_forget_stream(&self->outlet);
+  flow_forget_device_error(self->junction);
+}
+
+/* Input */
+
+static gboolean take_caps(FlowConfluence *self, FlowTributary *input, GstEvent *event, GError **error) {
+  GstCaps *caps = NULL;
+  gst_event_parse_caps(event, &caps);
+  if (!flow_inlet_set_caps(&input->inlet, caps, error))
+    return FALSE;
+  FlowFeed *feed = &input->feed;
+  if (feed->schema && flow_schema_equal(feed->schema, input->inlet.schema))
+    return TRUE;
+  if (feed->rows > 0) {
+    g_autofree char *before = flow_schema_to_string(feed->schema);
+    g_autofree char *after = flow_schema_to_string(input->inlet.schema);
+    return flow_fail(error, FLOW_ERROR_DATA,
+                     "The columns on the pad '%s' changed from %s to %s while its earlier rows were still needed. "
+                     "Give every part of that input the same `types`.",
+                     feed->name, before, after);
+  }
+  drop_combiner(self);
+  g_clear_pointer(&feed->schema, flow_schema_unref);
+  feed->schema = flow_schema_ref(input->inlet.schema);
+  return TRUE;
+}
+
+static gboolean take_event(FlowConfluence *self, FlowTributary *input, GError **error) {
+  g_autoptr(GstEvent) event = GST_EVENT(flow_tributary_pop(input));
+  GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_CAPS)
+    return take_caps(self, input, event, error);
+  if (type == GST_EVENT_EOS) {
+    input->feed.has_ended = !input->is_unused;
+    input->is_unused = FALSE;
+    if (!input->feed.schema)
+      input->feed.schema = flow_schema_new();
+    return TRUE;
+  }
+  if (type == GST_EVENT_SEGMENT)
+    gst_event_replace(&input->segment, event);
+  if (is_leader(self, input) && !input->is_unused && (self->combiner || !flow_event_must_follow_caps(event)))
+    flow_outlet_push_event(&self->outlet, g_steal_pointer(&event));
+  return TRUE;
+}
+
+static gboolean choose_stream(FlowConfluence *self, FlowDevice *input, GError **error) {
+  self->stream = g_str_equal(flow_setting_text(self->junction, "device"), "auto")
+                     ? flow_placement_get_stream(&self->placement, input, error)
+                     : flow_placement_get_named_stream(&self->placement, error);
+  return self->stream != NULL;
+}
+
+static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffer *buffer, GError **error) {
+  FlowBatch *batch = flow_inlet_get_batch(&input->inlet, buffer, error);
+  if (!batch || (!self->stream && !choose_stream(self, batch->device, error)))
+    return FALSE;
+  flow_phase_set(flow_buffer_get_phase(buffer));
+  /* Leaving a GPU stores the rows. */
+  gboolean is_too_long =
+      batch->view.rows > FLOW_LONG_BATCH_ROWS && batch->device != self->stream->device && !batch->device->is_host;
+  FlowCutter cutter = {batch, is_too_long ? FLOW_PIECE_ROWS : G_MAXINT64, input->rows_taken};
+  g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
+  if (piece) {
+    FlowBatch *moved = flow_placement_move(&self->placement, piece, self->stream, error);
+    if (!moved)
+      return FALSE;
+    flow_feed_append(&input->feed, moved);
+  }
+  if (is_leader(self, input))
+    gst_buffer_replace(&self->model, buffer);
+  input->rows_taken = cutter.done;
+  if (cutter.done == batch->view.rows)
+    gst_mini_object_unref(flow_tributary_pop(input));
+  return TRUE;
+}
+
+/* Uses the first item of the input's backlog, or notes that there is none. */
+static gboolean take(FlowConfluence *self, FlowTributary *input, GError **error) {
+  GstMiniObject *item = flow_tributary_peek(input);
+  if (!item)
+    self->wanted = input;
+  else if (GST_IS_EVENT(item))
+    return take_event(self, input, error);
+  else if (input->is_unused)
+    gst_mini_object_unref(flow_tributary_pop(input));
+  else
+    return take_buffer(self, input, GST_BUFFER(item), error);
+  return TRUE;
+}
+
+/* Whatever follows EOS on a pad is another stream. */
+static gboolean replace_a_table(FlowConfluence *self) {
+  for (guint i = 1; i < self->inputs->len; i++) {
+    FlowTributary *input = input_at(self, i);
+    if (input->feed.has_ended && flow_tributary_peek(input) && is_kept_table(self, input)) {
+      drop_combiner(self);
+      flow_feed_clear(&input->feed);
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+/* Work */
+
+static gboolean await_next_stream(FlowConfluence *self, GError **error) {
+  for (guint i = 0; i < self->inputs->len; i++)
+    if (input_at(self, i)->is_unused && flow_tributary_peek(input_at(self, i)))
+      return take(self, input_at(self, i), error);
+  if (flow_tributary_peek(input_at(self, 0))) {
+    self->is_finished = FALSE;
+    forget_output(self);
+  } else {
+    self->wanted = input_at(self, 0);
+  }
+  return TRUE;
+}
+
+static gboolean run_combiner(FlowConfluence *self, GError **error) {
+  FlowStep step = {0};
+  if (!self->combiner->methods->step(self->combiner, self->stream, &step, error))
+    return FALSE;
+  if (step.output) {
+    flow_phase_set(self->model ? flow_buffer_get_phase(self->model) : FLOW_PHASE_STREAM);
+    flow_outlet_push_batch(&self->outlet, step.output, self->model ? gst_buffer_ref(self->model) : NULL);
+  }
+  if (step.is_finished || self->outlet.flow == GST_FLOW_EOS)
+    finish(self);
+  if (!step.wanted || replace_a_table(self))
+    return TRUE;
+  /* The model keeps its rows alive, which may be a frame from a small pool. */
+  if (input_at(self, 0)->feed.rows == 0)
+    gst_clear_buffer(&self->model);
+  guint index = 0;
+  while (&input_at(self, index)->feed != step.wanted)
+    index++;
+  return take(self, input_at(self, index), error);
+}
+
+/* After EOS no caps may go out before a stream-start, and none should that are about to be replaced. */
+static gboolean begins_stream(FlowTributary *input) {
+  GstMiniObject *item = flow_tributary_peek(input);
+  return item && !input->feed.has_ended && GST_IS_EVENT(item) &&
+         (GST_EVENT_TYPE(item) == GST_EVENT_STREAM_START || GST_EVENT_TYPE(item) == GST_EVENT_CAPS);
+}
+
+static gboolean work(FlowConfluence *self, GError **error) {
+  if (self->is_finished)
+    return await_next_stream(self, error);
+  if (!self->combiner) {
+    for (guint i = 0; i < self->inputs->len; i++)
+      if (!input_at(self, i)->feed.schema || begins_stream(input_at(self, i)))
+        return take(self, input_at(self, i), error);
+    return create_combiner(self, error);
+  }
+  if (self->stream)
+    return run_combiner(self, error);
+  /* The leader's first buffer says where to work. */
+  return input_at(self, 0)->feed.has_ended ? choose_stream(self, flow_cpu_device(), error)
+                                           : take(self, input_at(self, 0), error);
+}
+
+/* Fails where waiting for the wanted input would never end, or would use up all memory. */
+static gboolean check_waiting(const FlowConfluence *self, GError **error) {
+  FlowTributary *wanted = self->wanted;
+  for (guint i = 0; i < self->inputs->len && !self->is_finished; i++) {
+    FlowTributary *input = input_at(self, i);
+    if (input->has_received_end && !wanted->feed.schema && !gst_pad_is_linked(GST_PAD(wanted)))
+      return flow_fail(error, FLOW_ERROR_SETTING, "Nothing is linked to the pad '%s'.", wanted->feed.name);
+    if (input->n_buffers > MOST_BUFFERS_AHEAD && input->bytes > (guint64)self->most_bytes) {
+      g_autofree char *limit = g_format_size(self->most_bytes);
+      return flow_fail(error, FLOW_ERROR_MEMORY,
+                       "More than %s of rows wait on the pad '%s' for those of '%s'. It cannot be held back, since "
+                       "both have one source. Raise max-bytes, or give each a source of its own.",
+                       limit, input->feed.name, wanted->feed.name);
+    }
+  }
+  return TRUE;
+}
+
+/* Sinks would rather have caps first, and an input that has none yet is about to send them, or a gap. */
+static void preroll(FlowConfluence *self) {
+  for (guint i = 0; i < self->inputs->len; i++) {
+    FlowTributary *input = input_at(self, i);
+    if (GST_CLOCK_TIME_IS_VALID(input->unanswered) && (self->combiner || input->has_sent_gap) && !self->is_finished)
+      flow_outlet_preroll(&self->outlet, input->unanswered);
+    if (self->outlet.has_output || self->is_finished)
+      input->unanswered = GST_CLOCK_TIME_NONE;
+  }
+}
+
+void flow_confluence_advance(FlowConfluence *self) {
+  self->wanted = NULL;
+  if (self->inputs->len == 0 || is_halted(self))
+    return;
+  FlowPhase outer = flow_phase_get();
+  g_autoptr(GError) error = NULL;
+  gboolean is_good = TRUE;
+  while (is_good && !self->wanted && self->outlet.flow == GST_FLOW_OK && !g_atomic_int_get(&self->is_interrupted))
+    is_good = work(self, &error);
+  flow_phase_set(outer);
+  if (is_good && self->wanted)
+    check_waiting(self, &error);
+  /* Were a refused push left to upstream, each input's source would report it. */
+  flow_outlet_report(&self->outlet, error);
+  if (self->wanted && !is_halted(self))
+    preroll(self);
+}
+
+static void trace_ancestries(FlowConfluence *self) {
+  for (guint i = 0; i < self->inputs->len; i++)
+    flow_ancestry_trace(&input_at(self, i)->ancestry, GST_PAD(input_at(self, i)));
+}
+
+void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMiniObject *item) {
+  GstEventType type = GST_IS_EVENT(item) ? GST_EVENT_TYPE(item) : GST_EVENT_UNKNOWN;
+  GstClockTime time = GST_CLOCK_TIME_NONE;
+  if (type == GST_EVENT_GAP)
+    gst_event_parse_gap(GST_EVENT(item), &time, NULL);
+  else if (GST_IS_BUFFER(item))
+    time = GST_BUFFER_PTS_IS_VALID(item) ? GST_BUFFER_PTS(item) : 0;
+  if (!GST_CLOCK_TIME_IS_VALID(input->unanswered))
+    input->unanswered = time;
+  input->has_sent_gap |= type == GST_EVENT_GAP;
+  input->has_received_end = type == GST_EVENT_EOS;
+  if (type == GST_EVENT_CAPS || type == GST_EVENT_STREAM_START)
+    trace_ancestries(self);
+  gboolean is_void = GST_IS_BUFFER(item) ? gst_buffer_n_memory(GST_BUFFER(item)) == 0
+                                         : type == GST_EVENT_GAP && !is_leader(self, input);
+  if (is_void)
+    gst_mini_object_unref(item);
+  else
+    flow_tributary_append(input, item);
+}
+
+void flow_confluence_flush(FlowConfluence *self, FlowTributary *input) {
+  drop_combiner(self);
+  forget_output(self);
+  flow_tributary_flush(input);
+  self->wanted = NULL;
+  if (is_leader(self, input)) {
+    gst_clear_buffer(&self->model);
+    self->is_finished = FALSE;
+  }
+}
+
+gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *input) {
+  if (input->n_buffers < MOST_BUFFERS_AHEAD)
+    return FALSE;
+  if (g_atomic_int_get(&self->is_interrupted))
+    return TRUE;
+  if (!self->wanted || is_halted(self))
+    return FALSE;
+  const FlowAncestry *awaited = &self->wanted->ancestry;
+  return !awaited->is_partial && !flow_ancestry_is_shared(&input->ancestry, awaited);
+}
+
+GstFlowReturn flow_confluence_get_flow(const FlowConfluence *self, const FlowTributary *input) {
+  if (is_halted(self))
+    return FLOW_RETURN_FAILED;
+  /* A tee that is told EOS by one branch cuts the others short. */
+  return input->is_unused && !input->ancestry.is_forked ? GST_FLOW_EOS : GST_FLOW_OK;
+}
+
+/* Life cycle */
+
+void flow_confluence_set_inputs(FlowConfluence *self, GPtrArray *inputs) {
+  drop_combiner(self);
+  self->wanted = NULL;
+  g_ptr_array_unref(self->inputs);
+  self->inputs = inputs;
+  trace_ancestries(self);
+}
+
+void flow_confluence_init(FlowConfluence *self, FlowJunction *junction) {
+  *self = (FlowConfluence){junction, .placement.element = GST_ELEMENT(junction), .inputs = g_ptr_array_new()};
+  flow_outlet_init(&self->outlet, GST_ELEMENT(junction));
+}
+
+gboolean flow_confluence_start(FlowConfluence *self, GError **error) {
+  flow_outlet_start(&self->outlet);
+  forget_output(self);
+  self->is_finished = FALSE;
+  self->most_bytes = (gint64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+  return flow_devices_check_name(flow_setting_text(self->junction, "device"), error) &&
+         flow_setting_count(self->junction, "max-bytes", 1, &self->most_bytes, error) &&
+         FLOW_JUNCTION_GET_CLASS(self->junction)->check(self->junction, error);
+}
+
+void flow_confluence_stop(FlowConfluence *self) {
+  drop_combiner(self);
+  gst_clear_buffer(&self->model);
+  for (guint i = 0; i < self->inputs->len; i++)
+    flow_tributary_reset(input_at(self, i));
+  self->wanted = NULL;
+  self->stream = NULL;
+  flow_placement_reset(&self->placement);
+  flow_outlet_stop(&self->outlet);
+}

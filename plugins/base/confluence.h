@@ -1,0 +1,43 @@
+/* The work of a junction: feeding its combiner from the inputs' backlogs, and pushing what comes out. It knows nothing
+ * of locks, and belongs to the thread whose turn it is. */
+#pragma once
+
+#include "plugins/base/junction.h"
+#include "plugins/base/outlet.h"
+#include "plugins/base/placement.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  FlowJunction *junction;
+  gint is_interrupted; /* atomic: a flush, a seek or a change of state wants the turn given up */
+  FlowOutlet outlet;
+  FlowPlacement placement;
+  GPtrArray *inputs; /* of FlowTributary, in order */
+  gint64 most_bytes; /* in one backlog */
+  FlowCombiner *combiner;
+  FlowStream *stream;
+  GstBuffer *model;      /* the first input's latest buffer */
+  FlowTributary *wanted; /* nothing can be done until this input has more */
+  gboolean is_finished;  /* EOS has been pushed */
+} FlowConfluence;
+
+/* Adds the element's source pad. */
+void flow_confluence_init(FlowConfluence *confluence, FlowJunction *junction);
+gboolean flow_confluence_start(FlowConfluence *confluence, GError **error);
+void flow_confluence_stop(FlowConfluence *confluence);
+/* Takes the array. */
+void flow_confluence_set_inputs(FlowConfluence *confluence, GPtrArray *inputs);
+
+/* Takes a buffer or a serialized event. */
+void flow_confluence_receive(FlowConfluence *confluence, FlowTributary *input, GstMiniObject *item);
+/* Does all that can be done. A failure is posted, and left in the outlet. */
+void flow_confluence_advance(FlowConfluence *confluence);
+void flow_confluence_flush(FlowConfluence *confluence, FlowTributary *input);
+
+/* Whether the input is so far ahead that its next buffer should wait. */
+gboolean flow_confluence_holds_back(FlowConfluence *confluence, const FlowTributary *input);
+/* What the input's chain function should return. */
+GstFlowReturn flow_confluence_get_flow(const FlowConfluence *confluence, const FlowTributary *input);
+
+G_END_DECLS

@@ -1,0 +1,68 @@
+/* flowzip: puts the columns of several streams side by side, row by row.
+ *
+ *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! tee name=t  flowzip name=z ! flowprint \
+ *     t. ! flowmap expr="y = x * x" ! z.  t. ! flowmap expr="root = sqrt(x)" ! z.
+ *
+ * Branches of one stream that have the same rows are merged without computing anything, and a column that comes down
+ * both is kept once. */
+#include "kernels/operators/joining/zip.h"
+#include "plugins/base/junction.h"
+
+G_DECLARE_FINAL_TYPE(FlowZip, flow_zip, FLOW, ZIP, FlowJunction)
+
+struct _FlowZip {
+  FlowJunction parent;
+};
+
+G_DEFINE_FINAL_TYPE(FlowZip, flow_zip, FLOW_TYPE_JUNCTION)
+GST_ELEMENT_REGISTER_DEFINE(flowzip, "flowzip", GST_RANK_NONE, flow_zip_get_type())
+
+static gboolean check(FlowJunction *self, GError **error) {
+  const char *length = flow_setting_text(self, "length");
+  if (!g_str_equal(length, "equal") && !g_str_equal(length, "shortest"))
+    return flow_fail(error, FLOW_ERROR_SETTING, "length must be equal or shortest, not '%s'.", length);
+  const char *prefixes = flow_setting_text(self, "prefixes");
+  return !prefixes || g_utf8_validate(prefixes, -1, NULL) ||
+         flow_fail(error, FLOW_ERROR_SETTING, "prefixes is not valid UTF-8.");
+}
+
+/* The first of the earlier inputs that has an ancestor in common with this one gives it its family. */
+static guint find_family(FlowTributary *const *pads, const FlowZipInput *inputs, guint index) {
+  for (guint i = 0; i < index; i++)
+    if (flow_ancestry_is_shared(&pads[i]->ancestry, &pads[index]->ancestry))
+      return inputs[i].family;
+  return index;
+}
+
+static FlowCombiner *create(FlowJunction *self, FlowTributary *const *pads, guint n_pads, GError **error) {
+  const char *text = flow_setting_text(self, "prefixes");
+  g_auto(GStrv) prefixes = g_strsplit(text ? text : "", ",", -1);
+  guint n_prefixes = g_strv_length(prefixes);
+  g_autofree FlowZipInput *inputs = g_new0(FlowZipInput, n_pads);
+  for (guint i = 0; i < n_pads; i++) {
+    if (n_prefixes > 0 && pads[i]->number >= n_prefixes) {
+      flow_fail(error, FLOW_ERROR_SETTING,
+                "prefixes has none for the pad '%s'. List one for each pad; one may be empty, as in \", b_\".",
+                pads[i]->feed.name);
+      return NULL;
+    }
+    const char *prefix = n_prefixes > 0 ? g_strstrip(prefixes[pads[i]->number]) : "";
+    inputs[i] = (FlowZipInput){&pads[i]->feed, prefix, find_family(pads, inputs, i)};
+  }
+  return flow_zip_new(inputs, n_pads, g_str_equal(flow_setting_text(self, "length"), "shortest"), error);
+}
+
+static void flow_zip_class_init(FlowZipClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow zip", "Filter/Dataflow",
+                                        "Puts the columns of several streams side by side", FLOW_AUTHOR);
+  FlowJunctionClass *junction_class = FLOW_JUNCTION_CLASS(klass);
+  junction_class->check = check;
+  junction_class->create = create;
+  flow_junction_class_add_input(junction_class, "sink_%u");
+  flow_class_add_text(klass, "prefixes", "What to put before the names of each pad's columns, such as \"a_, b_\"",
+                      NULL);
+  flow_class_add_text(klass, "length",
+                      "equal: inputs of different lengths are an error; shortest: stop at the first end", "equal");
+}
+
+static void flow_zip_init(G_GNUC_UNUSED FlowZip *self) {}
