@@ -1,7 +1,7 @@
 /* flowzip: puts the columns of several streams side by side, row by row.
  *
  *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! tee name=t  flowzip name=z ! flowprint \
- *     t. ! flowmap expr="y = x * x" ! z.  t. ! flowmap expr="root = sqrt(x)" ! z.
+ *     t. ! flowmap expr="y = x * x" ! z.sink_0  t. ! flowmap expr="root = sqrt(x)" ! z.sink_1
  *
  * Branches of one stream that have the same rows are merged without computing anything, and a column that comes down
  * both is kept once. */

@@ -273,3 +273,12 @@ def test_a_table_whose_columns_change(cpu):
     message = cpu.error("""concat name=c ! j.table  flowsweepsrc axes="k = [1]" ! c.  flowsweepsrc axes="k = [1.5]" ! c.
         flowsweepsrc axes="k = range(3)" ! flowjoin name=j on=k ! flowprint""")
     assert "j: The columns on the pad 'table' changed from k:i64 to k:f64" in message
+
+
+def test_two_streams_that_each_join_the_others_summary(cpu):
+    actual = cpu.table("""flowsweepsrc axes="x = range(200)" batch-rows=1 ! tee name=a
+        flowsweepsrc axes="y = range(100)" batch-rows=1 ! tee name=b
+        a. ! one.sink  b. ! flowreduce expr="most = max(y)" ! one.table
+        b. ! two.sink  a. ! flowreduce expr="most = max(x)" ! two.table
+        flowjoin name=two how=cross ! fakesink async=false  flowjoin name=one how=cross""")
+    assert_table(actual, {"x": range(200), "most": [99] * 200})

@@ -96,3 +96,16 @@ def reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
 def keyed_reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
     keys = [entry for entry in entries if entry in _KEYS] or random.choices(_KEYS, k=random.choice([1, 1, 2, 3]))
     return _reduce(random, frame, random.sample(keys, len(keys)), entries)
+
+
+def broadcast_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
+    scope = Scope(random, frame)
+    keys = [_key(scope, entry) for entry in random.choices(_KEYS, k=random.randint(0, 2))]
+    groups = Groups.by([key.compute(frame) for key in keys], frame.rows)
+    columns, items = dict(frame.columns), {}
+    for aggregate, name in zip(random.choices(AGGREGATES, k=4), fresh_names(frame, "b"), strict=False):
+        origin, column = _aggregate(scope, groups, aggregate, insist=False)
+        items[name], columns[name] = origin.text, column.take(groups.numbers)
+    by = {name: key.text for name, key in zip(fresh_names(frame, "k"), keys, strict=False)}
+    text = element("flowreduce", by=by, expr=items, params=scope.parameters_in(*by.values(), *items.values()))
+    return Step(f"{text} broadcast=true", replace(frame, columns=columns))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from properties import reductions, row_steps
+from properties import branches, reductions, row_steps
 from properties.columns import Frame
 from properties.step import Step
 
@@ -29,6 +29,9 @@ STEPS = {
     "emptying filter": StepKind("flowfilter", row_steps.emptying_step, weight=0.1, seeds=0),
     "reduce": StepKind("flowreduce", reductions.reduce_step, weight=0.4, entries=reductions.ENTRIES),
     "keyed reduce": StepKind("flowreduce", reductions.keyed_reduce_step, seeds=4, entries=reductions.KEYED_ENTRIES),
+    "broadcast": StepKind("flowreduce", reductions.broadcast_step, weight=0.4),
+    "zip": StepKind("flowzip", branches.zip_step, weight=0.4),
+    "join": StepKind("flowjoin", branches.join_step, weight=0.4),
 }
 
 # Operator elements that no step makes, each with the reason.
