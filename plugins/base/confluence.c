@@ -238,9 +238,11 @@ static gboolean check_waiting(const FlowConfluence *self, GError **error) {
     if (input->n_buffers > MOST_BUFFERS_AHEAD && input->bytes > (guint64)self->most_bytes) {
       g_autofree char *limit = g_format_size(self->most_bytes);
       return flow_fail(error, FLOW_ERROR_MEMORY,
-                       "More than %s of rows wait on the pad '%s' for those of '%s'. It cannot be held back, since "
-                       "both have one source. Raise max-bytes, or give each a source of its own.",
-                       limit, input->feed.name, wanted->feed.name);
+                       "More than %s of rows wait on the pad '%s' for those of '%s'. %s", limit, input->feed.name,
+                       wanted->feed.name,
+                       wanted->ancestry.is_partial ? "Link a source to that pad, or raise max-bytes."
+                                                   : "It cannot be held back, since their streams also meet elsewhere. "
+                                                     "Raise max-bytes, or give each a source of its own.");
     }
   }
   return TRUE;
@@ -320,7 +322,8 @@ gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *i
   if (!self->wanted || is_halted(self))
     return FALSE;
   const FlowAncestry *awaited = &self->wanted->ancestry;
-  return !awaited->is_partial && !flow_ancestry_is_shared(&input->ancestry, awaited);
+  return !awaited->is_partial && !flow_ancestry_is_shared(&input->ancestry, awaited) &&
+         !flow_ancestry_reaches(awaited, GST_PAD_CAST(input));
 }
 
 GstFlowReturn flow_confluence_get_flow(const FlowConfluence *self, const FlowTributary *input) {

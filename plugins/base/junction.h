@@ -2,8 +2,8 @@
  * `max-bytes`, the sink pads, and the handling of states, events and errors.
  *
  * It has no thread. Those of the inputs take turns, and each does all that its buffer has made possible. An input that
- * runs ahead is held back after a few buffers, unless it has an ancestor in common with the one that is awaited: a tee
- * would then never feed that one. The first input leads: the output has its events, timestamps and metas. */
+ * runs ahead is held back after a few buffers, unless it meets the one that is awaited elsewhere too: a tee might then
+ * never feed that one. The first input leads: the output has its events, timestamps and metas. */
 #pragma once
 
 #include "kernels/operators/joining/combiner.h"

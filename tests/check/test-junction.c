@@ -173,12 +173,30 @@ GST_START_TEST(test_another_stream_follows_eos) {
 }
 GST_END_TEST
 
+/* They are 2 by 2. */
+static void push_frames(FlowTest *test, const char *rows) {
+  FlowBatch *frames = flow_test_batch("x:i64", rows);
+  frames->schema->width = frames->schema->height = 2;
+  gst_harness_set_src_caps(test->harness, flow_caps_from_schema(frames->schema));
+  assert_equals_int(gst_harness_push(test->harness, flow_buffer_replace_batch(NULL, frames, NULL)), GST_FLOW_OK);
+}
+
+GST_START_TEST(test_the_shortest_input_leaves_no_part_of_a_frame) {
+  g_auto(Rig) rig = make_rig("flowzip length=shortest", "x:i64", "s:string");
+  push_frames(rig.first, "1;2;3;4;5;6;7;8;");
+  push(rig.second, "a;b;c;");
+  push(rig.second, "d;e;");
+  assert_new_string(flow_test_pull(rig.first), "");
+  send_event(rig.second, gst_event_new_eos());
+  assert_new_string(flow_test_pull(rig.first), "1,a;2,b;3,c;4,d;");
+  g_autofree char *events = flow_test_events(rig.first);
+  fail_unless(g_str_has_suffix(events, "eos"));
+}
+GST_END_TEST
+
 GST_START_TEST(test_frames_stay_whole) {
   g_auto(Rig) rig = make_rig("flowzip", "x:i64", "s:string");
-  FlowBatch *frame = flow_test_batch("x:i64", "1;2;3;4;");
-  frame->schema->width = frame->schema->height = 2;
-  gst_harness_set_src_caps(rig.first->harness, flow_caps_from_schema(frame->schema));
-  assert_equals_int(gst_harness_push(rig.first->harness, flow_buffer_replace_batch(NULL, frame, NULL)), GST_FLOW_OK);
+  push_frames(rig.first, "1;2;3;4;");
   push(rig.second, "a;");
   push(rig.second, "null;b;");
   push(rig.second, "a;z;");
@@ -458,6 +476,7 @@ static Suite *junction_suite(void) {
   tcase_add_test(tests, test_a_join_keeps_its_table_over_new_caps_a_flush_and_eos);
   tcase_add_test(tests, test_another_table_replaces_the_first);
   tcase_add_test(tests, test_another_stream_follows_eos);
+  tcase_add_test(tests, test_the_shortest_input_leaves_no_part_of_a_frame);
   tcase_add_test(tests, test_frames_stay_whole);
   tcase_add_test(tests, test_inputs_that_flush_together_flush_downstream_once);
   tcase_add_test(tests, test_a_flush_of_one_input_keeps_the_others_rows_and_segment);

@@ -30,6 +30,10 @@ FILTER = 'flowfilter expr="w >= 1" {fuse}'
 TOTAL = 'flowreduce expr="n = count(), total = sum(w)" ! flowcsvenc ! fakesink'
 GROUPS = 'flowreduce by="y % 7" expr="n = count(), total = sum(w)" ! flowcsvenc ! fakesink'
 ROWS = "flowmap keep=w ! flowcsvenc ! fakesink"
+DIAMOND = 'tee name=t  t. ! queue ! flowmap expr="v = w * y" ! z.sink_1  t. ! queue ! z.sink_0  flowzip name=z'
+LOOKUP = 'j.sink  flowsweepsrc axes="k = range(89), copy = [1]" ! j.table  flowjoin name=j on="y == k"'
+REPEATS = LOOKUP.replace("[1]", "[1, 2]")
+BROADCAST = 'flowreduce broadcast=true expr="w = w - avg(w)"'
 
 # The elements, the cost of a buffer, and the launches and waits at the end.
 PIPELINES = {
@@ -41,7 +45,12 @@ PIPELINES = {
     "filtered rows": ([FILE, MAPS, FILTER, ROWS], Cost(1, 2, (COLUMN_BYTES, SELECTION_BYTES), waits=2), (0, 0)),
     "unfused chain": ([FILE, MAPS, FILTER, TOTAL], Cost(4, uploads=2, waits=1), (2, 4)),
     "branches": ([FILE, MAPS, "tee name=t", "queue", f"{TOTAL} t.", "queue", GROUPS], Cost(2, uploads=2), (3, 4)),
+    "diamond": ([FILE, MAPS, FILTER, DIAMOND, TOTAL], Cost(1, uploads=2), (2, 1)),
     "rows that nothing reads": ([FILE, MAPS, FILTER, "fakesink"], Cost(0, uploads=2), (0, 0)),
+    # These also work on a table, or on every buffer again at the end, so only the cost of one more buffer is fixed.
+    "lookup": ([FILE, MAPS, FILTER, LOOKUP, TOTAL], Cost(1, uploads=2), None),
+    "repeated keys": ([FILE, MAPS, FILTER, REPEATS, TOTAL], Cost(5, 2, (16,), waits=1), None),
+    "broadcast": ([FILE, MAPS, BROADCAST, TOTAL], Cost(2, uploads=2), None),
 }
 
 CALLS = {
@@ -64,7 +73,7 @@ def describe(flow, name, buffers):
     return " ! ".join(PIPELINES[name][0]).format(buffers=buffers, fuse="fuse=false" if "unfused" in name else "")
 
 
-@pytest.mark.parametrize("name", [name for name in PIPELINES if PIPELINES[name][1].launches])
+@pytest.mark.parametrize("name", [name for name, (_, cost, at_end) in PIPELINES.items() if cost.launches and at_end])
 def test_what_the_tracer_counts(cuda, name):
     _, cost, at_end = PIPELINES[name]
     seen = trace(cuda, describe(cuda, name, 6))

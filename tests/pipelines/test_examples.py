@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from devices import ROOT
 from tables import assert_printed
+from tracer import read_trace, with_flowstats
 
 SUMMARY = """
     SELECT {by}, count(*) AS rows, count(*) - count({value}) AS missing, sum({value}) AS total, avg({value}) AS mean,
@@ -15,8 +16,8 @@ SUMMARY = """
     FROM '{file}' GROUP BY ALL ORDER BY ALL"""
 
 
-def example(flow, *arguments):
-    return flow.command([str(ROOT / "pipelines" / "run"), *arguments], env={"FLOW_PREBUILT": "1"})
+def example(flow, *arguments, **env):
+    return flow.command([str(ROOT / "pipelines" / "run"), *arguments], env={"FLOW_PREBUILT": "1", **env})
 
 
 @functools.cache
@@ -57,6 +58,15 @@ def test_csv_summary_of_the_users_file(flow, sql):
     flow.write("my sales.csv", "shop,day,Price (EUR)\nb,1,2.5\na,1,4\nb,2,1\nb,1,7\na,1,3\nb,2,0.5\n")
     printed = example(flow, "csv-summary", "file=my sales.csv", "by=shop, day", "value=2 * col('Price (EUR)')").stdout
     assert_printed(printed, sql(SUMMARY.format(by="shop, day", value='2 * "Price (EUR)"', file="my sales.csv")))
+
+
+def test_diamond_is_one_kernel(flow):
+    result = example(flow, "diamond", "prices=5000", GST_TRACERS=with_flowstats(flow))
+    price = 100 * np.exp(0.2 * np.linspace(-3, 3, 5000))
+    value = price - 0.5 * np.maximum(price - 105, 0)
+    expected = {"prices": [5000], "least": [value.min()], "mean": [value.mean()], "most": [value.max()]}
+    assert_printed(result.stdout, expected, rtol=1e-12)
+    assert read_trace(result).launches() == {"a ! b ! meet ! c ! summary": 1}
 
 
 @pytest.mark.parametrize(

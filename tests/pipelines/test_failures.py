@@ -28,6 +28,16 @@ PIPELINES = {
             t. ! queue ! flowreduce expr="low = min(fare)" ! {SINK}""",
         "low\n-10.0\n",
     ),
+    "zip and broadcast": (
+        f"""{SOURCE} ! tee name=t  t. ! flowmap fuse=false ! flowzip0.sink_0
+            t. ! flowreduce broadcast=true by=city expr="n = count()" ! flowzip0.sink_1  flowzip name=flowzip0 ! {SINK}""",
+        "city,fare,n\nOslo,10.0,2\nBergen,,1\nOslo,2.5,2\nBodø,7.0,1\n",
+    ),
+    "join": (
+        f"""flowfilesrc location=fares.csv ! tee name=t  t. ! flowmap keep=city ! flowjoin0.sink  t. ! flowjoin0.table
+            flowjoin name=flowjoin0 on=city ! {SINK}""",
+        "city,fare\nOslo,10.0\nOslo,2.5\nBergen,\nOslo,10.0\nOslo,2.5\nBodø,7.0\n",
+    ),
 }
 # Enough keys to outgrow the table and be sorted on the device, and enough text to be uploaded through pinned memory.
 LARGE = (

@@ -276,9 +276,12 @@ def test_a_table_whose_columns_change(cpu):
 
 
 def test_two_streams_that_each_join_the_others_summary(cpu):
-    actual = cpu.table("""flowsweepsrc axes="x = range(200)" batch-rows=1 ! tee name=a
+    cpu.succeed("""flowsweepsrc axes="x = range(200)" batch-rows=1 ! tee name=a
         flowsweepsrc axes="y = range(100)" batch-rows=1 ! tee name=b
         a. ! one.sink  b. ! flowreduce expr="most = max(y)" ! one.table
         b. ! two.sink  a. ! flowreduce expr="most = max(x)" ! two.table
-        flowjoin name=two how=cross ! fakesink async=false  flowjoin name=one how=cross""")
-    assert_table(actual, {"x": range(200), "most": [99] * 200})
+        flowjoin name=one how=cross ! flowfilesink location=x.csv
+        flowjoin name=two how=cross ! flowfilesink location=y.csv""")
+    for name, rows, most in [("x", 200, 99), ("y", 100, 199)]:
+        actual = from_csv((cpu.folder / f"{name}.csv").read_text(), ["i64", "i64"])
+        assert_table(actual, {name: range(rows), "most": [most] * rows})

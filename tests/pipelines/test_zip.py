@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from devices import ROOT
-from tables import assert_printed, assert_table, from_csv
+from tables import assert_table, from_csv
 from tracer import trace
 
 ROWS = 300
@@ -87,20 +86,6 @@ def test_a_branch_that_was_moved_to_row_zero_is_still_merged(flow):
     assert not [line for line in seen.lines["kernel"] if line["elements"].split(" ! ")[-1] == "z"]
 
 
-def test_the_diamond_example_is_one_kernel(flow):
-    tracers = ";".join(filter(None, ["flowstats", flow.environment.get("GST_TRACERS")]))
-    command = [str(ROOT / "pipelines" / "run"), "diamond", "prices=5000"]
-    result = flow.command(command, env={"FLOW_PREBUILT": "1", "GST_TRACERS": tracers})
-    price = 100 * np.exp(0.2 * np.linspace(-3, 3, 5000))
-    value = price - 0.5 * np.maximum(price - 105, 0)
-    expected = {"prices": [5000], "least": [value.min()], "mean": [value.mean()], "most": [value.max()]}
-    assert_printed(result.stdout, expected, rtol=1e-12)
-    launched = [line for line in result.stderr.splitlines() if " kernel " in line and " launches=0 " not in line]
-    assert len(launched) == 1
-    assert 'elements="a ! b ! meet ! c ! summary"' in launched[0]
-    assert " launches=1 " in launched[0]
-
-
 @pytest.mark.parametrize("queue", ["identity", "queue max-size-buffers=2"])
 def test_a_branch_that_is_silent_until_the_end_does_not_hang(flow, queue):
     pipeline = diamond(sweep("x = range(500)", 1), queue, f'{queue} ! flowreduce by="down = -x"')
@@ -122,7 +107,7 @@ def test_the_shortest_ends_an_endless_input(flow, pads):
 
 def test_the_shortest_does_not_cut_other_branches_short(flow):
     actual = flow.table(f"""{sweep("y = range(3)")} ! z.sink_0  flowzip name=z length=shortest ! fakesink async=false
-        {sweep("x = range(500)")} ! tee name=t  t. ! z.sink_1  t. ! flowreduce expr="n = count()" """)
+        {sweep("x = range(500)")} ! tee name=t  t. ! queue ! z.sink_1  t. ! queue ! flowreduce expr="n = count()" """)
     assert_table(actual, {"n": [500]})
 
 

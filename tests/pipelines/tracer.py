@@ -25,9 +25,16 @@ class Trace:
         return {elements: count for elements, count in counts.items() if count}
 
 
+def with_flowstats(flow: Flow) -> str:
+    """A value for GST_TRACERS."""
+    return ";".join(filter(None, ["flowstats", flow.environment.get("GST_TRACERS")]))
+
+
 def trace(flow: Flow, pipeline: str, **env: str) -> Trace:
-    tracers = ";".join(filter(None, ["flowstats", flow.environment.get("GST_TRACERS")]))
-    result = flow.succeed(pipeline, {"GST_TRACERS": tracers, **env})
+    return read_trace(flow.succeed(pipeline, {"GST_TRACERS": with_flowstats(flow), **env}))
+
+
+def read_trace(result: Result) -> Trace:
     lines = defaultdict(list)
     for line in result.stderr.splitlines():
         if line.startswith("flowstats: "):

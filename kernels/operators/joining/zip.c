@@ -227,10 +227,12 @@ static gboolean fit_frames(const Zip *zip, FlowStream *stream, FlowStep *step, G
   return TRUE;
 }
 
-/* One feed has no more rows. */
+/* One feed has no more rows, or too few for a frame. */
 static gboolean wind_up(const Zip *zip, const FlowFeed *shortest, FlowStream *stream, FlowStep *step, GError **error) {
   for (guint i = 0; i < zip->n_inputs && !zip->stops_at_shortest; i++) {
     FlowFeed *feed = zip->feeds[i];
+    if (feed == shortest)
+      continue;
     if (feed->rows > 0 && flow_batch_is_filtered(flow_feed_peek(feed)))
       return count_first(feed, stream, error);
     if (feed->rows > 0)
@@ -250,8 +252,9 @@ static gboolean take_step(FlowCombiner *combiner, FlowStream *stream, FlowStep *
     return FALSE;
   if (step->wanted)
     return TRUE;
+  gint64 unit = MAX(1, (gint64)combiner->schema->width * combiner->schema->height);
   for (guint i = 0; i < zip->n_inputs; i++)
-    if (zip->feeds[i]->rows == 0 && zip->feeds[i]->has_ended)
+    if (zip->feeds[i]->rows < unit && zip->feeds[i]->has_ended)
       return wind_up(zip, zip->feeds[i], stream, step, error);
   gint64 rows = G_MAXINT64;
   for (guint i = 0; i < zip->n_inputs; i++) {
@@ -261,7 +264,7 @@ static gboolean take_step(FlowCombiner *combiner, FlowStream *stream, FlowStep *
     }
     rows = MIN(rows, flow_feed_peek(zip->feeds[i])->view.rows);
   }
-  return zip_rows(zip, rows, stream, step, error);
+  return zip_rows(zip, rows < unit ? rows : rows - rows % unit, stream, step, error);
 }
 
 /* Columns */
