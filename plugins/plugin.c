@@ -8,6 +8,8 @@
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
   X(flowwindow)                                                                                                        \
+  X(flowzip)                                                                                                           \
+  X(flowjoin)                                                                                                          \
   X(flowfilesrc)                                                                                                       \
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \

@@ -18,3 +18,4 @@ core_sources += files(
   'vocabulary.c',
 )
 subdir('windows')
+subdir('joining')
