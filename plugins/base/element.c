@@ -64,6 +64,11 @@ gboolean flow_element_push_batch(FlowElement *element, FlowBatch *batch, GstBuff
   return flow_outlet_push_batch(&state->outlet, batch, model);
 }
 
+void flow_element_preroll(FlowElement *element, GstClockTime time) {
+  FlowElementPrivate *state = flow_element_get_instance_private(element);
+  flow_outlet_preroll(&state->outlet, time);
+}
+
 /* Input */
 
 static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer) {

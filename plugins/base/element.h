@@ -55,5 +55,7 @@ gboolean flow_element_set_schema(FlowElement *element, const FlowSchema *schema,
 gboolean flow_element_push(FlowElement *element, GstBuffer *buffer);
 /* Takes the batch, and `model` (or NULL), whose timestamps it is given. A batch with no rows is dropped. */
 gboolean flow_element_push_batch(FlowElement *element, FlowBatch *batch, GstBuffer *model);
+/* Pushes a gap if nothing has gone out yet, as is done anyway after the first buffer. */
+void flow_element_preroll(FlowElement *element, GstClockTime time);
 
 G_END_DECLS

@@ -60,6 +60,40 @@ gboolean flow_side_pad_set_schema(FlowSidePad *side, const FlowSchema *schema, G
   return !pad || catch_up(side, pad, error);
 }
 
+typedef struct {
+  GstPad *pad;
+  GstClockTime time;
+} Gap;
+
+static gpointer push_gap(gpointer data) {
+  const Gap *gap = data;
+  gst_pad_push_event(gap->pad, gst_event_new_gap(gap->time, GST_CLOCK_TIME_NONE));
+  return NULL;
+}
+
+/* A sink that has prerolled holds its thread until every other one has. So the two pads' gaps go out on two threads,
+ * and neither branch needs a queue. */
+static void preroll_both(FlowSidePad *side, GstPad *pad, GstClockTime time) {
+  Gap gap = {pad, GST_CLOCK_TIME_IS_VALID(time) ? time : 0};
+  GThread *thread = g_thread_new("flow-preroll", push_gap, &gap);
+  flow_element_preroll(side->element, gap.time);
+  g_thread_join(thread);
+}
+
+gboolean flow_side_pad_preroll(FlowSidePad *side, GstClockTime time, GError **error) {
+  g_autoptr(GstPad) pad = get_pad(side);
+  if (!pad)
+    return TRUE;
+  /* A pad that has just been requested has no events yet. */
+  gboolean is_new = !side->has_output || !gst_pad_has_current_caps(pad);
+  if (!catch_up(side, pad, error))
+    return FALSE;
+  if (is_new)
+    preroll_both(side, pad, time);
+  side->has_output = TRUE;
+  return TRUE;
+}
+
 void flow_side_pad_watch(FlowSidePad *side, GstEvent *event) {
   GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START)
@@ -67,23 +101,12 @@ void flow_side_pad_watch(FlowSidePad *side, GstEvent *event) {
   g_autoptr(GstPad) pad = get_pad(side);
   if (pad && type == GST_EVENT_FLUSH_STOP)
     gst_pad_push_event(pad, gst_event_ref(event));
-  /* Caps that are refused here are refused again, with an error, at the next buffer or at the end. */
-  if (pad && type == GST_EVENT_GAP)
-    catch_up(side, pad, NULL);
-}
-
-gboolean flow_side_pad_preroll(FlowSidePad *side, GstClockTime time, GError **error) {
-  g_autoptr(GstPad) pad = get_pad(side);
-  if (!pad) {
-    side->has_output = FALSE;
-    return TRUE;
+  if (type == GST_EVENT_GAP) {
+    GstClockTime time = 0;
+    gst_event_parse_gap(event, &time, NULL);
+    /* Caps that are refused here are refused again, with an error, at the next buffer or at the end. */
+    flow_side_pad_preroll(side, time, NULL);
   }
-  if (!catch_up(side, pad, error))
-    return FALSE;
-  if (!side->has_output)
-    gst_pad_push_event(pad, gst_event_new_gap(GST_CLOCK_TIME_IS_VALID(time) ? time : 0, GST_CLOCK_TIME_NONE));
-  side->has_output = TRUE;
-  return TRUE;
 }
 
 gboolean flow_side_pad_push(FlowSidePad *side, FlowBatch *batch, GstClockTime time, GError **error) {
@@ -109,9 +132,9 @@ gboolean flow_side_pad_push(FlowSidePad *side, FlowBatch *batch, GstClockTime ti
 }
 
 gboolean flow_side_pad_end(FlowSidePad *side, GError **error) {
-  g_autoptr(GstPad) pad = get_pad(side);
-  if (pad && !catch_up(side, pad, error))
+  if (!flow_side_pad_preroll(side, 0, error))
     return FALSE;
+  g_autoptr(GstPad) pad = get_pad(side);
   if (pad)
     gst_pad_push_event(pad, gst_event_new_eos());
   return TRUE;
