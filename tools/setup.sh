@@ -155,7 +155,7 @@ build_project() {
 build_tests() {
   is_prebuilt && return
   wants_emulator=1
-  install_packages libboost-context-dev
+  install_packages libboost-context-dev gstreamer1.0-plugins-base
   build_project all
   GST_PLUGIN_PATH+=:$build/tests/elements
 }

@@ -185,6 +185,11 @@ char *flow_test_pull(FlowTest *test) {
   }
 }
 
+void flow_test_assert_turns(FlowTest *test, const char *input, const char *output) {
+  assert_equals_int(flow_test_push(test, input), GST_FLOW_OK);
+  assert_new_string(flow_test_pull(test), output);
+}
+
 char *flow_test_finish(FlowTest *test) {
   fail_unless(gst_harness_push_event(test->harness, gst_event_new_eos()));
   return flow_test_pull(test);

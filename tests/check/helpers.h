@@ -53,6 +53,8 @@ void flow_test_set_schema(FlowTest *test, const char *schema);
 GstFlowReturn flow_test_push(FlowTest *test, const char *rows);
 /* The rows of all the buffers that have come out since the last call. */
 char *flow_test_pull(FlowTest *test);
+/* Pushes `input`, which is accepted, and `output` is what a pull then gives. */
+void flow_test_assert_turns(FlowTest *test, const char *input, const char *output);
 /* Sends EOS, then pulls. */
 char *flow_test_finish(FlowTest *test);
 /* Flushes, and starts a new segment. */

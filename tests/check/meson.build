@@ -14,6 +14,7 @@ check_programs = [
   'junction',
   'operators',
   'print',
+  'window',
 ]
 # What the programs share.
 check_sources = [

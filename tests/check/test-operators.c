@@ -12,11 +12,6 @@ static void push(FlowTest *test, const char *rows) {
   assert_equals_int(flow_test_push(test, rows), GST_FLOW_OK);
 }
 
-static void assert_turns(FlowTest *test, const char *input, const char *output) {
-  push(test, input);
-  assert_new_string(flow_test_pull(test), output);
-}
-
 static void assert_fields(FlowTest *test, const char *fields) {
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(test->harness->sinkpad);
   fail_unless(caps != NULL);
@@ -120,7 +115,7 @@ GST_START_TEST(test_map_pushes_caps_before_any_buffer) {
   g_autoptr(FlowTest) test = flow_test_new("flowmap expr=\"y = x + 0.5, x = -x\" keep=\"y, s, x\"", "x:i32, s:string");
   assert_fields(test, "y:f64, s:string, x:i64");
   assert_new_string(flow_test_events(test), "stream-start caps segment");
-  assert_turns(test, "1,a;null,b;", "1.5,a,-1;null,b,null;");
+  flow_test_assert_turns(test, "1,a;null,b;", "1.5,a,-1;null,b,null;");
 }
 GST_END_TEST
 
@@ -171,10 +166,10 @@ GST_END_TEST
 
 GST_START_TEST(test_expr_changes_at_the_next_buffer) {
   g_autoptr(FlowTest) test = flow_test_new("flowmap expr=\"y = x + 1\" ! flowfilter expr=\"x > 1\"", "x:i64");
-  assert_turns(test, "1;2;", "2,3;");
+  flow_test_assert_turns(test, "1;2;", "2,3;");
   set(test, "flowmap", "expr", "z = x > 1");
   set(test, "flowfilter", "expr", "not z");
-  assert_turns(test, "1;2;", "1,false;");
+  flow_test_assert_turns(test, "1;2;", "1,false;");
   assert_fields(test, "x:i64, z:bool");
   set(test, "flowmap", "expr", "z = nope");
   assert_push_fails(test, "1;", "nope");
@@ -198,7 +193,7 @@ GST_START_TEST(test_params_change_values_but_not_the_graph) {
   assert_new_string(flow_test_rows(flow_buffer_get_batch(after)), "37;");
   fail_unless(flow_buffer_get_batch(before)->view.graph == flow_buffer_get_batch(after)->view.graph);
   flow_test_flush(test);
-  assert_turns(test, "1;", "10;");
+  flow_test_assert_turns(test, "1;", "10;");
 }
 GST_END_TEST
 
@@ -227,9 +222,9 @@ GST_END_TEST
 GST_START_TEST(test_reduce_sends_one_gap_then_its_result) {
   g_autoptr(FlowTest) test = flow_test_new("flowreduce by=k expr=\"total = sum(x)\"", "k:string, x:i64");
   assert_fields(test, "k:string, total:i64");
-  assert_turns(test, "b,1;a,2;", "");
-  assert_turns(test, "", "");
-  assert_turns(test, "null,8;b,4;", "");
+  flow_test_assert_turns(test, "b,1;a,2;", "");
+  flow_test_assert_turns(test, "", "");
+  flow_test_assert_turns(test, "null,8;b,4;", "");
   assert_new_string(flow_test_events(test), "stream-start caps segment gap");
   fail_unless(gst_harness_push_event(test->harness, gst_event_new_gap(GST_SECOND, GST_SECOND)));
   assert_new_string(flow_test_finish(test), "a,2;b,5;null,8;");
@@ -242,7 +237,7 @@ GST_START_TEST(test_reduce_drains_at_new_caps_but_not_at_equal_ones) {
   flow_test_set_schema(test, "x:i64");
   push(test, "1;2;");
   flow_test_set_schema(test, "x:i64");
-  assert_turns(test, "4;", "");
+  flow_test_assert_turns(test, "4;", "");
   flow_test_set_schema(test, "x:f64");
   assert_new_string(flow_test_pull(test), "3,7;");
   assert_fields(test, "n:i64, total:f64");

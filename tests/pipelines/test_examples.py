@@ -1,6 +1,10 @@
 """The examples in pipelines/, run as a user runs them."""
 
 import functools
+import re
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -67,6 +71,60 @@ def test_diamond_is_one_kernel(flow):
     expected = {"prices": [5000], "least": [value.min()], "mean": [value.mean()], "most": [value.max()]}
     assert_printed(result.stdout, expected, rtol=1e-12)
     assert read_trace(result).launches() == {"a ! b ! meet ! c ! summary": 1}
+
+
+def window_sql(time, seconds):
+    """The bounds as flowprint writes them."""
+    start = f"time_bucket(INTERVAL {seconds} SECOND, {time}, TIMESTAMP '1970-01-01')"
+    text = "strftime({}, '%Y-%m-%dT%H:%M:%SZ')"
+    return f"{text.format(start)} AS window_start, {text.format(f'{start} + INTERVAL {seconds} SECOND')} AS window_end"
+
+
+def test_bars(flow, sql):
+    expected = sql(f"""SELECT {window_sql("time", 60)}, symbol, arg_min(price, time) AS open, max(price) AS high,
+        min(price) AS low, arg_max(price, time) AS close, sum(quantity) AS volume, wavg(price, quantity) AS vwap
+        FROM '{ROOT}/pipelines/ticks.csv' GROUP BY ALL ORDER BY ALL""")
+    assert_printed(example(flow, "bars").stdout, expected)
+
+
+def test_ad_counts(flow, sql):
+    expected = sql(f"""SELECT {window_sql("epoch_ms(event_time)", 10)}, campaign_id, count(*) AS views
+        FROM '{ROOT}/pipelines/ad-events.csv' JOIN '{ROOT}/pipelines/ad-campaigns.csv' USING (ad_id)
+        WHERE event_type = 'view' GROUP BY ALL ORDER BY ALL""")
+    assert_printed(example(flow, "ad-counts").stdout, expected)
+
+
+def await_text(running, path, pattern):
+    """The runner's own timeout ends `running` if the text never comes."""
+    while not (found := re.search(pattern, path.read_text())):
+        assert not running.done(), running.result().stderr
+        time.sleep(0.01)
+    return found
+
+
+def test_live_readings(flow, sql):
+    """Each part's windows are all printed while the connection is open, the last of them because the feed is idle."""
+    if flow.command(["gst-inspect-1.0", "--exists", "tcpserversrc"]).status != 0:
+        pytest.skip("needs tcpserversrc, from gstreamer1.0-plugins-base")
+    parts = [
+        "".join(f"2025-03-03 00:{minute}:{n // 3:02},s{n % 2},{n * n % 17 / 4}\n" for n in range(18))
+        for minute in (10, 20)
+    ]
+    log, printed = flow.write("server.log", ""), flow.write("printed.txt", "")
+    words = ["sh", "-c", f'exec "$0" live-readings port=0 idle=50ms >{printed.name}', str(ROOT / "pipelines" / "run")]
+    env = {"FLOW_PREBUILT": "1", "GST_DEBUG": "tcpserversrc:DEBUG", "GST_DEBUG_FILE": log.name}
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(flow.command, words, env)
+        port = int(await_text(running, log, r"listening on port ([1-9]\d*)\n")[1])
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            for part, minute in zip(parts, (10, 20), strict=True):
+                connection.sendall(part.encode())
+                await_text(running, printed, f"00:{minute}:06Z +s1")
+    assert running.result().status == 0
+    flow.write("sent.csv", "time,sensor,value\n" + "".join(parts))
+    expected = sql(f"""SELECT {window_sql("time", 2)}, sensor, count(*) AS readings, avg(value) AS mean,
+        max(value) AS most FROM 'sent.csv' GROUP BY ALL ORDER BY ALL""")
+    assert_printed(printed.read_text(), expected)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,10 @@ PIPELINES = {
         f'{SOURCE} ! flowreduce by=city expr="total = sum(fare)" ! {SINK}',
         "city,total\nBergen,\nBodø,7.0\nOslo,12.5\n",
     ),
+    "windows": (
+        f'{SOURCE} ! flowwindow time="row()" size=3 by=city expr="total = sum(fare)" ! {SINK}',
+        "window_start,window_end,city,total\n0,3,Bergen,\n0,3,Oslo,12.5\n3,6,Bodø,7.0\n",
+    ),
     "threads": (
         f"""{SOURCE} ! queue ! flowmap expr="fare = -fare" fuse=false ! tee name=t
             t. ! queue ! flowreduce expr="count()" ! fakesink

@@ -47,6 +47,24 @@ def test_a_long_sweep_needs_little_memory(gpu):
     assert peak - bare < 64
 
 
+@pytest.mark.parametrize(("lengths", "copies"), [("size=1e6", 1), ("size=2e6 slide=1e6", 2)])
+def test_closed_windows_are_freed(gpu, lengths, copies):
+    """The longer stream has 10^8 panes, which would take 4 GB."""
+
+    def pipeline(rows):
+        return f"""flowsweepsrc axes="i = range({rows})" ! flowwindow time=i {lengths} by="i % 10000" expr="n = count()"
+            ! flowreduce expr="windows = count(), total = sum(n), latest = max(window_start)" """
+
+    rows = 10**10
+    assert gpu.table(pipeline(rows)).rows() == [((rows // 10**6 + copies - 1) * 10**4, copies * rows, rows - 10**6)]
+    sink = "! identity sleep-time=1000000 ! flowcsvenc ! fdsink"
+    shorter, longer = (
+        peak_mebibytes(gpu, ["gst-launch-1.0", "-q", *shlex.split(pipeline(count) + sink)])[0]
+        for count in (rows // 10, rows)
+    )
+    assert longer - shorter < 256
+
+
 def compiled_and_loaded(cuda, cache):
     seen = trace(cuda, PIPELINE, XDG_CACHE_HOME=str(cache))
     assert seen.stdout.split() == PRINTED

@@ -1,6 +1,6 @@
 """Random flowreduce steps, with their oracle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -58,12 +58,22 @@ def _explain_group(groups: Groups, explain_row: Callable[[int], str]) -> Callabl
     return explain
 
 
-def _reduce(random: Random, frame: Frame, key_entries: Sequence[str], entries: Sequence[str]) -> Step:
+def _reduce(
+    random: Random,
+    frame: Frame,
+    key_entries: Sequence[str],
+    entries: Sequence[str],
+    operator: str = "flowreduce",
+    leading: Mapping[str, Column] | None = None,
+) -> Step:
+    """`leading` has, for each row, the operator's own columns that come before the keys."""
+    leading = leading or {}
     scope = Scope(random, frame)
     keys = [_key(scope, entry) for entry in key_entries]
     key_columns = [key.compute(frame) for key in keys]
-    groups = Groups.by(key_columns, frame.rows)
-    columns, origins = {}, {}
+    groups = Groups.by([*leading.values(), *key_columns], frame.rows)
+    columns = {name: groups.pick(column, np.arange(frame.rows), column.valid) for name, column in leading.items()}
+    origins = {}
     for name, entry, key, column in zip(fresh_names(frame, "k"), key_entries, keys, key_columns, strict=False):
         first = groups.pick(column, np.arange(frame.rows), column.valid)
         values = first.values + 0 if first.type in FLOATS else first.values  # the key of both zeros is 0.0
@@ -78,7 +88,7 @@ def _reduce(random: Random, frame: Frame, key_entries: Sequence[str], entries: S
         origins[name], columns[name] = _aggregate(scope, groups, aggregate, insist=aggregate.name in entries)
     if aggregates:
         # To a scope, a call of an aggregate is one more column, named by its text.
-        calls = {origins[name].text: column for name, column in columns.items() if name not in by}
+        calls = {origins[name].text: column for name, column in columns.items() if name in origins.keys() - by}
         outside = Scope(random, Frame.of(columns | calls), scope.parameters, has_positions=False)
         for _, name in zip(range(random.randint(0, 2)), names, strict=False):
             expression = outside.draw(KINDS["any"], [1, 2], may_be_inexact=True)
@@ -86,7 +96,7 @@ def _reduce(random: Random, frame: Frame, key_entries: Sequence[str], entries: S
             columns[name] = outside.define(name, expression)
     items = {name: origin.text for name, origin in origins.items() if name not in by}
     parameters = scope.parameters_in(*by.values(), *items.values())
-    return Step(element("flowreduce", by=by, expr=items, params=parameters), Frame.of(columns), origins)
+    return Step(element(operator, by=by, expr=items, params=parameters), Frame.of(columns), origins)
 
 
 def reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
@@ -109,3 +119,17 @@ def broadcast_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Ste
     by = {name: key.text for name, key in zip(fresh_names(frame, "k"), keys, strict=False)}
     text = element("flowreduce", by=by, expr=items, params=scope.parameters_in(*by.values(), *items.values()))
     return Step(f"{text} broadcast=true", replace(frame, columns=columns))
+
+
+def window_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
+    """Tumbling or sliding windows, over rows or a time that never falls. test_window.py has disorder and sessions."""
+    slide = random.randint(1, frame.rows // 2 + 1)
+    size = random.choice([slide, slide, 2 * slide + 1, slide // 2 + 1])
+    has_time = random.random() < 0.6 and bool((np.diff(frame.positions) >= 0).all())
+    times = frame.positions - 40 if has_time else np.arange(frame.rows)
+    starts = (times[:, None] // slide - np.arange(size // slide + 1)) * slide
+    rows, copies = np.nonzero(starts + size > times[:, None])
+    starts, valid = starts[rows, copies], np.ones(len(rows), bool)
+    bounds = {"window_start": Column("i64", starts, valid), "window_end": Column("i64", starts + size, valid)}
+    operator = f"flowwindow size={size} slide={slide}" + (' time="row() - 40"' if has_time else "")
+    return _reduce(random, frame.take(rows), random.choices(_KEYS, k=random.randint(0, 2)), (), operator, bounds)

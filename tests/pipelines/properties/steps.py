@@ -30,6 +30,7 @@ STEPS = {
     "reduce": StepKind("flowreduce", reductions.reduce_step, weight=0.4, entries=reductions.ENTRIES),
     "keyed reduce": StepKind("flowreduce", reductions.keyed_reduce_step, seeds=4, entries=reductions.KEYED_ENTRIES),
     "broadcast": StepKind("flowreduce", reductions.broadcast_step, weight=0.4),
+    "window": StepKind("flowwindow", reductions.window_step, weight=0.4),
     "zip": StepKind("flowzip", branches.zip_step, weight=0.4),
     "join": StepKind("flowjoin", branches.join_step, weight=0.4),
 }
