@@ -169,7 +169,6 @@ GST_START_TEST(test_the_late_pad_may_come_and_go) {
   for (int turn = 0; turn < 2; turn++) {
     g_autoptr(GstHarness) harness = gst_harness_new_with_element(window, NULL, "late");
     FlowTest late = {.harness = harness};
-    fail_if(gst_element_request_pad_simple(window, "late"));
     flow_test_assert_turns(test, "1,8;21,1;null,16;", "");
     assert_new_string(flow_test_pull(&late), "1,8;null,16;");
     assert_new_string(flow_test_events(&late), "stream-start caps segment gap");

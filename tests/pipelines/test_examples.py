@@ -74,10 +74,8 @@ def test_diamond_is_one_kernel(flow):
 
 
 def window_sql(time, seconds):
-    """The bounds as flowprint writes them."""
     start = f"time_bucket(INTERVAL {seconds} SECOND, {time}, TIMESTAMP '1970-01-01')"
-    text = "strftime({}, '%Y-%m-%dT%H:%M:%SZ')"
-    return f"{text.format(start)} AS window_start, {text.format(f'{start} + INTERVAL {seconds} SECOND')} AS window_end"
+    return f"{start} AS window_start, {start} + INTERVAL {seconds} SECOND AS window_end"
 
 
 def test_bars(flow, sql):

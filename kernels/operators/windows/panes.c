@@ -81,6 +81,7 @@ static FlowArrays *finish(FlowPanes *panes, FlowWorkspace *work, const FlowReduc
     flow_stream_backend(panes->ledger->device)->reducer_finish(panes->reducer, &records, &work->error);
   g_autoptr(FlowStorage) storage = records.storage;
   flow_panes_clear(panes);
+  work->trail = NULL; /* no element is fused into work on records */
   table->rows = storage ? records.count : 0;
   for (guint word = 0; storage && word < table->count; word++)
     table->at[word].binding =

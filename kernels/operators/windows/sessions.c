@@ -76,10 +76,12 @@ static void merge(FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const Fl
   const FlowArrays *added = flow_work_select(work, rows, condition, words, count);
   if (added->rows == 0)
     return;
+  const char *trail = g_steal_pointer(&work->trail); /* no element is fused into work on records */
   const FlowArrays *all = flow_ledger_join(ledger, work, ledger->open, added);
   all = flow_work_store(work, all->rows, flow_ledger_sort_by_key(ledger, work, all), count);
   flow_table_keep(&ledger->open, work, fold_sessions(ledger, work, all));
   work->stream = ledger->device;
+  work->trail = trail;
 }
 
 /* Whether a row that covers only closed instants lies in a session that was open when it came. Such a session reaches
