@@ -165,6 +165,8 @@ GST_END_TEST
 GST_START_TEST(test_the_late_pad_may_come_and_go) {
   g_autoptr(FlowTest) test = flow_test_new(TOTALS, SCHEMA);
   g_autoptr(GstElement) window = find_window(test);
+  /* The last harness of an element stops it. */
+  G_GNUC_UNUSED g_autoptr(GstHarness) keeper = gst_harness_new_with_element(window, NULL, NULL);
   begin(test);
   for (int turn = 0; turn < 2; turn++) {
     g_autoptr(GstHarness) harness = gst_harness_new_with_element(window, NULL, "late");

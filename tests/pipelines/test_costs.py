@@ -33,6 +33,7 @@ ROWS = "flowmap keep=w ! flowcsvenc ! fakesink"
 DIAMOND = 'tee name=t  t. ! queue ! flowmap expr="v = w * y" ! z.sink_1  t. ! queue ! z.sink_0  flowzip name=z'
 LOOKUP = 'j.sink  flowsweepsrc axes="k = range(89), copy = [1]" ! j.table  flowjoin name=j on="y == k"'
 REPEATS = LOOKUP.replace("[1]", "[1, 2]")
+OPEN_WINDOW = 'flowwindow size=1e9 by="y % 7" expr="w = sum(w)"'
 BROADCAST = 'flowreduce broadcast=true expr="w = w - avg(w)"'
 
 # The elements, the cost of a buffer, and the launches and waits at the end.
@@ -51,6 +52,9 @@ PIPELINES = {
     "lookup": ([FILE, MAPS, FILTER, LOOKUP, TOTAL], Cost(1, uploads=2), None),
     "repeated keys": ([FILE, MAPS, FILTER, REPEATS, TOTAL], Cost(5, 2, (16,), waits=1), None),
     "broadcast": ([FILE, MAPS, BROADCAST, TOTAL], Cost(2, uploads=2), None),
+    # What closing a window costs is the same for any number of buffers. test_window_scale.py has long ones.
+    "window of rows": ([FILE, MAPS, OPEN_WINDOW, TOTAL], Cost(1, uploads=2), None),
+    "window of time": ([FILE, MAPS, FILTER, f"{OPEN_WINDOW} time=y", TOTAL], Cost(4, 2, (8,), waits=2), None),
 }
 
 CALLS = {

@@ -62,6 +62,7 @@ def read_table(flow, name, types):
 @pytest.mark.parametrize("batch_rows", [1, 7, 1000, 10**6])
 @pytest.mark.parametrize("name", SERIES)
 def test_public_series(flow, sql, data, name, batch_rows):
+    """In buffers of 1 and 7, the emulator gets only the 30 buffers about the series' oddest row."""
     header, *lines = (data / "nab" / f"{name}.csv").read_text().splitlines()
     if flow.is_emulated and batch_rows < 1000:
         middle, reach = ODD_ROWS.get(name, 1000), 15 * batch_rows
@@ -71,9 +72,7 @@ def test_public_series(flow, sql, data, name, batch_rows):
         f't. ! flowwindow time=timestamp {kind} expr="{BAR}" ! flowfilesink location={number}.csv'
         for number, kind in enumerate(KINDS)
     )
-    flow.succeed(
-        f'flowfilesrc location=series.csv types="value:f64" batch-rows={batch_rows} ! tee name=t {branches}'
-    )
+    flow.succeed(f'flowfilesrc location=series.csv types="value:f64" batch-rows={batch_rows} ! tee name=t {branches}')
     for number, query in enumerate(KINDS.values()):
         actual = read_table(flow, f"{number}.csv", "timestamp timestamp i64 f64 f64 f64 f64")
         assert_table(actual, sql(query), rtol=1e-13)
@@ -152,6 +151,7 @@ CASES = {
     "sessions": {"gap": 6},
     "sessions, lateness": {"gap": 3, "lateness": 8},
 }
+EMULATED = [("tumbling", False), ("uneven slide, lateness", True), ("sessions, lateness", False)]
 TYPES = {"i": "i64", "t": "i64", "k": "string", "j": "i8", "x": "i32", "s": "string"}
 
 
@@ -180,14 +180,16 @@ def check_against_model(flow, columns, lengths, *, time="t", runs=False, broadca
     return model
 
 
-def some_rows(flow):
+def some_rows(flow, *, suits_emulator):
+    if flow.is_emulated and not suits_emulator:
+        pytest.skip("the emulator compiles some 15 kernels for each kind of window, so it takes only a few")
     return 300 if flow.is_emulated else 3000
 
 
 @pytest.mark.parametrize("runs", [False, True])
 @pytest.mark.parametrize("case", CASES)
 def test_rows_out_of_order(flow, case, runs):
-    columns = shuffled_rows(case, some_rows(flow), runs=runs)
+    columns = shuffled_rows(case, some_rows(flow, suits_emulator=(case, runs) in EMULATED), runs=runs)
     model = check_against_model(flow, columns, CASES[case], runs=runs)
     assert any(columns["t"][row + (row + 2) // 4] is not None for row in model.late), "no row came too late"
 
@@ -201,7 +203,8 @@ def test_cuts_are_invisible(cpu, case, batch_rows):
 @pytest.mark.parametrize("runs", [False, True])
 @pytest.mark.parametrize("case", ["tumbling, lateness", "sessions, lateness"])
 def test_broadcast(flow, case, runs):
-    check_against_model(flow, shuffled_rows(case, some_rows(flow), runs=runs), CASES[case], runs=runs, broadcast=True)
+    columns = shuffled_rows(case, some_rows(flow, suits_emulator=runs == ("tumbling" in case)), runs=runs)
+    check_against_model(flow, columns, CASES[case], runs=runs, broadcast=True)
 
 
 @pytest.mark.parametrize(
@@ -209,14 +212,14 @@ def test_broadcast(flow, case, runs):
     [("tumbling", False, False), ("tumbling", True, True), ("sliding", True, False), ("sessions", False, False)],
 )
 def test_counting_rows(flow, case, runs, broadcast):
-    columns = shuffled_rows(case, some_rows(flow), runs=runs)
+    columns = shuffled_rows(case, some_rows(flow, suits_emulator=case != "sessions" and not broadcast), runs=runs)
     check_against_model(flow, columns, CASES[case], time=None, runs=runs, broadcast=broadcast)
 
 
 @pytest.mark.parametrize("case", ["tumbling", "uneven slide, lateness", "sessions, lateness"])
 def test_float_times(flow, case):
     """In eighths, so that the model's arithmetic is exact."""
-    columns = shuffled_rows(case, some_rows(flow))
+    columns = shuffled_rows(case, some_rows(flow, suits_emulator=case == "uneven slide, lateness"))
     columns["t"] = [time if time is None else time / 8 for time in columns["t"]]
     columns["t"][0], columns["t"][50], columns["t"][51], columns["t"][53] = -0.0, math.nan, math.inf, -math.inf
     check_against_model(flow, columns, {name: length / 8 for name, length in CASES[case].items()})

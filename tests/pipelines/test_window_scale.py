@@ -88,7 +88,9 @@ def test_many_sessions(flow, sql, broadcast):
 
 def test_more_copies_of_panes_than_one_step_takes(flow):
     rows, size = 1500, 1000
-    actual = flow.table(f"""flowsweepsrc axes="i = range({rows})" ! flowwindow size={size} slide=1 expr="s = sum(i)" """)
+    actual = flow.table(
+        f"""flowsweepsrc axes="i = range({rows})" ! flowwindow size={size} slide=1 expr="s = sum(i)" """
+    )
     starts = np.arange(1 - size, rows)
     totals = np.convolve(np.arange(rows), np.ones(size, int))
     assert_table(actual, {"window_start": starts, "window_end": starts + size, "s": totals})
@@ -107,7 +109,9 @@ def test_strings_of_closed_windows_are_dropped_and_others_kept(flow, settings):
     if "broadcast" in settings:
         expected = [(key, firsts[row // 700, key]) for row, key in enumerate(keys)]
     else:
-        expected = [(key, firsts[window, key]) for window, key in (sorted(firsts) if settings == "size=700" else firsts)]
+        expected = [
+            (key, firsts[window, key]) for window, key in (sorted(firsts) if settings == "size=700" else firsts)
+        ]
     assert list(zip(actual["k"], actual["note"], strict=True)) == expected
 
 
