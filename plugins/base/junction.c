@@ -183,17 +183,23 @@ static void report_partial_seek(FlowJunctionPrivate *state, const FlowTributary 
   end_turn(state);
 }
 
-/* Nothing is combined until every input has sought, or new rows of one would meet old rows of another. */
+/* Nothing is combined until every input has sought, or new rows of one would meet old rows of another. Without a flush
+ * they would all the same, so only a single input may seek in that way. */
 static gboolean seek(FlowJunction *self, GstEvent *event) {
   FlowJunctionPrivate *state = state_of(self);
   const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self);
+  GstSeekFlags flags = GST_SEEK_FLAG_NONE;
+  gst_event_parse_seek(event, NULL, NULL, &flags, NULL, NULL, NULL, NULL);
+  gboolean flushes = (flags & GST_SEEK_FLAG_FLUSH) != 0;
   g_mutex_lock(&state->lock);
   g_autoptr(GPtrArray) inputs = copy_inputs(state);
-  state->n_seeks++;
+  state->n_seeks += flushes;
   announce_change(state);
   g_mutex_unlock(&state->lock);
 
   guint count = klass->keeps_tables && klass->keeps_tables(self) ? 1 : inputs->len;
+  if (!flushes)
+    return count == 1 && gst_pad_push_event(inputs->pdata[0], gst_event_ref(event));
   guint done = 0;
   for (; done < count; done++) {
     FlowTributary *input = inputs->pdata[done];

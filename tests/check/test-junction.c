@@ -307,6 +307,20 @@ GST_START_TEST(test_a_seek_that_is_refused) {
 }
 GST_END_TEST
 
+static gboolean seek_without_flush(const Rig *rig) {
+  return gst_harness_push_upstream_event(
+      rig->first->harness,
+      gst_event_new_seek(1, GST_FORMAT_TIME, GST_SEEK_FLAG_NONE, GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_NONE, 0));
+}
+
+GST_START_TEST(test_only_a_single_input_may_seek_without_a_flush) {
+  g_auto(Rig) zip = make_rig("flowzip", "x:i64", "y:i64");
+  fail_if(seek_without_flush(&zip));
+  g_auto(Rig) join = make_rig("flowjoin on=k", "k:i64", "k:i64");
+  fail_unless(seek_without_flush(&join));
+}
+GST_END_TEST
+
 GST_START_TEST(test_a_table_is_not_asked_to_seek) {
   g_auto(Rig) rig = make_rig("flowjoin on=k", "k:i64", "k:i64, s:string");
   push(rig.second, "100,a;");
@@ -483,6 +497,7 @@ static Suite *junction_suite(void) {
   tcase_add_test(tests, test_an_error_ends_every_input_until_a_flush);
   tcase_add_test(tests, test_a_seek_never_pairs_new_rows_with_old);
   tcase_add_test(tests, test_a_seek_that_is_refused);
+  tcase_add_test(tests, test_only_a_single_input_may_seek_without_a_flush);
   tcase_add_test(tests, test_a_table_is_not_asked_to_seek);
   tcase_add_test(tests, test_an_input_that_runs_ahead_waits_for_the_other);
   tcase_add_test(tests, test_a_thread_that_waits_is_freed_by_a_stop);

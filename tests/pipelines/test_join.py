@@ -254,6 +254,9 @@ def test_time_that_runs_backwards(flow, stream, table, words, cuts):
         ('asof="k, k"', "asof takes one time"),
         ("on=k", "both have a column 's'"),
         ('on="sum(k)"', "sum"),
+        ('on="k == k AND s == s"', "takes no condition"),
+        ('on="k == k && s == s"', "takes no condition"),
+        ('asof="k >= price"', "takes no condition"),
     ],
 )
 def test_bad_settings(cpu, settings, words):

@@ -175,6 +175,12 @@ def test_a_change_of_type_starts_again_with_a_warning(flow):
     assert "starts again" in warning
 
 
+def test_a_broadcast_starts_again_at_new_columns(cpu):
+    lines, (warning,) = reduce_two_files(cpu, 'broadcast=true expr="mean = avg(x)" ! flowmap keep="k, mean"')
+    assert lines == ["k,mean", "1,2.0", "1,2.0", "2,2.0", "1,15.25", "3,15.25"]
+    assert "starts again" in warning
+
+
 def test_expressions_over_aggregates(flow, sql, sales):
     actual = flow.table(f"""{sales} ! flowreduce by="name = lower(shop), week = day // 7" params="tax = 1.25"
         expr="span = max(price) - min(price), units = sum(units), each = sum(price * units) * tax / units,

@@ -173,12 +173,22 @@ static FlowSyntax *parse_column(const char *name, GError **error) {
   return flow_parse_expression(text->str, error);
 }
 
+/* As SQL would have it. Read as one key for both inputs, it would fail for a reason that says nothing of the mistake. */
+static gboolean is_condition(const FlowSyntax *syntax) {
+  static const char *const operators[] = {"and", "or", "!=", "<", "<=", ">", ">=", NULL};
+  return syntax->kind == FLOW_SYNTAX_OPERATOR && g_strv_contains(operators, syntax->text);
+}
+
 /* An item is `a == b` or `a = b`, of the stream and of the table, or one expression for both. */
 static gboolean add_item(FlowJoinKeys *keys, const FlowItem *item, gboolean is_time, GError **error) {
   g_autoptr(FlowSyntax) named = item->is_named ? parse_column(item->name, error) : NULL;
   if (item->is_named && !named)
     return FALSE;
   const FlowSyntax *whole = item->expression;
+  if (!named && is_condition(whole))
+    return flow_syntax_fail(whole, error,
+                            "A join takes no condition. List keys that must be equal, as in on=\"day, zone == id\", "
+                            "and name a time, as in asof=time or asof=\"time = since\".");
   const FlowSyntax *sides[FLOW_N_SIDES] = {named ? named : whole, whole};
   for (FlowSide side = 0; side < FLOW_N_SIDES && !named && whole->kind == FLOW_SYNTAX_OPERATOR; side++)
     sides[side] = g_str_equal(whole->text, "==") ? whole->operands->pdata[side] : whole;
