@@ -208,8 +208,8 @@ static gboolean run_combiner(FlowConfluence *self, GError **error) {
 /* After EOS no caps may go out before a stream-start, and none should that are about to be replaced. */
 static gboolean begins_stream(FlowTributary *input) {
   GstMiniObject *item = flow_tributary_peek(input);
-  return item && !input->feed.has_ended && GST_IS_EVENT(item) &&
-         (GST_EVENT_TYPE(item) == GST_EVENT_STREAM_START || GST_EVENT_TYPE(item) == GST_EVENT_CAPS);
+  GstEventType type = GST_IS_EVENT(item) ? GST_EVENT_TYPE(item) : GST_EVENT_UNKNOWN;
+  return !input->feed.has_ended && (type == GST_EVENT_STREAM_START || type == GST_EVENT_CAPS);
 }
 
 static gboolean work(FlowConfluence *self, GError **error) {
@@ -237,9 +237,8 @@ static gboolean check_waiting(const FlowConfluence *self, GError **error) {
       return flow_fail(error, FLOW_ERROR_SETTING, "Nothing is linked to the pad '%s'.", wanted->feed.name);
     if (input->n_buffers > MOST_BUFFERS_AHEAD && input->bytes > (guint64)self->most_bytes) {
       g_autofree char *limit = g_format_size(self->most_bytes);
-      return flow_fail(error, FLOW_ERROR_MEMORY,
-                       "More than %s of rows wait on the pad '%s' for those of '%s'. %s", limit, input->feed.name,
-                       wanted->feed.name,
+      return flow_fail(error, FLOW_ERROR_MEMORY, "More than %s of rows wait on the pad '%s' for those of '%s'. %s",
+                       limit, input->feed.name, wanted->feed.name,
                        wanted->ancestry.is_partial ? "Link a source to that pad, or raise max-bytes."
                                                    : "It cannot be held back, since their streams also meet elsewhere. "
                                                      "Raise max-bytes, or give each a source of its own.");

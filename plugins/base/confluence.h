@@ -23,21 +23,21 @@ typedef struct {
 } FlowConfluence;
 
 /* Adds the element's source pad. */
-void flow_confluence_init(FlowConfluence *confluence, FlowJunction *junction);
-gboolean flow_confluence_start(FlowConfluence *confluence, GError **error);
-void flow_confluence_stop(FlowConfluence *confluence);
+void flow_confluence_init(FlowConfluence *self, FlowJunction *junction);
+gboolean flow_confluence_start(FlowConfluence *self, GError **error);
+void flow_confluence_stop(FlowConfluence *self);
 /* Takes the array. */
-void flow_confluence_set_inputs(FlowConfluence *confluence, GPtrArray *inputs);
+void flow_confluence_set_inputs(FlowConfluence *self, GPtrArray *inputs);
 
 /* Takes a buffer or a serialized event. */
-void flow_confluence_receive(FlowConfluence *confluence, FlowTributary *input, GstMiniObject *item);
+void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMiniObject *item);
 /* Does all that can be done. A failure is posted, and left in the outlet. */
-void flow_confluence_advance(FlowConfluence *confluence);
-void flow_confluence_flush(FlowConfluence *confluence, FlowTributary *input);
+void flow_confluence_advance(FlowConfluence *self);
+void flow_confluence_flush(FlowConfluence *self, FlowTributary *input);
 
 /* Whether the input is so far ahead that its next buffer should wait. */
-gboolean flow_confluence_holds_back(FlowConfluence *confluence, const FlowTributary *input);
+gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *input);
 /* What the input's chain function should return. */
-GstFlowReturn flow_confluence_get_flow(const FlowConfluence *confluence, const FlowTributary *input);
+GstFlowReturn flow_confluence_get_flow(const FlowConfluence *self, const FlowTributary *input);
 
 G_END_DECLS

@@ -25,17 +25,31 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("by", ["", "word", "real", "whole, word", "n", "n % 3"])
-@pytest.mark.parametrize("cuts", ["batch-rows=7", '! flowtestcut seed=2 ! flowfilter expr="n % 5 > 0"'])
-def test_each_row_gets_its_groups_aggregates(flow, sql, by, cuts):
+CUTS = ["batch-rows=7", '! flowtestcut seed=2 ! flowfilter expr="n % 5 > 0"']
+
+
+def check_groups(flow, sql, by, cuts):
     keys = f'by="{by}"' if by else ""
     actual = flow.table(f"""{flow.source(COLUMNS)} {cuts} ! flowreduce broadcast=true {keys}
         expr="z = x - avg(x), size = count(), least = min(word), x = sum(x), next = size + 1"
         ! flowmap expr="n = row()" """)
     expected = sql(f"""SELECT n, word, real, whole, sum(x) OVER w AS x, x - avg(x) OVER w AS z, count(*) OVER w AS size,
-        min(word) OVER w AS least, count(*) OVER w + 1 AS next FROM 'input.csv' WHERE {"filter" not in cuts} OR n % 5 > 0
+        min(word) OVER w AS least, count(*) OVER w + 1 AS next
+        FROM 'input.csv' WHERE {"filter" not in cuts} OR n % 5 > 0
         WINDOW w AS ({f"PARTITION BY {by}" if by else ""}) ORDER BY n""")
     assert_table(actual, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("by", ["", "word", "real", "whole, word", "n", "n % 3"])
+@pytest.mark.parametrize("cuts", CUTS)
+def test_each_row_gets_its_groups_aggregates(cpu, sql, by, cuts):
+    check_groups(cpu, sql, by, cuts)
+
+
+@pytest.mark.parametrize(("by", "cuts"), [("", CUTS[0]), ("real, word", CUTS[1])])
+def test_groups_on_cuda(cuda, sql, by, cuts):
+    """Fewer cases, since each has kernels to compile."""
+    check_groups(cuda, sql, by, cuts)
 
 
 def test_strings_from_several_dictionaries(flow, sql):
@@ -50,7 +64,8 @@ def test_strings_from_several_dictionaries(flow, sql):
 def test_a_sweep_is_passed_over_twice_and_never_stored(flow):
     seen = trace(
         flow,
-        """flowsweepsrc axes="x = range(1000)" batch-rows=250 ! flowreduce name=b broadcast=true expr="d = x - min(x) - 1"
+        """flowsweepsrc axes="x = range(1000)" batch-rows=250
+        ! flowreduce name=b broadcast=true expr="d = x - min(x) - 1"
         ! flowreduce name=r expr="total = sum(d)" ! flowcsvenc ! fdsink""",
     )
     assert seen.stdout.split() == ["total", str(sum(range(-1, 999)))]

@@ -30,7 +30,8 @@ PIPELINES = {
     ),
     "zip and broadcast": (
         f"""{SOURCE} ! tee name=t  t. ! flowmap fuse=false ! flowzip0.sink_0
-            t. ! flowreduce broadcast=true by=city expr="n = count()" ! flowzip0.sink_1  flowzip name=flowzip0 ! {SINK}""",
+            t. ! flowreduce broadcast=true by=city expr="n = count()" ! flowzip0.sink_1
+            flowzip name=flowzip0 ! {SINK}""",
         "city,fare,n\nOslo,10.0,2\nBergen,,1\nOslo,2.5,2\nBodø,7.0,1\n",
     ),
     "join": (

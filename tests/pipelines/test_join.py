@@ -59,16 +59,27 @@ def query(kind, condition, where="true"):
         ORDER BY s_at, t_at"""
 
 
-@pytest.mark.parametrize("keys", ["near", "far", "word", "word, near", "far, near"])
-@pytest.mark.parametrize(
-    ("how", "is_unique", "cuts"),
-    [("inner", True, "small"), ("left", True, "random"), ("inner", False, "random"), ("left", False, "whole")],
-)
-def test_keys(flow, sql, keys, how, is_unique, cuts):
+KEYS = ["near", "far", "word, near", "word", "far, near"]
+KEYED_WAYS = [("inner", True, "small"), ("left", True, "random"), ("inner", False, "random"), ("left", False, "whole")]
+
+
+def check_keys(flow, sql, keys, how, is_unique, cuts):
     names = keys.split(", ")
     table = narrow(distinct(TABLE, names) if is_unique else TABLE, names)
     actual = flow.table(join(flow, STREAM, table, f'on="{keys}" how={how}', CUTS[cuts]))
     assert_table(actual, sql(query(how, f"USING ({keys})")))
+
+
+@pytest.mark.parametrize("keys", KEYS)
+@pytest.mark.parametrize("way", KEYED_WAYS, ids=str)
+def test_keys(cpu, sql, keys, way):
+    check_keys(cpu, sql, keys, *way)
+
+
+@pytest.mark.parametrize(("keys", "way"), list(zip(KEYS, KEYED_WAYS, strict=False)), ids=str)
+def test_keys_on_cuda(cuda, sql, keys, way):
+    """Fewer cases, since each has kernels to compile."""
+    check_keys(cuda, sql, keys, *way)
 
 
 @pytest.mark.parametrize(
@@ -102,10 +113,11 @@ NUMBERS = {
     "f32": [-math.inf, -1.0, 0.0, float(np.float32(0.1)), 2.5, 2.0**24, 2.0**63, math.nan],
     "f64": [-1e30, -(2.0**63), -1.5, -0.0, 0.1, 2.0, 2.5, 2.0**53, 2.0**53 + 4, 2.0**63, 2.0**64, math.inf, math.nan],
 }
-PAIRS = "i64-i8 i8-u64 i64-u64 u64-i64 f64-i64 f64-u64 f32-i8 i64-f64 u64-f32 f64-f32 f32-f64".split()
+INTEGER_TABLES = ["i64-i8", "i8-u64", "i64-u64", "u64-i64", "f64-i64", "f64-u64", "f32-i8"]
+FLOAT_TABLES = ["i64-f64", "u64-f32", "f64-f32", "f32-f64"]
 
 
-@pytest.mark.parametrize("types", PAIRS)
+@pytest.mark.parametrize("types", INTEGER_TABLES + FLOAT_TABLES)
 def test_numbers_of_different_types_are_compared_exactly(flow, types):
     left, right = types.split("-")
     stream, table = NUMBERS[left], NUMBERS[right]
@@ -134,16 +146,26 @@ def in_order(columns):
     return columns | {"time": [None if time is None else next(times) for time in columns["time"]]}
 
 
-@pytest.mark.parametrize("keys", [[], ["word"], ["far"]], ids=str)
-@pytest.mark.parametrize(
-    ("how", "is_ordered", "cuts"),
-    [("inner", False, "small"), ("left", False, "whole"), ("left", True, "small"), ("inner", True, "random")],
-)
-def test_as_of(flow, sql, keys, how, is_ordered, cuts):
+def check_as_of(flow, sql, keys, how, is_ordered, cuts):
     stream, table = (in_order(STREAM), in_order(TABLE)) if is_ordered else (STREAM, TABLE)
     settings = f'asof=time on="{", ".join(keys)} " how={how} ordered={is_ordered}'
     actual = flow.table(join(flow, stream, narrow(table, [*keys, "time"]), settings, CUTS[cuts]))
     assert_table(actual, sql(latest(keys, how)))
+
+
+@pytest.mark.parametrize("keys", [[], ["word"], ["far"]], ids=str)
+@pytest.mark.parametrize(
+    "way",
+    [("inner", False, "small"), ("left", False, "whole"), ("left", True, "small"), ("inner", True, "random")],
+    ids=str,
+)
+def test_as_of(cpu, sql, keys, way):
+    check_as_of(cpu, sql, keys, *way)
+
+
+@pytest.mark.parametrize("case", [(["far"], "left", False, "whole"), (["word"], "inner", True, "random")], ids=str)
+def test_as_of_on_cuda(cuda, sql, case):
+    check_as_of(cuda, sql, *case)
 
 
 def test_as_of_timestamps(flow, sql):
@@ -212,7 +234,8 @@ def test_many_matches_come_in_bounded_pieces(flow):
 @pytest.mark.parametrize("queue", ["identity", "queue max-size-buffers=2"])
 def test_a_stream_joins_its_own_summary(flow, sql, queue):
     actual = flow.table(f"""{flow.source(STREAM)} batch-rows=3 ! tee name=t
-        t. ! {queue} ! j.sink  t. ! {queue} ! flowreduce by=word expr="n = count()" ! j.table  flowjoin name=j on=word""")
+        t. ! {queue} ! j.sink  t. ! {queue} ! flowreduce by=word expr="n = count()" ! j.table
+        flowjoin name=j on=word""")
     text = "SELECT *, count(*) OVER (PARTITION BY word) AS n FROM 'input.csv' WHERE word IS NOT NULL ORDER BY s_at"
     assert_table(actual, sql(text))
 

@@ -1,4 +1,4 @@
-"""flowzip, against NumPy. Branches of a tee are merged for nothing, and any others are lined up however they are cut."""
+"""flowzip, against NumPy. Branches of a tee are merged for nothing, and others are lined up however they are cut."""
 
 import numpy as np
 import pytest
@@ -100,8 +100,8 @@ def test_prefixes(flow):
 
 @pytest.mark.parametrize("pads", [(0, 1), (1, 0)])
 def test_the_shortest_ends_an_endless_input(flow, pads):
-    actual = flow.table(f"""{sweep("x = range(1e15)")} ! z.sink_{pads[0]}  {sweep("y = range(30)", 4)} ! z.sink_{pads[1]}
-        flowzip name=z length=shortest ! flowmap keep="x, y" """)
+    actual = flow.table(f"""{sweep("x = range(1e15)")} ! z.sink_{pads[0]}
+        {sweep("y = range(30)", 4)} ! z.sink_{pads[1]}  flowzip name=z length=shortest ! flowmap keep="x, y" """)
     assert_table(actual, {"x": range(30), "y": range(30)})
 
 

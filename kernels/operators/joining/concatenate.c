@@ -19,7 +19,7 @@ typedef struct {
   Strings *strings; /* for each column */
   GArray *stored;   /* the numbers of the roots that need storing: all but the predicate and sure validities */
   GPtrArray *parts; /* of FlowArrays: for each piece, one for each pass */
-  guint n_passes;
+  guint n_passes, n_pieces;
 } Concatenation;
 
 static void clear_concatenation(Concatenation *all) {
@@ -108,12 +108,13 @@ static gboolean store_piece(Concatenation *all, FlowFeed *feed, FlowStream *stre
     g_ptr_array_add(all->parts, flow_arrays_copy(flow_work_select(work, piece->view.rows, roots[FLOW_ROOT_PREDICATE],
                                                                   outputs + first, count)));
   }
+  all->n_pieces++;
   return flow_workspace_check(work, error);
 }
 
 /* Reads each stored root from its parts, laid end to end. Returns the number of rows. */
 static gint64 join_parts(const Concatenation *all, FlowWorkspace *work, FlowRef *roots) {
-  guint n_pieces = all->parts->len / all->n_passes;
+  guint n_pieces = all->n_pieces;
   g_autofree const FlowArrays **parts = g_new(const FlowArrays *, n_pieces);
   gint64 rows = 0;
   for (guint pass = 0; pass < all->n_passes && n_pieces > 0; pass++) {

@@ -35,10 +35,6 @@ static FlowRef widen(FlowBuilder *builder, FlowRef value) {
   return flow_build_cast(builder, wide_type_of(type_of(builder, value)), value);
 }
 
-static FlowRef both(FlowBuilder *builder, FlowRef a, FlowRef b) {
-  return flow_build_binary(builder, FLOW_OP_LOGICAL_AND, a, b);
-}
-
 /* The greatest integers of 64 bits become the float just past them, which becomes them again. */
 static FlowRef is_below_limit(FlowBuilder *builder, FlowRef number, FlowType integer_type) {
   FlowRef limit = flow_build_f64(builder, integer_type == FLOW_TYPE_U64 ? 0x1p64 : 0x1p63);
@@ -62,11 +58,11 @@ static FlowTerm convert_exactly(FlowBuilder *builder, FlowRef value, FlowType ty
     is_exact = flow_build_binary(builder, FLOW_OP_LOGICAL_OR, is_exact,
                                  flow_build_binary(builder, FLOW_OP_NOT_EQUAL, wide, wide));
   else if (from == FLOW_TYPE_F64)
-    is_exact = both(builder, is_exact, is_below_limit(builder, wide, type));
+    is_exact = flow_build_both(builder, is_exact, is_below_limit(builder, wide, type));
   else if (flow_type_is_float(type))
-    is_exact = both(builder, is_exact, is_below_limit(builder, result, from));
+    is_exact = flow_build_both(builder, is_exact, is_below_limit(builder, result, from));
   else if (from != wide_type_of(type))
-    is_exact = both(builder, is_exact, has_no_top_bit(builder, wide));
+    is_exact = flow_build_both(builder, is_exact, has_no_top_bit(builder, wide));
   return (FlowTerm){result, is_exact};
 }
 
@@ -84,8 +80,8 @@ static FlowTerm build_floor_word(FlowBuilder *builder, FlowRef value, FlowType t
   if (type == FLOW_TYPE_F64) {
     FlowRef nearest = flow_build_cast(builder, type, wide);
     FlowRef is_not_above =
-        both(builder, is_below_limit(builder, nearest, from),
-             flow_build_binary(builder, FLOW_OP_LESS_EQUAL, flow_build_cast(builder, from, nearest), wide));
+        flow_build_both(builder, is_below_limit(builder, nearest, from),
+                        flow_build_binary(builder, FLOW_OP_LESS_EQUAL, flow_build_cast(builder, from, nearest), wide));
     FlowRef word = word_of(builder, nearest);
     return (FlowTerm){flow_build_if(builder, is_not_above, word, flow_build_with(builder, FLOW_OP_SUBTRACT, word, 1)),
                       exists};
@@ -143,14 +139,16 @@ static FlowKeyed read_keys(FlowJoinKeys *keys, FlowSide side, guint n_keys, Flow
     }
     FlowRef bits = flow_build_with(builder, FLOW_OP_SHIFT_LEFT, word_of(builder, term.value), key->shift);
     keyed.words[key->word] = flow_build_binary(builder, FLOW_OP_BIT_OR, keyed.words[key->word], bits);
-    keyed.can_match = both(builder, keyed.can_match, both(builder, keyed.roots[FLOW_ROOT_VALID(column)], term.valid));
+    keyed.can_match = flow_build_both(builder, keyed.can_match,
+                                      flow_build_both(builder, keyed.roots[FLOW_ROOT_VALID(column)], term.valid));
   }
   if (keys->has_time) {
     guint column = keys->n_columns[side] + keys->keys->len;
     FlowTerm time = build_floor_word(builder, keyed.roots[FLOW_ROOT_VALUE(column)],
                                      wide_type_of(key_type(keys, FLOW_SIDE_TABLE, keys->keys->len)));
     keyed.words[keys->bits->len - 1] = time.value;
-    keyed.can_match = both(builder, keyed.can_match, both(builder, keyed.roots[FLOW_ROOT_VALID(column)], time.valid));
+    keyed.can_match = flow_build_both(builder, keyed.can_match,
+                                      flow_build_both(builder, keyed.roots[FLOW_ROOT_VALID(column)], time.valid));
   }
   return keyed;
 }
@@ -173,7 +171,8 @@ static FlowSyntax *parse_column(const char *name, GError **error) {
   return flow_parse_expression(text->str, error);
 }
 
-/* As SQL would have it. Read as one key for both inputs, it would fail for a reason that says nothing of the mistake. */
+/* As SQL would have it. Read as one key for both inputs, it would fail for a reason that says nothing of the mistake.
+ */
 static gboolean is_condition(const FlowSyntax *syntax) {
   static const char *const operators[] = {"and", "or", "!=", "<", "<=", ">", ">=", NULL};
   return syntax->kind == FLOW_SYNTAX_OPERATOR && g_strv_contains(operators, syntax->text);

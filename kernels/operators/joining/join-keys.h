@@ -38,4 +38,8 @@ FlowKeyed flow_join_keys_read(FlowJoinKeys *keys, FlowSide side, FlowWorkspace *
 /* Likewise, as if there were no keys: their words are 0. */
 FlowKeyed flow_join_keys_read_time(FlowJoinKeys *keys, FlowSide side, FlowWorkspace *work, const FlowBatch *batch);
 
+static inline FlowRef flow_build_both(FlowBuilder *builder, FlowRef a, FlowRef b) {
+  return flow_build_binary(builder, FLOW_OP_LOGICAL_AND, a, b);
+}
+
 G_END_DECLS

@@ -5,17 +5,13 @@
 /* First words are addresses if their range is within this many for each row, or is small. */
 enum { ADDRESSES_PER_ROW = 4, FEW_ADDRESSES = 1 << 12 };
 
-static FlowRef both(FlowBuilder *builder, FlowRef a, FlowRef b) {
-  return flow_build_binary(builder, FLOW_OP_LOGICAL_AND, a, b);
-}
-
 /* Whether the next row has the same first `count` words. */
 static FlowRef build_repeats(FlowWorkspace *work, const FlowArrays *words, guint count) {
   FlowBuilder *builder = work->builder;
   FlowRef next = flow_build_with(builder, FLOW_OP_ADD, flow_build_index(builder), 1);
   FlowRef repeats = flow_build_binary(builder, FLOW_OP_LESS, next, flow_work_i64(work, words->rows));
   for (const FlowArray *word = words->at; word < words->at + count; word++)
-    repeats = both(
+    repeats = flow_build_both(
         builder, repeats,
         flow_build_binary(builder, FLOW_OP_EQUAL, flow_work_column(work, word), flow_work_gather(work, word, next)));
   return repeats;
@@ -43,7 +39,7 @@ static const FlowArrays *sort_rows(FlowWorkspace *work, FlowJoinKeys *keys, cons
   FlowRef is_past =
       flow_build_binary(builder, FLOW_OP_LESS_EQUAL, flow_work_gather(work, &sorted->at[n_words - 1], next),
                         flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = horizon}));
-  FlowRef is_superseded = both(builder, build_repeats(work, sorted, n_words - 1), is_past);
+  FlowRef is_superseded = flow_build_both(builder, build_repeats(work, sorted, n_words - 1), is_past);
   return flow_work_select(work, sorted->rows, flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, is_superseded),
                           flow_work_read(work, sorted, NULL), n_words + 1);
 }
@@ -156,9 +152,10 @@ FlowMatches flow_join_table_search(const FlowJoinTable *table, FlowWorkspace *wo
     guint last = table->n_words - 1;
     FlowRef is_equal = flow_build_binary(
         builder, FLOW_OP_EQUAL, flow_work_gather(work, &table->words->at[last], equal.low), keyed->words[last]);
-    matches = (FlowMatches){both(builder, flow_build_binary(builder, FLOW_OP_LESS, equal.low, within.high), is_equal),
-                            equal.low, one};
+    matches = (FlowMatches){
+        flow_build_both(builder, flow_build_binary(builder, FLOW_OP_LESS, equal.low, within.high), is_equal), equal.low,
+        one};
   }
-  matches.is_found = both(builder, keyed->can_match, matches.is_found);
+  matches.is_found = flow_build_both(builder, keyed->can_match, matches.is_found);
   return matches;
 }

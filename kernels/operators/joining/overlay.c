@@ -11,7 +11,7 @@ typedef struct {
 
 /* A node of a view. */
 typedef struct {
-  const Term *term;
+  guint term;
   FlowRef ref; /* in `nodes` */
 } Place;
 
@@ -51,16 +51,17 @@ static Term describe(const FlowOverlay *overlay, guint number, const FlowNode *n
   const Place *places = overlay->places[number];
   if (node->op == FLOW_OP_INDEX)
     return (Term){.node = {FLOW_OP_INDEX, FLOW_TYPE_I64, .constant.i = view->start}};
-  if (node->op == FLOW_OP_ADD && places[node->operands[0]].term->node.op == FLOW_OP_INDEX) {
-    const Term *step = places[node->operands[1]].term;
-    guint64 first = places[node->operands[0]].term->node.constant.u + step->binding.scalar.u;
-    if (step->node.op == FLOW_OP_SCALAR)
+  if (node->op == FLOW_OP_ADD) {
+    const Term *index = &overlay->terms[places[node->operands[0]].term];
+    const Term *step = &overlay->terms[places[node->operands[1]].term];
+    guint64 first = index->node.constant.u + step->binding.scalar.u;
+    if (index->node.op == FLOW_OP_INDEX && step->node.op == FLOW_OP_SCALAR)
       return (Term){.node = {FLOW_OP_INDEX, FLOW_TYPE_I64, .constant.u = first}};
   }
   Term term = {.node = *node};
   term.node.slot = 0;
   for (guint i = 0; i < flow_op_arity(node->op); i++)
-    term.node.operands[i] = (FlowRef)(places[node->operands[i]].term - overlay->terms);
+    term.node.operands[i] = places[node->operands[i]].term;
   if (flow_op_has_slot(node->op))
     term.binding = view->bindings[node->slot];
   if (flow_node_is_column(node)) {
@@ -111,7 +112,8 @@ static void add_view(FlowOverlay *overlay, guint number) {
     /* Scalars are often equal by chance. Sharing them would save nothing, and need a new kernel once they differ. */
     gboolean is_shared =
         known && known->view != number && known->node.op != FLOW_OP_SCALAR && known->node.op != FLOW_OP_INDEX;
-    places[i] = (Place){known ? known : term, is_shared ? known->ref : copy_node(overlay, number, *node, first_slot)};
+    places[i] = (Place){(guint)((known ? known : term) - overlay->terms),
+                        is_shared ? known->ref : copy_node(overlay, number, *node, first_slot)};
     if (!known) {
       term->view = number;
       term->ref = places[i].ref;
@@ -133,7 +135,7 @@ FlowOverlay *flow_overlay_new(const FlowView *const *views, guint n_views) {
   *overlay = (FlowOverlay){views,
                            n_views,
                            start,
-                           g_new(Term, n_nodes),
+                           g_new0(Term, n_nodes),
                            .known = g_hash_table_new(hash_term, terms_equal),
                            .places = g_new0(Place *, n_views),
                            .nodes = g_array_sized_new(FALSE, FALSE, sizeof(FlowNode), n_nodes),
