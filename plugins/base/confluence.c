@@ -17,11 +17,14 @@ static gboolean is_leader(const FlowConfluence *self, const FlowTributary *input
   return self->inputs->len > 0 && input == input_at(self, 0);
 }
 
+static gboolean is_table(const FlowConfluence *self, const FlowTributary *input) {
+  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
+  return !is_leader(self, input) && klass->keeps_tables && klass->keeps_tables(self->junction);
+}
+
 /* A table that comes from the leader's own source starts again with it. */
 static gboolean is_kept_table(const FlowConfluence *self, const FlowTributary *input) {
-  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
-  return !is_leader(self, input) && klass->keeps_tables && klass->keeps_tables(self->junction) &&
-         !flow_ancestry_is_shared(&input->ancestry, &input_at(self, 0)->ancestry);
+  return is_table(self, input) && !flow_ancestry_is_shared(&input->ancestry, &input_at(self, 0)->ancestry);
 }
 
 static void drop_combiner(FlowConfluence *self) {
@@ -118,6 +121,25 @@ static gboolean choose_stream(FlowConfluence *self, FlowDevice *input, GError **
   return self->stream != NULL;
 }
 
+/* Judges by the rows that are sure to be stored, before they are. */
+static gboolean check_table_size(const FlowConfluence *self, FlowTributary *input, const FlowBatch *piece,
+                                 GError **error) {
+  gint64 row_bytes = sizeof(gint64); /* row() */
+  for (guint i = 0; i < piece->schema->n_fields; i++)
+    row_bytes += (gint64)flow_type_size(piece->schema->fields[i].type);
+  if (input->feed.rows == 0)
+    input->table_rows = 0;
+  gint64 rows = flow_batch_is_filtered(piece) ? 0 : piece->view.rows;
+  if (rows <= self->most_bytes / row_bytes - input->table_rows) {
+    input->table_rows += rows;
+    return TRUE;
+  }
+  g_autofree char *limit = g_format_size(self->most_bytes);
+  return flow_fail(error, FLOW_ERROR_MEMORY,
+                   "The rows on the pad '%s' take more than %s. Make the shorter input the table, or raise max-bytes.",
+                   input->feed.name, limit);
+}
+
 static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffer *buffer, GError **error) {
   FlowBatch *batch = flow_inlet_get_batch(&input->inlet, buffer, error);
   if (!batch || (!self->stream && !choose_stream(self, batch->device, error)))
@@ -129,6 +151,8 @@ static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffe
   FlowCutter cutter = {batch, is_too_long ? FLOW_PIECE_ROWS : G_MAXINT64, input->rows_taken};
   g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
   if (piece) {
+    if (is_table(self, input) && !check_table_size(self, input, piece, error))
+      return FALSE;
     FlowBatch *moved = flow_placement_move(&self->placement, piece, self->stream, error);
     if (!moved)
       return FALSE;

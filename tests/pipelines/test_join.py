@@ -295,6 +295,13 @@ def test_no_table(cpu):
     assert message == "j: Nothing is linked to the pad 'table'."
 
 
+@pytest.mark.parametrize("settings", ["", "max-bytes=1e6"])
+def test_an_endless_table(cpu, settings):
+    message = cpu.error(f"""flowsweepsrc axes="k = range(1e15)" ! j.table
+        flowsweepsrc axes="k = range(3)" ! flowjoin name=j on=k {settings} ! flowprint""")
+    assert message.startswith(f"j: The rows on the pad 'table' take more than {'1.0' if settings else ''}")
+
+
 def test_a_table_whose_columns_change(cpu):
     message = cpu.error("""concat name=c ! j.table  flowsweepsrc axes="k = [1]" ! c.  flowsweepsrc axes="k = [1.5]" ! c.
         flowsweepsrc axes="k = range(3)" ! flowjoin name=j on=k ! flowprint""")
