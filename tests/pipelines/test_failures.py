@@ -23,7 +23,7 @@ PIPELINES = {
         "city,total\nBergen,\nBodø,7.0\nOslo,12.5\n",
     ),
     "windows": (
-        f'{SOURCE} ! flowwindow time="row()" size=3 by=city expr="total = sum(fare)" ! {SINK}',
+        f'{SOURCE} ! flowwindow size=3 by=city expr="total = sum(fare)" ! {SINK}',
         "window_start,window_end,city,total\n0,3,Bergen,\n0,3,Oslo,12.5\n3,6,Bodø,7.0\n",
     ),
     "threads": (

@@ -295,6 +295,7 @@ def test_keys_alone(flow):
         ("size=5 time=t expr=count()", "needs a unit"),
         ("size=5s time=x expr=count()", "time is a float"),
         ("size=5e18 time=i expr=count()", "2^62 at most"),
+        ("size=1e308 time=x expr=count()", "1e300 at most"),
         ("size=1d slide=1ns time=t expr=count()", "more than 2^32 windows"),
         ("size=5 lateness=1 expr=count()", "lateness needs time"),
         ("size=5 time=i lateness=-1 expr=count()", "not negative"),

@@ -4,8 +4,9 @@
 
 #include <float.h>
 
-/* With these, every time from 0 to 2^62 has its windows, and so has every count of rows. */
+/* With this, every time from 0 to 2^62 has its windows, and so has every count of rows. */
 #define LONGEST_INTEGER (G_GINT64_CONSTANT(1) << 62)
+#define LONGEST_FLOAT 1e300
 #define MOST_OVERLAP 0x1p32
 /* Float windows are numbered from this, and lie this many slides from zero at most, where their bounds still differ. */
 #define FLOAT_NUMBER_OF_ZERO (G_GINT64_CONSTANT(1) << 52)
@@ -39,6 +40,8 @@ static gboolean read_length(const char *name, const char *text, const FlowTime *
     return FALSE;
   if (!flow_type_is_float(time->type) && value->i > LONGEST_INTEGER)
     return flow_fail(error, FLOW_ERROR_SETTING, "%s is %s, but can be 2^62 at most, or 146 years.", name, text);
+  if (flow_type_is_float(time->type) && value->f64 > LONGEST_FLOAT)
+    return flow_fail(error, FLOW_ERROR_SETTING, "%s is %s, but can be 1e300 at most.", name, text);
   return TRUE;
 }
 
