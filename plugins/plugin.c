@@ -10,6 +10,9 @@
   X(flowrolling)                                                                                                       \
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
+  X(flowwindow)                                                                                                        \
+  X(flowzip)                                                                                                           \
+  X(flowjoin)                                                                                                          \
   X(flowfilesrc)                                                                                                       \
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \

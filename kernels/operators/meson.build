@@ -17,4 +17,6 @@ core_sources += files(
   'sweep.c',
   'vocabulary.c',
 )
+subdir('joining')
 subdir('order')
+subdir('windows')

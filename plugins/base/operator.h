@@ -34,6 +34,9 @@ void flow_operator_class_add_by(FlowOperatorClass *klass);
 
 /* For `check`: that a setting is not blank. `what` says what to set it to. */
 gboolean flow_operator_require(FlowOperator *self, const char *name, const char *what, GError **error);
+/* Runs a step of the transform, unless that has had no batch, and pushes what it gives. For a FlowElementHook. */
+gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **error);
+
 /* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);
 

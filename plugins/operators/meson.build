@@ -1,1 +1,13 @@
-plugin_sources += files('filter.c', 'map.c', 'recur.c', 'reduce.c', 'rolling.c', 'scan.c', 'sweepsrc.c')
+plugin_sources += files(
+  'filter.c',
+  'join.c',
+  'map.c',
+  'recur.c',
+  'reduce.c',
+  'rolling.c',
+  'scan.c',
+  'side-pad.c',
+  'sweepsrc.c',
+  'window.c',
+  'zip.c',
+)

@@ -7,6 +7,7 @@
  * With no `by` there is exactly one row, and with no `expr` the rows are the distinct keys. */
 #include "kernels/operators/reduce.h"
 #include "common/expr/syntax.h"
+#include "kernels/operators/joining/broadcast.h"
 #include "kernels/operators/order/runs.h"
 #include "plugins/base/operator.h"
 
@@ -28,8 +29,10 @@ static gboolean check(FlowOperator *self, GError **error) {
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
   if (flow_setting_flag(self, "runs") && !flow_syntax_is_blank(flow_setting_text(self, "by")))
-    return flow_runs_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), FALSE, parameters,
-                         error);
+    return flow_runs_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"),
+                         flow_setting_flag(self, "broadcast"), parameters, error);
+  if (flow_setting_flag(self, "broadcast"))
+    return flow_broadcast_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
   return flow_reduce_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
 }
 
@@ -41,6 +44,7 @@ static void flow_reduce_class_init(FlowReduceClass *klass) {
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The aggregates, such as \"trips = count(), rate = avg(rate)\"");
   flow_operator_class_add_by(operator_class);
+  flow_class_add_flag(klass, "broadcast", "Give out every input row, with the aggregates of its group", FALSE);
 }
 
 static void flow_reduce_init(G_GNUC_UNUSED FlowReduce *self) {}

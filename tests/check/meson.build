@@ -11,8 +11,10 @@ check_programs = [
   'device-sort',
   'expressions',
   'files',
+  'junction',
   'operators',
   'print',
+  'window',
 ]
 # What the programs share.
 check_sources = [

@@ -22,11 +22,26 @@ PIPELINES = {
         f'{SOURCE} ! flowreduce by=city expr="total = sum(fare)" ! {SINK}',
         "city,total\nBergen,\nBodø,7.0\nOslo,12.5\n",
     ),
+    "windows": (
+        f'{SOURCE} ! flowwindow size=3 by=city expr="total = sum(fare)" ! {SINK}',
+        "window_start,window_end,city,total\n0,3,Bergen,\n0,3,Oslo,12.5\n3,6,Bodø,7.0\n",
+    ),
     "threads": (
         f"""{SOURCE} ! queue ! flowmap expr="fare = -fare" fuse=false ! tee name=t
             t. ! queue ! flowreduce expr="count()" ! fakesink
             t. ! queue ! flowreduce expr="low = min(fare)" ! {SINK}""",
         "low\n-10.0\n",
+    ),
+    "zip and broadcast": (
+        f"""{SOURCE} ! tee name=t  t. ! flowmap fuse=false ! flowzip0.sink_0
+            t. ! flowreduce broadcast=true by=city expr="n = count()" ! flowzip0.sink_1
+            flowzip name=flowzip0 ! {SINK}""",
+        "city,fare,n\nOslo,10.0,2\nBergen,,1\nOslo,2.5,2\nBodø,7.0,1\n",
+    ),
+    "join": (
+        f"""flowfilesrc location=fares.csv ! tee name=t  t. ! flowmap keep=city ! flowjoin0.sink  t. ! flowjoin0.table
+            flowjoin name=flowjoin0 on=city ! {SINK}""",
+        "city,fare\nOslo,10.0\nOslo,2.5\nBergen,\nOslo,10.0\nOslo,2.5\nBodø,7.0\n",
     ),
 }
 # Enough keys to outgrow the table and be sorted on the device, and enough text to be uploaded through pinned memory.
