@@ -71,7 +71,7 @@ void flow_window_broadcast_hold(FlowWindowBroadcast *broadcast, const FlowLedger
   *held = (Held){flow_batch_ref(batch), flow_arrays_copy(tags), ledger->closed};
   g_queue_push_tail(&broadcast->held, held);
   if (!broadcast->closed)
-    flow_table_keep(&broadcast->closed, work, flow_work_arrays(work, NULL, ledger->n_words));
+    flow_work_keep(work, &broadcast->closed, flow_work_arrays(work, NULL, ledger->n_words));
 }
 
 void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
@@ -84,7 +84,7 @@ void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedge
   FlowRef is_spent = flow_frontier_has_passed(oldest->before, work, words[FLOW_WORD_RUN], words[FLOW_WORD_LAST]);
   all = flow_work_select(work, all->rows, flow_build_unary(work->builder, FLOW_OP_LOGICAL_NOT, is_spent), words,
                          all->count);
-  flow_table_keep(&broadcast->closed, work, flow_ledger_place_on_device(ledger, work, all));
+  flow_work_keep(work, &broadcast->closed, flow_ledger_place_on_device(ledger, work, all));
   broadcast->is_stuck = FALSE;
 }
 
@@ -123,7 +123,7 @@ static void let_go(FlowWindowBroadcast *broadcast, FlowWorkspace *work, gint64 r
   }
   g_autoptr(FlowBatch) whole = oldest->batch;
   oldest->batch = flow_batch_slice(whole, rows, left);
-  flow_table_keep(&oldest->tags, work, flow_work_slice(work, oldest->tags, rows, left));
+  flow_work_keep(work, &oldest->tags, flow_work_slice(work, oldest->tags, rows, left));
 }
 
 gboolean flow_window_broadcast_give(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, GPtrArray *output,

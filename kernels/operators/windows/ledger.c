@@ -25,13 +25,6 @@ void flow_ledger_clear(FlowLedger *ledger) {
     g_clear_pointer(&ledger->host, flow_stream_free);
 }
 
-void flow_table_keep(FlowArrays **kept, const FlowWorkspace *work, const FlowArrays *table) {
-  if (work->error)
-    return;
-  g_autoptr(FlowArrays) old = *kept;
-  *kept = flow_arrays_copy(table);
-}
-
 guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word) {
   static const FlowFold fold = FLOW_FOLD_MAXIMUM;
   FlowReduction reduction = {0, 1, &fold};

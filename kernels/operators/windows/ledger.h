@@ -25,8 +25,6 @@ void flow_ledger_init(FlowLedger *ledger, FlowClock *clock, guint n_extra);
 gboolean flow_ledger_start(FlowLedger *ledger, FlowStream *stream, GError **error);
 void flow_ledger_clear(FlowLedger *ledger);
 
-/* Replaces `*kept`, which may be NULL, by a copy of the table, unless the workspace has failed. */
-void flow_table_keep(FlowArrays **kept, const FlowWorkspace *work, const FlowArrays *table);
 /* Waits for the greatest of a u64 over one or more rows. */
 guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word);
 

@@ -109,7 +109,7 @@ static void enter(FlowPanes *panes, FlowWorkspace *work, const FlowArrays *recor
     *ordinal = flow_build_if(builder, flow_build_with(builder, FLOW_OP_EQUAL, *ordinal, 0), *ordinal, moved);
   }
   const FlowArrays *entered = flow_work_store(work, records->rows, words, ledger->n_words);
-  flow_table_keep(&ledger->open, work, flow_ledger_join(ledger, work, ledger->open, entered));
+  flow_work_keep(work, &ledger->open, flow_ledger_join(ledger, work, ledger->open, entered));
 }
 
 /* Sorts a placed table by window, and combines records that have the same head and key. */
@@ -128,7 +128,7 @@ static void merge(FlowPanes *panes, FlowWorkspace *work) {
   if (ledger->open->rows == panes->merged_rows)
     return;
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
-  flow_table_keep(&ledger->open, work, combine(ledger, work, open, slides(panes)));
+  flow_work_keep(work, &ledger->open, combine(ledger, work, open, slides(panes)));
   panes->merged_rows = ledger->open->rows;
 }
 
@@ -304,9 +304,9 @@ FlowArrays *flow_panes_close(FlowPanes *panes, FlowWorkspace *work) {
   const FlowRef *words = flow_work_read(work, open, NULL);
   FlowRef is_due = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_FIRST]);
   FlowArrays *due = flow_work_slice(work, open, 0, flow_work_select(work, open->rows, is_due, words, 0)->rows);
-  flow_table_keep(&ledger->open, work,
-                  slides(panes) ? trim(work, open, target)
-                                : flow_work_slice(work, open, due->rows, open->rows - due->rows));
+  flow_work_keep(work, &ledger->open,
+                 slides(panes) ? trim(work, open, target)
+                               : flow_work_slice(work, open, due->rows, open->rows - due->rows));
   panes->merged_rows = ledger->open->rows;
   ledger->closed = target;
   return slides(panes) ? combine(ledger, work, copy_to_windows(ledger, work, due, target), FALSE) : due;

@@ -79,7 +79,7 @@ static void merge(FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const Fl
   const char *trail = g_steal_pointer(&work->trail); /* no element is fused into work on records */
   const FlowArrays *all = flow_ledger_join(ledger, work, ledger->open, added);
   all = flow_work_store(work, all->rows, flow_ledger_sort_by_key(ledger, work, all), count);
-  flow_table_keep(&ledger->open, work, fold_sessions(ledger, work, all));
+  flow_work_keep(work, &ledger->open, fold_sessions(ledger, work, all));
   work->stream = ledger->device;
   work->trail = trail;
 }
@@ -117,7 +117,7 @@ FlowArrays *flow_sessions_close(FlowLedger *ledger, FlowWorkspace *work) {
   if (due->rows == 0)
     return due;
   words = flow_work_read(work, open, NULL);
-  flow_table_keep(&ledger->open, work, flow_work_select(work, open->rows, negate(builder, is_due), words, open->count));
+  flow_work_keep(work, &ledger->open, flow_work_select(work, open->rows, negate(builder, is_due), words, open->count));
   due = flow_ledger_place(ledger, work, due, due->rows);
   return flow_work_store(work, due->rows, flow_ledger_sort_by_window(ledger, work, due, FALSE), due->count);
 }

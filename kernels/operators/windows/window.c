@@ -35,7 +35,7 @@ static gboolean list_words(gpointer data, guint word, GArray *held, GError **err
   FlowLedger *ledger = &window->ledger;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(ledger->device);
   flow_panes_settle(&window->panes, work);
-  flow_table_keep(&ledger->open, work, flow_ledger_place_on_device(ledger, work, ledger->open));
+  flow_work_keep(work, &ledger->open, flow_ledger_place_on_device(ledger, work, ledger->open));
   if (!flow_workspace_check(work, error))
     return FALSE;
   flow_keeper_hold(held, ledger->open, FLOW_HEAD_WORDS + word);
