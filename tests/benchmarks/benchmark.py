@@ -21,12 +21,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import ordered
+import workloads
+from case import Case
 from inputs import Inputs, in_parts
 from peers import ON_CPU, ON_GPU, Columns, Peer
-from workloads import WORKLOADS, Case
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 DRIVER = shutil.which("flow-benchmark") or str(BUILD / "tests" / "benchmarks" / "flow-benchmark")
+WORKLOADS = workloads.WORKLOADS | ordered.WORKLOADS
 WARM_UP = 2
 PEER_PATIENCE_MS = 3000
 PEER_RTOL = 1e-3  # peers add in f32, and some approximate
@@ -188,9 +191,9 @@ def run_workload(name: str, inputs: Inputs, kinds: list[type[Peer]], options: ar
 
 
 def parse_options() -> argparse.Namespace:
-    workloads, peers = [*STARTUP, *WORKLOADS], [kind.name for kind in ON_GPU + ON_CPU]
+    names, peers = [*STARTUP, *WORKLOADS], [kind.name for kind in ON_GPU + ON_CPU]
     parser = argparse.ArgumentParser(prog="tests/benchmarks/run", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"names or patterns (default: all) of: {', '.join(workloads)}")
+    parser.add_argument("workloads", nargs="*", help=f"names or patterns (default: all) of: {', '.join(names)}")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     parser.add_argument("--peers", default=",".join(peers), help="none, or some of %(default)s")
     parser.add_argument(
@@ -201,12 +204,12 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     options.peers = [] if options.peers == "none" else options.peers.split(",")
     unknown = [name for name in options.peers if name not in peers]
-    unknown += [pattern for pattern in options.workloads if not fnmatch.filter(workloads, pattern)]
+    unknown += [pattern for pattern in options.workloads if not fnmatch.filter(names, pattern)]
     if unknown:
         parser.error(f"no such peer or workload: {', '.join(unknown)}")
     if options.shrink < 1 or options.runs < 1:
         parser.error("--shrink and --runs must be at least 1")
-    options.workloads = [name for pattern in options.workloads or ["*"] for name in fnmatch.filter(workloads, pattern)]
+    options.workloads = [name for pattern in options.workloads or ["*"] for name in fnmatch.filter(names, pattern)]
     return options
 
 

@@ -47,6 +47,12 @@ class Inputs:
         in_parts(rows, fill)
         return column
 
+    def runs(self, name: str, lengths: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The number of each row's run. It replaces the last column of that name."""
+        column = np.memmap(self.folder / f"{name}-runs", np.int32, "w+", shape=int(lengths.sum()))
+        column[:] = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        return column
+
     def _column(self, name: str, rows: int, high: int) -> NDArray[Any]:
         if (name, rows, high) in self.made:
             return self.made[name, rows, high]

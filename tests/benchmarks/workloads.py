@@ -1,32 +1,16 @@
-"""The workloads. Each is a function that gives a pipeline, its input, NumPy's answer and each peer's formula."""
+"""The workloads of maps, filters and reductions."""
 
 import functools
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.special
 
+from case import ARRAY_PEERS, ROWS, Case
 from inputs import CORES, Inputs, in_parts
-from peers import ArrayPeer, Columns
-
-ROWS = 1 << 28
-ARRAY_PEERS = ("cupy", "torch", "torch.compile", "jax.jit")
-
-
-@dataclass
-class Case:
-    pipeline: str
-    columns: Columns  # the input; or, for a pipeline that has its own source, the axes that peers are to combine
-    expected: Columns
-    formulas: Mapping[str, Any]  # by the name of the peer
-    rtol: float = 0
-    has_source: bool = False
-    batch_rows: int = 1 << 26
-    peers_get_batches: bool = False  # rather than the whole input at once
-
+from peers import ArrayPeer
 
 WORKLOADS: dict[str, Callable[[Inputs], Case]] = {}
 
@@ -193,49 +177,6 @@ def sweep(inputs: Inputs) -> Case:
         | {"duckdb": SWEEP_SQL, "polars": sweep_in_polars, "numexpr": sweep_in_numexpr},
         rtol=1e-13,
         has_source=True,
-    )
-
-
-@workload
-def windows(inputs: Inputs) -> Case:
-    """A third of some 16-byte events, counted by 100 keys in 10 s windows. The array libraries are told the ranges."""
-    rows, keys, size = inputs.size(ROWS), 100, 10**10
-    t = inputs.steps("t", rows, 1000 * inputs.shrink)
-    key, kind = inputs.integers("key", rows, keys), inputs.integers("kind", rows, 3)
-    slots = (int(t[-1]) // size + 1) * keys
-
-    def slot(t: Any, key: Any) -> Any:
-        return t // size * keys + key
-
-    def bincount(xp: Any, t: Any, key: Any, kind: Any) -> Any:
-        return xp.bincount(slot(t, key)[kind == 0], minlength=slots)
-
-    def index_add(peer: ArrayPeer) -> Any:
-        zeros = functools.partial(peer.xp.zeros, slots, device="cuda", dtype=peer.xp.int32)
-        return lambda t, key, kind: [zeros().index_add(0, slot(t, key), (kind == 0).int())]
-
-    def scatter(peer: ArrayPeer) -> Any:
-        return lambda t, key, kind: [peer.xp.zeros(slots, "i4").at[slot(t, key)].add((kind == 0).astype("i4"))]
-
-    def polars(pl: Any, frame: Any) -> Any:
-        groups = frame.filter(pl.col("kind") == 0).group_by(pl.col("t") // size, "key")
-        return groups.len().sort("t", "key").select("key", "len")
-
-    counts = np.sum(in_parts(rows, lambda part: bincount(np, t[part], key[part], kind[part])), axis=0)
-    seen = np.flatnonzero(counts)
-    starts = seen // keys * size
-    return Case(
-        'flowfilter expr="kind == 0" ! flowwindow time=t size=10s by=key expr="n = count()"',
-        {"t": t, "key": key, "kind": kind},
-        {"window_start": starts, "window_end": starts + size, "key": seen % keys, "n": counts[seen]},
-        dict.fromkeys(("cupy", "torch"), lambda peer: lambda *columns: [bincount(peer.xp, *columns)])
-        | {
-            "torch.compile": index_add,
-            "jax.jit": scatter,
-            "duckdb": f"SELECT key, count(*) FROM {{input}} WHERE kind = 0 GROUP BY t // {size}, key"
-            f" ORDER BY t // {size}, key",
-            "polars": polars,
-        },
     )
 
 

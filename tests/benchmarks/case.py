@@ -1,0 +1,22 @@
+"""What a workload gives: a pipeline, its input, an oracle's answer and each peer's formula."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from peers import Columns
+
+ROWS = 1 << 28
+ARRAY_PEERS = ("cupy", "torch", "torch.compile", "jax.jit")
+
+
+@dataclass
+class Case:
+    pipeline: str
+    columns: Columns  # the input; or, for a pipeline that has its own source, the axes that peers are to combine
+    expected: Columns
+    formulas: Mapping[str, Any]  # by the name of the peer
+    rtol: float = 0
+    has_source: bool = False
+    batch_rows: int = 1 << 26
+    peers_get_batches: bool = False  # rather than the whole input at once
