@@ -38,7 +38,10 @@ FLOW_INLINE flow_u64 flow_affine_add_product(int wraps, flow_u64 total, flow_u64
   flow_f64 a = flow_f64_from_bits(factor);
   flow_f64 b = flow_f64_from_bits(value);
   flow_f64 product = a * b;
-  product = product == product || a != a || b != b ? product : flow_f64_from_bits(otherwise);
+  const flow_f64 infinity = flow_f64_from_bits(0x7ffULL << 52);
+  /* Put so that it costs nothing if the factor is a constant. */
+  const flow_bool is_undefined = ((a == 0) & (fabs(b) == infinity)) | ((fabs(a) == infinity) & (b == 0));
+  product = is_undefined ? flow_f64_from_bits(otherwise) : product;
   return flow_u64_from_bits(flow_f64_from_bits(total) + product);
 }
 

@@ -26,7 +26,7 @@ device_headers = custom_target('device-headers.c',
     'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/merge.cuh', 'device/number.cuh',
     'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh', 'device/renumber.cuh',
     'device/rows.cuh', 'device/scan.cuh', 'device/shared-table.cuh', 'device/slide.cuh', 'device/span.cuh',
-    'device/states.cuh', 'device/stretch.cuh', 'device/walk.cuh'),
+    'device/stage.cuh', 'device/states.cuh', 'device/stretch.cuh', 'device/walk.cuh'),
   output: 'device-headers.c',
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', meson.project_source_root(), '@INPUT@'])
 

@@ -216,6 +216,8 @@ FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
     shape.threads = 512;
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE && recipe->reduction) {
     shape.threads = shape.state_words <= 8 ? 512 : 256;
+    if (g_getenv("TUNE_KEYED"))
+      shape.items = (guint)atoi(g_getenv("TUNE_KEYED"));
     if (recipe->dense != FLOW_DENSE_IN_BLOCK)
       shape_shared_table(recipe->reduction, &shape);
   }

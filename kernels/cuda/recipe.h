@@ -49,6 +49,9 @@ typedef struct {
   guint state_words;     /* of the folds that it uses */
   guint shared_keys, spread_keys, shared_cells, shared_places; /* keyed reduce: see shared-table.cuh */
   guint halo; /* slide: threads of a block that store nothing, or 0 if blocks publish instead */
+  /* Scans: see stage.cuh. The registers are limited so that a multiprocessor holds `least_blocks`. */
+  guint rounds, stage_vectors, least_blocks;
+  gboolean unrolls_rounds;
 } FlowShape;
 
 const char *flow_skeleton_name(FlowSkeleton skeleton);

@@ -60,9 +60,7 @@ static void shape_sliding(gint64 back, guint span_bytes, FlowShape *shape) {
   while (shape->items > back)
     shape->items /= 2;
   guint stretches = (guint)(back / shape->items);
-  guint most_threads = span_bytes * 512 <= FLOW_STATIC_SHARED_BYTES && stretches > 32 ? 512 : 256;
-  if (g_getenv("TUNE_HALO"))
-    most_threads = (guint)atoi(g_getenv("TUNE_HALO"));
+  guint most_threads = span_bytes * 512 <= FLOW_STATIC_SHARED_BYTES && stretches > 64 ? 512 : 256;
   if (2 * stretches < most_threads) {
     shape->threads = most_threads;
     shape->halo = (stretches + 1) / 2 * 2;
@@ -71,13 +69,38 @@ static void shape_sliding(gint64 back, guint span_bytes, FlowShape *shape) {
     shape->threads /= 2;
 }
 
-FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize row_cost, gsize row_bytes) {
+/* Staged rows are computed twice, which suits only cheap ones that are read and written in order. */
+static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row_cost, FlowShape *shape) {
+  enum { ITEMS = 4, VECTORS_FOR_A_THREAD = 8 };
+  const FlowScan *scan = recipe->scan;
+  const FlowGraph *graph = recipe->view->graph;
+  gsize column_bytes = 0;
+  gsize output_bytes = 0;
+  for (const FlowNode *node = graph->nodes; node < graph->nodes + graph->n_nodes; node++)
+    column_bytes += flow_node_is_column(node) ? flow_type_size(node->type) : 0;
+  for (guint i = 0; scan->kind == FLOW_SCAN_ROWS && i < scan->n_outputs; i++)
+    output_bytes += flow_type_size(flow_graph_root(graph, graph->n_roots - 1 - i)->type);
+  guint vectors = (guint)MAX((ITEMS * MAX(column_bytes, output_bytes) + 15) / 16, 1);
+  guint rounds = VECTORS_FOR_A_THREAD;
+  while (rounds * vectors > VECTORS_FOR_A_THREAD)
+    rounds /= 2;
+  if (scan->has_lanes || flow_scan_scatters(scan, graph) || function_cost > 64 || flow_scan_span_words(scan) > 64 ||
+      shape->items < ITEMS || rounds < 2)
+    return;
+  shape->items = ITEMS;
+  shape->rounds = rounds;
+  shape->stage_vectors = vectors;
+  shape->unrolls_rounds = row_cost * ITEMS * rounds <= 1600;
+  shape->least_blocks = shape->unrolls_rounds ? 4 : 1;
+}
+
+FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize row_bytes) {
   const FlowScan *scan = recipe->scan;
   g_autofree guint *bits = count_bits(recipe);
   gsize span_bytes = 0;
   for (guint word = 0; word < flow_scan_span_words(scan); word++)
     span_bytes += bits[word] / 8;
-  row_cost += span_bytes;
+  gsize row_cost = function_cost + span_bytes;
   for (guint fold = 0; fold < scan->reduction->n_folds; fold++) {
     gsize n = (gsize)flow_fold_values(scan->reduction->folds[fold]);
     row_cost += 2 * n * n * n;
@@ -85,7 +108,7 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize row_cost, gsize row_by
   if (scan->kind == FLOW_SCAN_SLIDING)
     row_bytes += span_bytes;
 
-  FlowShape shape = {.threads = 256, .items = recipe->is_brief ? 1 : 16, .vector = 1};
+  FlowShape shape = {.threads = 256, .items = recipe->is_brief ? 1 : 16, .vector = 1, .rounds = 1, .least_blocks = 1};
   if (g_getenv("TUNE_THREADS"))
     shape.threads = (guint)atoi(g_getenv("TUNE_THREADS"));
   while (shape.items > 1 && (shape.items * row_cost > 1600 || shape.items * row_bytes > 192))
@@ -98,6 +121,10 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize row_cost, gsize row_by
     shape_sliding(scan->window - 1, 8 * flow_scan_span_words(scan), &shape);
   else if (recipe->is_brief)
     shape.threads = LEAST_THREADS;
+  else
+    shape_stage(recipe, function_cost, row_cost, &shape);
+  if (g_getenv("TUNE_BLOCKS") && !recipe->is_brief)
+    shape.least_blocks = (guint)atoi(g_getenv("TUNE_BLOCKS"));
   return shape;
 }
 
@@ -106,7 +133,10 @@ void flow_scan_write_macros(GString *source, const FlowRecipe *recipe, const Flo
   const FlowReduction *reduction = scan->reduction;
   const FlowGraph *graph = recipe->view->graph;
   guint n_words = flow_scan_words(scan);
-  g_string_append_printf(source, "#define FLOW_SWAPS %s\n", g_getenv("TUNE_SWAPS") ? g_getenv("TUNE_SWAPS") : "1");
+  g_string_append_printf(source,
+                         "#define FLOW_ROUNDS %u\n#define FLOW_STAGE_VECTORS %u\n#define FLOW_UNROLLS_ROUNDS %d\n"
+                         "#define FLOW_LEAST_BLOCKS %u\n",
+                         shape->rounds, shape->stage_vectors, shape->unrolls_rounds, shape->least_blocks);
   g_string_append_printf(source,
                          "#define FLOW_KEY_WORDS %u\n#define FLOW_SCAN_WORDS %u\n#define FLOW_HAS_LANES %d\n"
                          "#define FLOW_FOLDS_RUNS %d\n#define FLOW_SCATTERS %d\n#define FLOW_PLACE root%u\n"

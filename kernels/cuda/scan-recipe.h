@@ -7,8 +7,8 @@
 G_BEGIN_DECLS
 
 FlowSkeleton flow_scan_skeleton(FlowScanKind kind);
-/* `row_cost` is roughly the instructions of the row function, and `row_bytes` the registers of its inputs. */
-FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize row_cost, gsize row_bytes);
+/* `function_cost` is roughly the instructions of the row function, and `row_bytes` the registers of its inputs. */
+FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize row_bytes);
 /* Words in a span: see device/span.cuh. */
 guint flow_scan_span_words(const FlowScan *scan);
 void flow_scan_write_macros(GString *source, const FlowRecipe *recipe, const FlowShape *shape);

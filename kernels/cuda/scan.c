@@ -12,7 +12,7 @@ static gint64 count_blocks(const FlowKernel *kernel, const FlowScan *scan, gint6
   const FlowShape *shape = &kernel->shape;
   if (scan->kind == FLOW_SCAN_IN_ORDER)
     return scan->has_lanes ? (scan->starts.length - 1) / shape->threads + 1 : 1;
-  gint64 tile_rows = (gint64)(shape->threads - shape->halo) * shape->items;
+  gint64 tile_rows = (gint64)(shape->threads - shape->halo) * shape->items * shape->rounds;
   gint64 early = scan->kind == FLOW_SCAN_SLIDING && !shape->halo ? (scan->window - 1) / tile_rows : 0;
   return early + (rows - 1) / tile_rows + 1;
 }

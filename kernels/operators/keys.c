@@ -40,6 +40,10 @@ FlowRef flow_build_order(FlowBuilder *builder, FlowRef value) {
   FlowType type = flow_builder_node(builder, value)->type;
   guint width = width_of(type);
   guint64 sign = (guint64)1 << (width - 1);
+  /* Added as an i64, so that the sum's range is known. */
+  if (flow_type_is_signed(type) && width < 64)
+    return flow_build_bits(
+        builder, flow_build_with(builder, FLOW_OP_ADD, flow_build_cast(builder, FLOW_TYPE_I64, value), (gint64)sign));
   FlowRef bits = flow_build_bits(builder, value);
   if (!flow_type_is_float(type))
     return flow_type_is_signed(type) ? with_constant(builder, FLOW_OP_ADD, bits, sign) : bits;

@@ -64,9 +64,11 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
   bool in_run = false;
   int debt = 0;
 
-  flow_i64 tile = launch.resumes ? launch.progress[warp] : blockIdx.x;
+  /* A block's tiles follow each other, so it meets few keys if they come in some order. */
+  const flow_i64 end = count_tiles(rows) * (blockIdx.x + 1) / gridDim.x;
+  flow_i64 tile = launch.resumes ? launch.progress[warp] : count_tiles(rows) * blockIdx.x / gridDim.x;
 #pragma unroll 1
-  for (; tile < count_tiles(rows); tile += gridDim.x) {
+  for (; tile < end; tile++) {
     if (__any_sync(ALL_LANES, records > launch.limit || (FLOW_DENSE_IN_BLOCK && debt > MOST_DEBT)))
       break;
     debt = max(debt - FLOW_ITEMS, 0);
@@ -87,7 +89,7 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     merge_run(launch, key, states);
   if (launch.progress && threadIdx.x % WARP == 0) {
     launch.progress[warp] = tile;
-    if (tile < count_tiles(rows))
+    if (tile < end)
       *launch.stopped = 1;
   }
 

@@ -87,15 +87,15 @@ FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &ho
 }
 
 /* Memory would stand idle while blocks wait for each other, so each asks for a later tile to be brought into cache. */
-FLOW_INLINE void prefetch_tile(const Slots &slots, FlowRows rows, flow_i64 tile) {
+template <int tile_rows = TILE> FLOW_INLINE void prefetch_tile(const Slots &slots, FlowRows rows, flow_i64 tile) {
   constexpr int FETCHED = 64; /* bytes */
-  if ((tile + 1) * TILE > rows.count)
+  if ((tile + 1) * tile_rows > rows.count)
     return;
 #define PREFETCH(name, T, slot, layout)                                                                                \
   if (layout == PACKED)                                                                                                \
-    for (int byte = threadIdx.x * FETCHED; byte < TILE * sizeof(T); byte += FLOW_THREADS * FETCHED)                    \
+    for (int byte = threadIdx.x * FETCHED; byte < tile_rows * sizeof(T); byte += FLOW_THREADS * FETCHED)               \
       asm volatile("prefetch.global.L2 [%0];" ::"l"(slots.at[slot].address + slots.at[slot].offset +                   \
-                                                    (rows.start + tile * TILE) * sizeof(T) + byte));
+                                                    (rows.start + tile * tile_rows) * sizeof(T) + byte));
   FLOW_COLUMNS(PREFETCH)
 #undef PREFETCH
 }

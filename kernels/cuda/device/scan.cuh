@@ -1,10 +1,10 @@
 /* A scan of rows or of runs, in one pass over memory. The same rows and carry give the same bits.
  *
- * A thread folds its stretch, finds the span of all rows before it, and goes through the stretch again. Decoupled
+ * A thread folds its rows, finds the span of all before them, and goes through them again. Decoupled
  * look-back would join tiles in whatever way their timing allowed. Here they form a fixed tree: each tile publishes its
  * span, the last of a group of 32 the group's, and the last of 32 groups theirs. A warp for each level joins those that
  * come before the tile, so no tile waits for more than three others in turn. */
-#include "kernels/cuda/device/stretch.cuh"
+#include "kernels/cuda/device/stage.cuh"
 
 #include "kernels/cuda/device/carried.cuh"
 
@@ -88,56 +88,71 @@ FLOW_INLINE void give_run(const Slots &slots, const FlowScanLaunch &launch, cons
       reinterpret_cast<flow_u64 *>(slots.at[FLOW_SLOTS - RUNS + word].address)[number] = span.words[word];
 }
 
-extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
+extern "C" __global__ void __launch_bounds__(FLOW_THREADS, FLOW_LEAST_BLOCKS)
     flow_scan(const Slots slots, const FlowRows rows, const FlowScanLaunch launch) {
+  constexpr int OWN_ROWS = FLOW_ROUNDS * FLOW_ITEMS;
+  constexpr int FOLDING_UNROLL = FLOW_UNROLLS_ROUNDS ? FLOW_ROUNDS : 1;
   const Hoisted hoisted = hoist(slots, 0);
-  const flow_i64 first = (flow_i64)blockIdx.x * TILE + threadIdx.x * FLOW_ITEMS;
-  const Stretch stretch = load_stretch(slots, rows, first);
-  prefetch_tile(slots, rows, blockIdx.x + launch.lead);
-  const int count = count_rows(rows, first);
-  const auto row_at = [&](int item, const Inputs &inputs) {
-    return compute(slots, hoisted, inputs, rows.start + min(first + item, rows.count - 1), 0);
+  const flow_i64 first = ((flow_i64)blockIdx.x * FLOW_THREADS + threadIdx.x) * OWN_ROWS;
+  Stage stage = {first};
+  stage.fill(slots, rows);
+  if (launch.lead)
+    prefetch_tile<FLOW_ROUNDS * TILE>(slots, rows, blockIdx.x + launch.lead);
+  const auto row_at = [&](int own_row, const Inputs &inputs) {
+    return compute(slots, hoisted, inputs, rows.start + min(first + own_row, rows.count - 1), 0);
   };
 
   Span own = {};
+#pragma unroll FOLDING_UNROLL
+  for (int round = 0; round < FLOW_ROUNDS; round++) {
+    const Stretch stretch = stage.get(round);
 #pragma unroll
-  for (int item = 0; item < FLOW_ITEMS; item++) {
-    const Row row = row_at(item, stretch.at[item]);
-    own = narrow(join(open_walk(launch, own, row), lift(row)));
+    for (int item = 0; item < FLOW_ITEMS; item++) {
+      const Row row = row_at(round * FLOW_ITEMS + item, stretch.at[item]);
+      own = narrow(join(open_walk(launch, own, row), lift(row)));
+    }
   }
   Span span = find_span_before(launch, own);
 
-  /* The item of the view's last row. The copies of it that follow change nothing that is kept. */
+  /* The copies of the view's last row that follow it change nothing that is kept. */
+  const int count = (int)max(min(rows.count - first, (flow_i64)OWN_ROWS), (flow_i64)0);
   const int last = !FLOW_HAS_LANES && first + count == rows.count ? count - 1 : -1;
   if (FLOW_FOLDS_RUNS && last < 0 && own.words[RUNS] <= 1 && continues(span, own))
     return;
-  Results results;
   Span at_last = {};
+#pragma unroll 1
+  for (int round = 0; round < FLOW_ROUNDS; round++) {
+    const Stretch stretch = stage.get(round);
+    Results results;
 #pragma unroll
-  for (int item = 0; item < FLOW_ITEMS; item++) {
-    const Row row = row_at(item, stretch.at[item]);
-    const Span lifted = lift(row);
-    Span prior = open_walk(launch, span, row);
-    span = join(prior, lifted);
-    if (!continues(prior, lifted)) {
-      if (FLOW_FOLDS_RUNS)
-        give_run(slots, launch, prior);
+    for (int item = 0; item < FLOW_ITEMS; item++) {
+      const int own_row = round * FLOW_ITEMS + item;
+      const Row row = row_at(own_row, stretch.at[item]);
+      const Span lifted = lift(row);
+      Span prior = open_walk(launch, span, row);
+      span = lasting(join(prior, lifted));
+      if (!continues(prior, lifted)) {
+        if (FLOW_FOLDS_RUNS)
+          give_run(slots, launch, prior);
 #pragma unroll
-      for (int word = FLOW_KEY_WORDS; word < RUNS; word++)
-        prior.words[word] = 0;
+        for (int word = FLOW_KEY_WORDS; word < RUNS; word++)
+          prior.words[word] = 0;
+      }
+      const Row result = row_at(own_row, with_states(stretch.at[item], prior, span));
+      if (!FLOW_SCATTERS)
+        results.take(item, result);
+      else if (own_row < count)
+        store_at_place(slots, result);
+      if (FLOW_HAS_LANES && own_row < count)
+        save_lane(launch, row.root4, span);
+      if (own_row == last)
+        at_last = span;
     }
-    const Row result = row_at(item, with_states(stretch.at[item], prior, span));
-    if (!FLOW_SCATTERS)
-      results.take(item, result);
-    else if (item < count)
-      store_at_place(slots, result);
-    if (FLOW_HAS_LANES && item < count)
-      save_lane(launch, row.root4, lasting(span));
-    if (item == last)
-      at_last = lasting(span);
+    if (!FLOW_SCATTERS && !FLOW_FOLDS_RUNS)
+      stage.put(round, results);
   }
   if (!FLOW_SCATTERS && !FLOW_FOLDS_RUNS)
-    results.store(slots, first, count);
+    stage.empty(slots, rows);
   if (last < 0)
     return;
   save_lane(launch, 0, at_last);

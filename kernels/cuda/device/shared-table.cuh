@@ -28,9 +28,27 @@ struct SharedTable {
       reinterpret_cast<flow_u64 *>(this)[i] = 0;
   }
 
+  /* Multiplying by the golden ratio is quick, and keeps keys that follow each other apart. It can crowd others, so a
+   * key whose first place is taken goes on from where a strong hash says. */
+  FLOW_INLINE flow_u32 first_place(const Key &key) {
+    flow_u32 hash = 0;
+#pragma unroll
+    for (int word = 0; word < FLOW_KEY_WORDS; word++)
+      hash = (hash + (flow_u32)key.words[word] + (flow_u32)(key.words[word] >> 32) * 0x85ebca6bU) * 0x9e3779b9U;
+    return hash / (0x100000000ULL / FLOW_SHARED_PLACES);
+  }
+
+  __device__ __forceinline__ bool holds(flow_u32 found, const Key &key) {
+    return key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][found - 1]), KEYS);
+  }
+
   /* The key's number, or -1 if it is not here and there is no room. */
   __device__ __forceinline__ int find(const Key &key) {
-    for (flow_u32 place = hash_key(key);;) {
+    flow_u32 place = first_place(key);
+    const flow_u32 first = *static_cast<volatile flow_u32 *>(index + place);
+    if (first - 1 < KEYS && holds(first, key))
+      return first - 1;
+    for (flow_u32 next = hash_key(key);;) {
       flow_u32 *entry = index + place % FLOW_SHARED_PLACES;
       flow_u32 found = *static_cast<volatile flow_u32 *>(entry);
       if (found == 0) {
@@ -41,9 +59,9 @@ struct SharedTable {
       }
       if (found == BEING_MADE)
         continue;
-      if (key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][found - 1]), KEYS))
+      if (holds(found, key))
         return found - 1;
-      place++;
+      place = next++;
     }
   }
 

@@ -83,7 +83,7 @@ FLOW_INLINE Span find_between_tiles(const FlowScanLaunch &launch, const Spans &s
   return join(shuffle(scan_warp(part, WARPS), WARPS - 1), in_warp);
 }
 
-extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
+extern "C" __global__ void __launch_bounds__(FLOW_THREADS, FLOW_LEAST_BLOCKS)
     flow_slide(const Slots slots, const FlowRows rows, const FlowScanLaunch launch) {
   const Hoisted hoisted = hoist(slots, 0);
   const flow_i64 tile = (flow_i64)blockIdx.x - TILES_BACK;

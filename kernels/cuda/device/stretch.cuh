@@ -28,20 +28,25 @@ FLOW_INLINE void load_column(const FlowSlot &slot, flow_i64 index, T Inputs::*me
     stretch.at[item].*member = layout == PACKED ? values[SKIPPED + item] : load_value<T, layout>(slot, index + item);
 }
 
-/* The stretch that starts `back` rows before `position`, which is aligned. Rows past the end are copies of the last. */
-template <flow_i64 back = 0> FLOW_INLINE Stretch load_stretch(const Slots &slots, FlowRows rows, flow_i64 position) {
+/* These give the stretch that starts `back` rows before a row that is aligned. */
+
+template <flow_i64 back = 0> FLOW_INLINE Stretch load_whole_stretch(const Slots &slots, flow_i64 index) {
   Stretch stretch = {};
-  if (position + FLOW_ITEMS <= rows.count) {
 #define LOAD(name, T, slot, layout)                                                                                    \
-  load_column<-back &(ALIGNED_ROWS - 1), T, layout>(slots.at[slot], rows.start + position - back, &Inputs::name,       \
-                                                    stretch);
-    FLOW_COLUMNS(LOAD)
+  load_column<-back &(ALIGNED_ROWS - 1), T, layout>(slots.at[slot], index - back, &Inputs::name, stretch);
+  FLOW_COLUMNS(LOAD)
 #undef LOAD
-  } else {
+  return stretch;
+}
+
+/* Rows past the end are copies of the last. */
+template <flow_i64 back = 0> FLOW_INLINE Stretch load_stretch(const Slots &slots, FlowRows rows, flow_i64 position) {
+  if (position + FLOW_ITEMS <= rows.count)
+    return load_whole_stretch<back>(slots, rows.start + position);
+  Stretch stretch;
 #pragma unroll
-    for (int item = 0; item < FLOW_ITEMS; item++)
-      stretch.at[item] = load_row_or_last(slots, rows, position - back + item);
-  }
+  for (int item = 0; item < FLOW_ITEMS; item++)
+    stretch.at[item] = load_row_or_last(slots, rows, position - back + item);
   return stretch;
 }
 
@@ -66,11 +71,11 @@ FLOW_INLINE void store_column(const FlowSlot &slot, flow_i64 position, int count
   constexpr int BYTES = FLOW_ITEMS * sizeof(T);
   constexpr int STEP = BYTES < 16 ? BYTES : 16;
   char *address = slot.address + position * sizeof(T);
-  if (FLOW_SWAPS && BYTES >= 32 && is_warp_whole) {
+  if (BYTES >= 32 && is_warp_whole) {
 #pragma unroll
     for (int byte = 0; byte + 32 <= BYTES; byte += 32)
       store_sector(address + byte, BYTES, values + byte / sizeof(T));
-  } else if (!FLOW_SWAPS || BYTES < 32 ? count == FLOW_ITEMS : false) {
+  } else if (BYTES < 32 && count == FLOW_ITEMS) {
 #pragma unroll
     for (int byte = 0; byte < BYTES; byte += STEP) {
       typename Word<STEP>::Type vector;
@@ -99,7 +104,7 @@ struct Results {
 
   /* Stores the first `count`. The whole warp calls this. */
   __device__ __forceinline__ void store(const Slots &slots, flow_i64 position, int count) const {
-    const bool is_warp_whole = FLOW_SWAPS && !__any_sync(ALL_LANES, count < FLOW_ITEMS);
+    const bool is_warp_whole = !__any_sync(ALL_LANES, count < FLOW_ITEMS);
 #define STORE(root, T, slot) store_column(slots.at[slot], position, count, is_warp_whole, root);
     FLOW_VALUE_OUTPUTS(STORE)
 #undef STORE
