@@ -373,3 +373,9 @@ gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError 
   g_autoptr(GPtrArray) items = text ? flow_parse_items(text, error) : NULL;
   return !text || items;
 }
+
+gboolean flow_operator_check_by(FlowOperator *self, GError **error) {
+  if (flow_setting_flag(self, "runs") && flow_syntax_is_blank(flow_setting_text(self, "by")))
+    return flow_fail(error, FLOW_ERROR_SETTING, "runs=true needs by, the keys whose runs are the groups.");
+  return flow_operator_check_items(self, "by", error);
+}

@@ -39,5 +39,7 @@ gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **
 
 /* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);
+/* For `check`: the settings `by` and `runs`. */
+gboolean flow_operator_check_by(FlowOperator *self, GError **error);
 
 G_END_DECLS

@@ -18,7 +18,7 @@ GST_ELEMENT_REGISTER_DEFINE(flowrecur, "flowrecur", GST_RANK_NONE, flow_recur_el
 static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_require(self, "init", "the states and their first values, such as \"s = 0\"", error) &&
          flow_operator_require(self, "expr", "how a row changes the states, such as \"s = 0.9 * s + x\"", error) &&
-         flow_operator_check_items(self, "by", error) && flow_operator_check_items(self, "init", error) &&
+         flow_operator_check_by(self, error) && flow_operator_check_items(self, "init", error) &&
          flow_operator_check_items(self, "expr", error);
 }
 

@@ -6,7 +6,6 @@
  * When the stream ends it gives out a row for each distinct key, sorted by key: the keys, then the items of `expr`.
  * With no `by` there is exactly one row, and with no `expr` the rows are the distinct keys. */
 #include "kernels/operators/reduce.h"
-#include "common/expr/syntax.h"
 #include "kernels/operators/joining/broadcast.h"
 #include "kernels/operators/order/runs.h"
 #include "plugins/base/operator.h"
@@ -24,11 +23,11 @@ static gboolean check(FlowOperator *self, GError **error) {
   if (!flow_setting_text(self, "expr") && !flow_setting_text(self, "by"))
     return flow_fail(error, FLOW_ERROR_SETTING,
                      "Set expr to the aggregates, such as \"n = count()\", or by to the keys, or both.");
-  return flow_operator_check_items(self, "by", error) && flow_operator_check_items(self, "expr", error);
+  return flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
-  if (flow_setting_flag(self, "runs") && !flow_syntax_is_blank(flow_setting_text(self, "by")))
+  if (flow_setting_flag(self, "runs"))
     return flow_runs_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"),
                          flow_setting_flag(self, "broadcast"), parameters, error);
   if (flow_setting_flag(self, "broadcast"))

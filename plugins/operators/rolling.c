@@ -21,7 +21,7 @@ static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_require(self, "expr", "the aggregates, such as \"mean = avg(x)\"", error) &&
          flow_operator_require(self, "size", "a number of rows, or with time a duration such as 5min", error) &&
          flow_extent_check("size", flow_setting_text(self, "size"), has_time, FALSE, error) &&
-         flow_setting_count(self, "min-rows", 0, &(gint64){0}, error) && flow_operator_check_items(self, "by", error) &&
+         flow_setting_count(self, "min-rows", 0, &(gint64){0}, error) && flow_operator_check_by(self, error) &&
          flow_operator_check_items(self, "expr", error);
 }
 

@@ -17,7 +17,7 @@ GST_ELEMENT_REGISTER_DEFINE(flowscan, "flowscan", GST_RANK_NONE, flow_scan_eleme
 
 static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_require(self, "expr", "the running aggregates, such as \"total = sum(x)\"", error) &&
-         flow_operator_check_items(self, "by", error) && flow_operator_check_items(self, "expr", error);
+         flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {

@@ -95,7 +95,7 @@ static gboolean check(FlowOperator *self, GError **error) {
   FlowWindowSettings settings = get_settings(self);
   set_late_rows(FLOW_WINDOW(self), 0);
   return flow_window_check(&settings, error) && read_idle_timeout(FLOW_WINDOW(self), error) &&
-         flow_operator_check_items(self, "by", error) && flow_operator_check_items(self, "expr", error);
+         flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {

@@ -194,8 +194,6 @@ gboolean flow_window_check(const FlowWindowSettings *settings, GError **error) {
   if (!settings->broadcasts && flow_syntax_is_blank(settings->expr) && flow_syntax_is_blank(settings->by))
     return flow_fail(error, FLOW_ERROR_SETTING,
                      "Set expr to the aggregates, such as \"n = count()\", or by to the keys, or both.");
-  if (settings->runs && flow_syntax_is_blank(settings->by))
-    return flow_fail(error, FLOW_ERROR_SETTING, "runs=true needs by, the keys whose runs are the groups.");
   g_autoptr(FlowSyntax) time = has_time ? flow_parse_expression(settings->time, error) : NULL;
   return !has_time || time;
 }
