@@ -33,15 +33,26 @@ FlowRef flow_timeline_bucket(const FlowTimeline *timeline, FlowWorkspace *work, 
                                                 flow_build_f64(builder, timeline->bucket.f64)));
 }
 
+/* The least position above the exact a - b. Buckets are exact, so a rounded edge would disagree with them. */
+static FlowRef find_after_difference(FlowBuilder *builder, FlowRef a, FlowRef b) {
+  FlowRef edge = flow_build_binary(builder, FLOW_OP_SUBTRACT, a, b);
+  /* Knuth's two-sum: the exact difference is the edge plus `of_a` less `of_b`. */
+  FlowRef taken = flow_build_binary(builder, FLOW_OP_SUBTRACT, a, edge);
+  FlowRef of_a = flow_build_binary(builder, FLOW_OP_SUBTRACT, a, flow_build_binary(builder, FLOW_OP_ADD, edge, taken));
+  FlowRef of_b = flow_build_binary(builder, FLOW_OP_SUBTRACT, b, taken);
+  FlowRef position = as_position(builder, edge);
+  return flow_build_if(builder, flow_build_binary(builder, FLOW_OP_LESS, of_a, of_b), position,
+                       flow_build_with(builder, FLOW_OP_ADD, position, 1));
+}
+
 FlowRef flow_timeline_earliest(const FlowTimeline *timeline, FlowWorkspace *work, FlowRef position) {
   FlowBuilder *builder = work->builder;
   if (!is_float(timeline)) {
     gint64 back = timeline->reach.i - 1;
     return flow_build_with(builder, FLOW_OP_SUBTRACT, flow_build_with(builder, FLOW_OP_MAXIMUM, position, back), back);
   }
-  FlowRef edge = flow_build_binary(builder, FLOW_OP_SUBTRACT, as_time(timeline, builder, position),
-                                   flow_build_f64(builder, timeline->reach.f64));
-  return flow_build_with(builder, FLOW_OP_ADD, as_position(builder, edge), 1);
+  return find_after_difference(builder, as_time(timeline, builder, position),
+                               flow_build_f64(builder, timeline->reach.f64));
 }
 
 /* A float is not valid either if it is so large that buckets cannot be told apart. */
