@@ -203,6 +203,21 @@ void flow_test_flush(FlowTest *test) {
   fail_unless(gst_harness_push_event(test->harness, gst_event_new_segment(&segment)));
 }
 
+static gboolean seek_upstream(GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstEvent *event) {
+  gboolean is_seek = GST_EVENT_TYPE(event) == GST_EVENT_SEEK;
+  gst_event_unref(event);
+  if (is_seek)
+    flow_test_flush(pad->eventdata);
+  return is_seek;
+}
+
+void flow_test_seek(FlowTest *test) {
+  gst_pad_set_event_function_full(test->harness->srcpad, seek_upstream, test, NULL);
+  GstEvent *seek =
+      gst_event_new_seek(1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_NONE, 0);
+  fail_unless(gst_harness_push_upstream_event(test->harness, seek));
+}
+
 char *flow_test_events(FlowTest *test) {
   GString *names = g_string_new(NULL);
   for (;;) {

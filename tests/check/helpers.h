@@ -59,6 +59,8 @@ void flow_test_assert_turns(FlowTest *test, const char *input, const char *outpu
 char *flow_test_finish(FlowTest *test);
 /* Flushes, and starts a new segment. */
 void flow_test_flush(FlowTest *test);
+/* Sends a flushing seek, which must come out upstream, where it is answered with a flush. */
+void flow_test_seek(FlowTest *test);
 /* The names of the events that have come out since the last call, as "caps segment eos". */
 char *flow_test_events(FlowTest *test);
 /* The one error that must be on the bus. */

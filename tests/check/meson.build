@@ -14,6 +14,7 @@ check_programs = [
   'junction',
   'operators',
   'print',
+  'stateful',
   'window',
 ]
 # What the programs share.

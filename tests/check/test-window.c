@@ -55,21 +55,10 @@ GST_START_TEST(test_a_flush_forgets_windows_and_the_watermark) {
 }
 GST_END_TEST
 
-static gboolean seek_upstream(GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstEvent *event) {
-  gboolean is_seek = GST_EVENT_TYPE(event) == GST_EVENT_SEEK;
-  gst_event_unref(event);
-  if (is_seek)
-    flow_test_flush(pad->eventdata);
-  return is_seek;
-}
-
 GST_START_TEST(test_a_seek_goes_upstream_and_starts_again) {
   g_autoptr(FlowTest) test = flow_test_new(TOTALS, SCHEMA);
   begin(test);
-  gst_pad_set_event_function_full(test->harness->srcpad, seek_upstream, test, NULL);
-  GstEvent *seek =
-      gst_event_new_seek(1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_NONE, 0);
-  fail_unless(gst_harness_push_upstream_event(test->harness, seek));
+  flow_test_seek(test);
   assert_begins_afresh(test);
 }
 GST_END_TEST
