@@ -7,23 +7,12 @@ import statistics
 
 import pytest
 
+from series import SERIES, STEPS_BACK, series_source
 from tables import assert_table, from_csv
 from window_model import Model
 
 # Public series
 
-SERIES = [
-    "ambient_temperature_system_failure",
-    "ec2_cpu_utilization_5f5533",
-    "ec2_request_latency_system_failure",
-    "machine_temperature_system_failure",
-    "nyc_taxi",
-    "speed_t4013",
-    "Twitter_volume_AAPL",
-]
-STEPS_BACK = "machine_temperature_system_failure"
-# Rows that show what is odd about a series, for where the whole would take too long.
-ODD_ROWS = {STEPS_BACK: 10149, "ec2_request_latency_system_failure": 556, "speed_t4013": 893}
 BAR = "n = count(), mean = avg(value), high = max(value), open = first(value), close = last(value)"
 BAR_SQL = """count(*) AS n, avg(value) AS mean, max(value) AS high, arg_min(value, place) AS open,
              arg_max(value, place) AS close"""
@@ -62,17 +51,11 @@ def read_table(flow, name, types):
 @pytest.mark.parametrize("batch_rows", [1, 7, 1000, 10**6])
 @pytest.mark.parametrize("name", SERIES)
 def test_public_series(flow, sql, data, name, batch_rows):
-    """In buffers of 1 and 7, the emulator gets only the 30 buffers about the series' oddest row."""
-    header, *lines = (data / "nab" / f"{name}.csv").read_text().splitlines()
-    if flow.is_emulated and batch_rows < 1000:
-        middle, reach = ODD_ROWS.get(name, 1000), 15 * batch_rows
-        lines = lines[middle - reach : middle + reach]
-    flow.write("series.csv", "\n".join([header, *lines]))
     branches = " ".join(
         f't. ! flowwindow time=timestamp {kind} expr="{BAR}" ! flowfilesink location={number}.csv'
         for number, kind in enumerate(KINDS)
     )
-    flow.succeed(f'flowfilesrc location=series.csv types="value:f64" batch-rows={batch_rows} ! tee name=t {branches}')
+    flow.succeed(f"{series_source(flow, data, name, batch_rows)} ! tee name=t {branches}")
     for number, query in enumerate(KINDS.values()):
         actual = read_table(flow, f"{number}.csv", "timestamp timestamp i64 f64 f64 f64 f64")
         assert_table(actual, sql(query), rtol=1e-13)
