@@ -24,6 +24,11 @@ class Groups:
             numbers = np.unique(numbers * (rows + 1) + key.ranks(), return_inverse=True)[1]
         return cls(numbers, int(numbers.max(initial=-1)) + 1 if keys else 1)
 
+    def runs(self) -> "Groups":
+        """Each stretch of rows of one group, in the stream's order."""
+        numbers = np.cumsum(np.diff(self.numbers, prepend=-1) != 0) - 1
+        return Groups(numbers, int(numbers.max(initial=-1)) + 1)
+
     def fold(self, operation: np.ufunc, values: Array, where: Array, start: Any = 0) -> Array:
         results = np.full(self.count, start, values.dtype)
         operation.at(results, self.numbers[where], values[where])

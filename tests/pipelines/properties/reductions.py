@@ -13,9 +13,9 @@ from properties.step import Origin, Step, element, fresh_names
 
 _AGGREGATES = {aggregate.name: aggregate for aggregate in AGGREGATES}
 _TYPED_KEYS = {f"key of {type_name}": type_name for type_name in TYPES}
-_KEYS = [*_TYPED_KEYS, "key of many values"]
+KEYS = [*_TYPED_KEYS, "key of many values"]
 ENTRIES = list(_AGGREGATES)
-KEYED_ENTRIES = [*_KEYS, *_AGGREGATES]
+KEYED_ENTRIES = [*KEYS, *_AGGREGATES]
 
 
 def _scattered_key(frame: Frame) -> Expression:
@@ -28,7 +28,7 @@ def _scattered_key(frame: Frame) -> Expression:
     return Expression(f"row() * 7919 % {count}", compute, compute(frame), frozenset(["row()"]))
 
 
-def _key(scope: Scope, entry: str) -> Expression:
+def draw_key(scope: Scope, entry: str) -> Expression:
     if entry not in _TYPED_KEYS:
         return _scattered_key(scope.frame)
     candidates = [scope.draw([_TYPED_KEYS[entry]], [0, 0, 2]) for _ in range(scope.random.choice([1, 3, 3]))]
@@ -36,7 +36,7 @@ def _key(scope: Scope, entry: str) -> Expression:
     return min(candidates, key=lambda each: (each.variety < 2, each.variety))
 
 
-def _aggregate(scope: Scope, groups: Groups, aggregate: Aggregate, insist: bool) -> tuple[Origin, Column]:
+def draw_aggregate(scope: Scope, groups: Groups, aggregate: Aggregate, insist: bool) -> tuple[Origin, Column]:
     arguments = [
         scope.draw(KINDS[kind], [0, 0, 1, 2], aggregate.takes_inexact and index == 0, insist)
         for index, kind in enumerate(aggregate.arguments)
@@ -65,13 +65,16 @@ def _reduce(
     entries: Sequence[str],
     operator: str = "flowreduce",
     leading: Mapping[str, Column] | None = None,
+    runs: bool = False,
 ) -> Step:
     """`leading` has, for each row, the operator's own columns that come before the keys."""
     leading = leading or {}
     scope = Scope(random, frame)
-    keys = [_key(scope, entry) for entry in key_entries]
+    keys = [draw_key(scope, entry) for entry in key_entries]
     key_columns = [key.compute(frame) for key in keys]
     groups = Groups.by([*leading.values(), *key_columns], frame.rows)
+    if runs:
+        groups, operator = groups.runs(), f"{operator} runs=true"
     columns = {name: groups.pick(column, np.arange(frame.rows), column.valid) for name, column in leading.items()}
     origins = {}
     for name, entry, key, column in zip(fresh_names(frame, "k"), key_entries, keys, key_columns, strict=False):
@@ -85,7 +88,7 @@ def _reduce(
     aggregates += random.choices(AGGREGATES, k=random.choice([0 if keys else 1, 3, 6, 9]) - len(aggregates))
     names = fresh_names(frame, "a")
     for aggregate, name in zip(aggregates, names, strict=False):
-        origins[name], columns[name] = _aggregate(scope, groups, aggregate, insist=aggregate.name in entries)
+        origins[name], columns[name] = draw_aggregate(scope, groups, aggregate, insist=aggregate.name in entries)
     if aggregates:
         # To a scope, a call of an aggregate is one more column, named by its text.
         calls = {origins[name].text: column for name, column in columns.items() if name in origins.keys() - by}
@@ -104,21 +107,27 @@ def reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
 
 
 def keyed_reduce_step(random: Random, frame: Frame, entries: Sequence[str]) -> Step:
-    keys = [entry for entry in entries if entry in _KEYS] or random.choices(_KEYS, k=random.choice([1, 1, 2, 3]))
+    keys = [entry for entry in entries if entry in KEYS] or random.choices(KEYS, k=random.choice([1, 1, 2, 3]))
     return _reduce(random, frame, random.sample(keys, len(keys)), entries)
+
+
+def runs_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
+    return _reduce(random, frame, random.choices(KEYS, k=random.choice([1, 1, 2])), (), runs=True)
 
 
 def broadcast_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
     scope = Scope(random, frame)
-    keys = [_key(scope, entry) for entry in random.choices(_KEYS, k=random.randint(0, 2))]
+    keys = [draw_key(scope, entry) for entry in random.choices(KEYS, k=random.randint(0, 2))]
     groups = Groups.by([key.compute(frame) for key in keys], frame.rows)
+    runs = bool(keys) and random.random() < 0.4
+    groups = groups.runs() if runs else groups
     columns, items = dict(frame.columns), {}
     for aggregate, name in zip(random.choices(AGGREGATES, k=4), fresh_names(frame, "b"), strict=False):
-        origin, column = _aggregate(scope, groups, aggregate, insist=False)
+        origin, column = draw_aggregate(scope, groups, aggregate, insist=False)
         items[name], columns[name] = origin.text, column.take(groups.numbers)
     by = {name: key.text for name, key in zip(fresh_names(frame, "k"), keys, strict=False)}
     text = element("flowreduce", by=by, expr=items, params=scope.parameters_in(*by.values(), *items.values()))
-    return Step(f"{text} broadcast=true", replace(frame, columns=columns))
+    return Step(f"{text} broadcast=true runs={runs}", replace(frame, columns=columns))
 
 
 def window_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
@@ -132,4 +141,4 @@ def window_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
     starts, valid = starts[rows, copies], np.ones(len(rows), bool)
     bounds = {"window_start": Column("i64", starts, valid), "window_end": Column("i64", starts + size, valid)}
     operator = f"flowwindow size={size} slide={slide}" + (' time="row() - 40"' if has_time else "")
-    return _reduce(random, frame.take(rows), random.choices(_KEYS, k=random.randint(0, 2)), (), operator, bounds)
+    return _reduce(random, frame.take(rows), random.choices(KEYS, k=random.randint(0, 2)), (), operator, bounds)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from properties import branches, reductions, row_steps
+from properties import branches, order, reductions, row_steps
 from properties.columns import Frame
 from properties.step import Step
 
@@ -30,6 +30,10 @@ STEPS = {
     "reduce": StepKind("flowreduce", reductions.reduce_step, weight=0.4, entries=reductions.ENTRIES),
     "keyed reduce": StepKind("flowreduce", reductions.keyed_reduce_step, seeds=4, entries=reductions.KEYED_ENTRIES),
     "broadcast": StepKind("flowreduce", reductions.broadcast_step, weight=0.4),
+    "runs": StepKind("flowreduce", reductions.runs_step, weight=0.4),
+    "scan": StepKind("flowscan", order.scan_step, weight=0.4),
+    "rolling": StepKind("flowrolling", order.rolling_step, weight=0.4),
+    "recur": StepKind("flowrecur", order.recur_step, weight=0.4),
     "window": StepKind("flowwindow", reductions.window_step, weight=0.4),
     "zip": StepKind("flowzip", branches.zip_step, weight=0.4),
     "join": StepKind("flowjoin", branches.join_step, weight=0.4),
