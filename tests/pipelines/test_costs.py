@@ -35,6 +35,11 @@ LOOKUP = 'j.sink  flowsweepsrc axes="k = range(89), copy = [1]" ! j.table  flowj
 REPEATS = LOOKUP.replace("[1]", "[1, 2]")
 OPEN_WINDOW = 'flowwindow size=1e9 by="y % 7" expr="w = sum(w)"'
 BROADCAST = 'flowreduce broadcast=true expr="w = w - avg(w)"'
+SCAN = 'flowscan expr="w = sum(w) + ema(w, 0.1) + lag(w)"'
+AFFINE = 'flowrecur init="s = 0" expr="s = 0.5 * s + w, w = s"'
+IN_ORDER = 'flowrecur init="s = 0" expr="s = tanh(s + w), w = s"'
+ROLLING = 'flowrolling size=10 expr="w = avg(w)"'
+RUNS = 'flowreduce by="y // 10" runs=true expr="w = sum(w)"'
 
 # The elements, the cost of a buffer, and the launches and waits at the end.
 PIPELINES = {
@@ -48,6 +53,10 @@ PIPELINES = {
     "branches": ([FILE, MAPS, "tee name=t", "queue", f"{TOTAL} t.", "queue", GROUPS], Cost(2, uploads=2), (3, 4)),
     "diamond": ([FILE, MAPS, FILTER, DIAMOND, TOTAL], Cost(1, uploads=2), (2, 1)),
     "rows that nothing reads": ([FILE, MAPS, FILTER, "fakesink"], Cost(0, uploads=2), (0, 0)),
+    "scan": ([FILE, MAPS, FILTER, SCAN, TOTAL], Cost(2, uploads=2), (2, 1)),
+    "scan of runs": ([FILE, MAPS, FILTER, f"{SCAN} by=y//10 runs=true", TOTAL], Cost(2, uploads=2), (2, 1)),
+    "affine recurrence": ([FILE, MAPS, FILTER, AFFINE, TOTAL], Cost(2, uploads=2), (2, 1)),
+    "recurrence in order": ([FILE, MAPS, FILTER, IN_ORDER, TOTAL], Cost(2, uploads=2), (2, 1)),
     # These also work on a table, or on every buffer again at the end, so only the cost of one more buffer is fixed.
     "lookup": ([FILE, MAPS, FILTER, LOOKUP, TOTAL], Cost(1, uploads=2), None),
     "repeated keys": ([FILE, MAPS, FILTER, REPEATS, TOTAL], Cost(5, 2, (16,), waits=1), None),
@@ -55,6 +64,11 @@ PIPELINES = {
     # What closing a window costs is the same for any number of buffers. test_window_scale.py has long ones.
     "window of rows": ([FILE, MAPS, OPEN_WINDOW, TOTAL], Cost(1, uploads=2), None),
     "window of time": ([FILE, MAPS, FILTER, f"{OPEN_WINDOW} time=y", TOTAL], Cost(4, 2, (8,), waits=2), None),
+    # The first buffer has no rows before it, or brings the keys; or the last run ends with the stream.
+    "rolling": ([FILE, MAPS, ROLLING, TOTAL], Cost(2, uploads=2), None),
+    "rolling over time": ([FILE, MAPS, f"{ROLLING} time=row()", TOTAL], Cost(2, uploads=2), None),
+    "scan by key": ([FILE, MAPS, FILTER, f"{SCAN} by=y%7", TOTAL], Cost(2, uploads=2), None),
+    "runs": ([FILE, MAPS, FILTER, RUNS, TOTAL], Cost(2, uploads=2), None),
 }
 
 CALLS = {

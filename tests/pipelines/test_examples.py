@@ -1,6 +1,7 @@
 """The examples in pipelines/, run as a user runs them."""
 
 import functools
+import itertools
 import re
 import socket
 import time
@@ -8,9 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from devices import ROOT
+from properties.columns import Column
+from properties.scalars import uniform
 from tables import assert_printed
 from tracer import read_trace, with_flowstats
 
@@ -71,6 +75,48 @@ def test_diamond_is_one_kernel(flow):
     expected = {"prices": [5000], "least": [value.min()], "mean": [value.mean()], "most": [value.max()]}
     assert_printed(result.stdout, expected, rtol=1e-12)
     assert read_trace(result).launches() == {"a ! b ! meet ! c ! summary": 1}
+
+
+def test_anomaly(flow):
+    """It finds the spikes, and nothing else."""
+    seconds = 14_000 if flow.is_emulated else 86_400
+    printed = example(flow, "anomaly", f"seconds={seconds}").stdout
+    row = np.arange(3 * seconds)
+    noise = uniform(Column.of("i64", [1]), Column.of("i64", row.tolist())).values
+    is_spike = row % 20011 == 20010
+    value = 60 + 5 * np.sin(2 * np.pi * (row // 3) / 86400) + noise + 4 * is_spike
+    time = np.datetime64("2025-03-03", "s") + row // 3
+    sensor = np.array(["boiler", "intake", "pump"])[row % 3]
+    expected = {name: values[is_spike] for name, values in {"time": time, "sensor": sensor, "value": value}.items()}
+    windows = np.array([value[spike - 3 * 599 : spike + 1 : 3] for spike in row[is_spike]])
+    expected["usual"] = windows.mean(1)
+    expected["z"] = (value[is_spike] - windows.mean(1)) / windows.std(1, ddof=1)
+    assert_printed(printed, expected, rtol=1e-12)
+
+
+def ten_stages(flow, rows, batch):
+    return example(flow, "ten-stages", f"rows={rows}", f"batch={batch}", GST_TRACERS=with_flowstats(flow))
+
+
+def test_ten_stages(flow):
+    result = ten_stages(flow, 50_000, 10_000)
+    i = np.arange(50_000)
+    raw = 512 + 300 * np.sin(i / 500) + i * 7919 % 201 - 100
+    power = (raw[raw > 150] * 5 / 1024) ** 2 / 8
+    smooth = lfilter([0.05], [1, -0.95], power, zi=[0.95 * power[0]])[0]
+    costs = np.minimum(np.floor(100 * np.maximum(power - smooth, 0)), 40) + 1
+    backlog = list(itertools.accumulate(costs, lambda backlog, cost: max(backlog + cost - 10, 0), initial=0))[1:]
+    expected = {"rows": [len(power)], "level": [smooth.mean()], "mean": [np.mean(backlog)], "most": [max(backlog)]}
+    assert_printed(result.stdout, expected, rtol=1e-12)
+    kernels = {line["elements"].split()[-1]: line["name"] for line in read_trace(result).lines["kernel"]}
+    assert (kernels["s5"], kernels["s9"]) == ("scan", "recur")
+
+
+def test_ten_stages_copies_nothing_between_stages(cuda):
+    seen = read_trace(ten_stages(cuda, 50_000, 10_000))
+    assert list(seen.launches().values()) == [5, 5, 5]
+    assert [seen.total("element", field) for field in ("uploaded-bytes", "downloaded-bytes", "waits")] == [0, 0, 0]
+    assert 0 < seen.total("element", "downloaded-bytes-at-eos") < 1000
 
 
 def window_sql(time, seconds):

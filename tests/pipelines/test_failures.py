@@ -26,6 +26,22 @@ PIPELINES = {
         f'{SOURCE} ! flowwindow size=3 by=city expr="total = sum(fare)" ! {SINK}',
         "window_start,window_end,city,total\n0,3,Bergen,\n0,3,Oslo,12.5\n3,6,Bodø,7.0\n",
     ),
+    "scan": (
+        f'{SOURCE} ! flowscan by=city expr="total = sum(fare), before = lag(fare, 2)" ! {SINK}',
+        "city,fare,total,before\nOslo,10.0,10.0,\nBergen,,,\nOslo,2.5,12.5,\nBodø,7.0,7.0,\n",
+    ),
+    "recurrence": (
+        f'{SOURCE} ! flowrecur by=city runs=true init="n = 2" expr="n = n * n" ! {SINK}',
+        "city,fare,n\nOslo,10.0,4\nBergen,,4\nOslo,2.5,4\nBodø,7.0,4\n",
+    ),
+    "rolling": (
+        f'{SOURCE} ! flowrolling size=2 time=row() expr="city = max(city)" ! {SINK}',
+        "city,fare\nOslo,10.0\nOslo,\nOslo,2.5\nOslo,7.0\n",
+    ),
+    "runs": (
+        f'{SOURCE} ! flowreduce by="row() // 3" runs=true broadcast=true expr="fare = sum(fare)" ! {SINK}',
+        "city,fare\nOslo,12.5\nBergen,12.5\nOslo,12.5\nBodø,7.0\n",
+    ),
     "threads": (
         f"""{SOURCE} ! queue ! flowmap expr="fare = -fare" fuse=false ! tee name=t
             t. ! queue ! flowreduce expr="count()" ! fakesink
