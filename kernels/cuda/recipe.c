@@ -13,7 +13,7 @@ const char *flow_recipe_name(const FlowRecipe *recipe) {
 
 const char *flow_skeleton_name(FlowSkeleton skeleton) {
   static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "empty-dense", "rehash",
-                                      "renumber", "number",  "scan",   "slide",        "recur"};
+                                      "renumber", "number",  "scan",   "runs",         "slide",       "recur"};
   return names[skeleton];
 }
 
@@ -27,9 +27,11 @@ guint flow_recipe_slots(const FlowRecipe *recipe) {
   return recipe->view ? MAX(recipe->view->graph->n_slots + flow_recipe_outputs(recipe), 1) : 1;
 }
 
-gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *column) {
-  const FlowBinding *binding = &recipe->view->bindings[column->slot];
-  gint64 size = (gint64)flow_type_size(column->type);
+gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *node) {
+  const FlowBinding *binding = &recipe->view->bindings[node->slot];
+  gint64 size = (gint64)flow_type_size(node->type);
+  if (node->op == FLOW_OP_GATHER)
+    return binding->stride == size || binding->length <= 1;
   guint64 first = (guintptr)binding->storage->data + binding->offset + recipe->view->start * size;
   gboolean loads_vectors = recipe->reduction && !recipe->is_brief;
   return binding->stride == size && (!loads_vectors || first % MIN(4 * size, 16) == 0);
@@ -132,7 +134,7 @@ void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
     return;
   const FlowGraph *graph = recipe->view->graph;
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (graph->nodes[i].op == FLOW_OP_COLUMN)
+    if (graph->nodes[i].op == FLOW_OP_COLUMN || graph->nodes[i].op == FLOW_OP_GATHER)
       append_number(identity, flow_recipe_is_packed(recipe, &graph->nodes[i]));
   for (guint i = 0; i < flow_recipe_outputs(recipe); i++)
     append_number(identity, recipe->outputs[i].as_bitmap);

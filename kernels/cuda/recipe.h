@@ -17,6 +17,7 @@ typedef enum {
   FLOW_SKELETON_RENUMBER,
   FLOW_SKELETON_NUMBER,
   FLOW_SKELETON_SCAN,
+  FLOW_SKELETON_RUNS,
   FLOW_SKELETON_SLIDE,
   FLOW_SKELETON_RECUR,
 } FlowSkeleton;
@@ -52,6 +53,7 @@ typedef struct {
   /* Scans: see stage.cuh. The registers are limited so that a multiprocessor holds `least_blocks`. */
   guint rounds, stage_vectors, least_blocks;
   gboolean unrolls_rounds;
+  guint kept_runs; /* see runs.cuh */
 } FlowShape;
 
 const char *flow_skeleton_name(FlowSkeleton skeleton);
@@ -65,8 +67,9 @@ guint flow_recipe_slots(const FlowRecipe *recipe);
 void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity);
 FlowShape flow_recipe_shape(const FlowRecipe *recipe);
 
-/* Whether a FLOW_OP_COLUMN node is dense and aligned enough for the skeleton's widest load. */
-gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *column);
+/* Whether what a FLOW_OP_GATHER or FLOW_OP_COLUMN node reads is dense and, for a column, aligned for the skeleton's
+ * widest load. */
+gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *node);
 /* A keyed reduce leaves out the folds that no row can enter. */
 gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold);
 /* A new array that says which nodes differ between the rows of one thread: on a walk along `axis`, or, if that is NULL,

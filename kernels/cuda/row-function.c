@@ -1,7 +1,6 @@
 #include "kernels/cuda/row-function.h"
 
 #include "common/expr/range.h"
-#include "kernels/cuda/recipe.h"
 
 /* A 64-bit integer whose range allows it is declared with 32 bits, from which the compiler narrows the arithmetic. */
 static const char *declared_type(const FlowNode *node) {
@@ -44,7 +43,8 @@ static void write_call(GString *source, const FlowGraph *graph, const FlowNode *
   g_string_append_c(source, ')');
 }
 
-static void write_value(GString *source, const FlowGraph *graph, guint ref) {
+static void write_value(GString *source, const FlowRecipe *recipe, guint ref) {
+  const FlowGraph *graph = recipe->view->graph;
   const FlowNode *node = &graph->nodes[ref];
   const char *type = flow_type_name(node->type);
   const FlowRef *of = node->operands;
@@ -57,7 +57,8 @@ static void write_value(GString *source, const FlowGraph *graph, guint ref) {
   case FLOW_OP_COLUMN:
   case FLOW_OP_COLUMN_BIT: g_string_append_printf(source, "inputs.n%u", ref); break;
   case FLOW_OP_GATHER:
-    g_string_append_printf(source, "flow_gather<flow_%s>(slots.at[%u], n%u)", type, node->slot, of[0]);
+    g_string_append_printf(source, "flow_gather<flow_%s, %d>(slots.at[%u], n%u)", type,
+                           flow_recipe_is_packed(recipe, node), node->slot, of[0]);
     break;
   case FLOW_OP_GATHER_BIT:
     g_string_append_printf(source, "flow_gather_bit(slots.at[%u], n%u)", node->slot, of[0]);
@@ -98,13 +99,14 @@ static void write_structs(GString *source, const FlowGraph *graph, const gboolea
   g_string_append(source, "};\n");
 }
 
-static void write_hoist(GString *source, const FlowGraph *graph, const gboolean *varies, const gboolean *is_hoisted) {
+static void write_hoist(GString *source, const FlowRecipe *recipe, const gboolean *varies, const gboolean *is_hoisted) {
+  const FlowGraph *graph = recipe->view->graph;
   g_string_append(source, "FLOW_INLINE Hoisted hoist(const Slots &slots, flow_i64 index) {\n  Hoisted hoisted;\n");
   for (guint i = 0; i < graph->n_nodes; i++) {
     if (varies[i] && graph->nodes[i].op != FLOW_OP_INDEX)
       continue;
     write_declaration(source, graph, i);
-    write_value(source, graph, i);
+    write_value(source, recipe, i);
     g_string_append(source, ";\n");
     if (is_hoisted[i])
       g_string_append_printf(source, "  hoisted.n%u = n%u;\n", i, i);
@@ -112,7 +114,8 @@ static void write_hoist(GString *source, const FlowGraph *graph, const gboolean 
   g_string_append(source, "  return hoisted;\n}\n");
 }
 
-static void write_compute(GString *source, const FlowGraph *graph, const FlowNode *axis, const gboolean *is_hoisted) {
+static void write_compute(GString *source, const FlowRecipe *recipe, const FlowNode *axis, const gboolean *is_hoisted) {
+  const FlowGraph *graph = recipe->view->graph;
   g_string_append(source, "FLOW_INLINE Row compute(const Slots &slots, const Hoisted &hoisted, const Inputs &inputs,\n"
                           "                        flow_i64 index, flow_i64 step) {\n  Row row;\n");
   for (guint i = 0; i < graph->n_nodes; i++) {
@@ -122,7 +125,7 @@ static void write_compute(GString *source, const FlowGraph *graph, const FlowNod
     else if (&graph->nodes[i] == axis)
       g_string_append(source, "step");
     else
-      write_value(source, graph, i);
+      write_value(source, recipe, i);
     g_string_append(source, ";\n");
   }
   for (guint root = 0; root < graph->n_roots; root++)
@@ -130,12 +133,13 @@ static void write_compute(GString *source, const FlowGraph *graph, const FlowNod
   g_string_append(source, "  return row;\n}\n");
 }
 
-void flow_write_row_function(GString *source, const FlowGraph *graph, const FlowNode *axis) {
+void flow_write_row_function(GString *source, const FlowRecipe *recipe, const FlowNode *axis) {
+  const FlowGraph *graph = recipe->view->graph;
   g_autofree gboolean *varies = flow_graph_find_varying(graph, axis);
   g_autofree gboolean *is_hoisted = g_new0(gboolean, graph->n_nodes);
   for (guint i = 0; i < graph->n_nodes; i++)
     is_hoisted[i] = !varies[i] && flow_op_arity(graph->nodes[i].op) > 0;
   write_structs(source, graph, is_hoisted);
-  write_hoist(source, graph, varies, is_hoisted);
-  write_compute(source, graph, axis, is_hoisted);
+  write_hoist(source, recipe, varies, is_hoisted);
+  write_compute(source, recipe, axis, is_hoisted);
 }

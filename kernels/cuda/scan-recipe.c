@@ -5,9 +5,11 @@
 enum { WARP = 32, LEAST_THREADS = 4 * WARP };
 
 FlowSkeleton flow_scan_skeleton(FlowScanKind kind) {
-  if (kind == FLOW_SCAN_IN_ORDER)
-    return FLOW_SKELETON_RECUR;
-  return kind == FLOW_SCAN_SLIDING ? FLOW_SKELETON_SLIDE : FLOW_SKELETON_SCAN;
+  static const FlowSkeleton skeletons[] = {[FLOW_SCAN_ROWS] = FLOW_SKELETON_SCAN,
+                                           [FLOW_SCAN_RUNS] = FLOW_SKELETON_RUNS,
+                                           [FLOW_SCAN_SLIDING] = FLOW_SKELETON_SLIDE,
+                                           [FLOW_SCAN_IN_ORDER] = FLOW_SKELETON_RECUR};
+  return skeletons[kind];
 }
 
 guint flow_scan_span_words(const FlowScan *scan) {
@@ -78,7 +80,7 @@ static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row
   gsize output_bytes = 0;
   for (const FlowNode *node = graph->nodes; node < graph->nodes + graph->n_nodes; node++)
     column_bytes += flow_node_is_column(node) ? flow_type_size(node->type) : 0;
-  for (guint i = 0; scan->kind == FLOW_SCAN_ROWS && i < scan->n_outputs; i++)
+  for (guint i = 0; i < scan->n_outputs; i++)
     output_bytes += flow_type_size(flow_graph_root(graph, graph->n_roots - 1 - i)->type);
   guint vectors = (guint)MAX((ITEMS * MAX(column_bytes, output_bytes) + 15) / 16, 1);
   guint rounds = VECTORS_FOR_A_THREAD;
@@ -92,6 +94,17 @@ static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row
   shape->stage_vectors = vectors;
   shape->unrolls_rounds = row_cost * ITEMS * rounds <= 1600;
   shape->least_blocks = shape->unrolls_rounds ? 4 : 1;
+}
+
+static void shape_runs(const FlowRecipe *recipe, gsize row_cost, FlowShape *shape) {
+  enum { ROWS_FOR_A_THREAD = 64, KEPT_BYTES = 16 * 1024 };
+  shape->items = MIN(shape->items, 8);
+  shape->rounds = recipe->is_brief ? 1 : ROWS_FOR_A_THREAD / shape->items;
+  shape->least_blocks = row_cost <= 64 ? 4 : 1;
+  if (g_getenv("TUNE_ROUNDS") && !recipe->is_brief)
+    shape->rounds = (guint)atoi(g_getenv("TUNE_ROUNDS"));
+  guint room = KEPT_BYTES / (shape->threads / WARP * 8 * flow_scan_words(recipe->scan));
+  shape->kept_runs = CLAMP(room, 1, WARP * shape->items * shape->rounds);
 }
 
 FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize row_bytes) {
@@ -121,8 +134,10 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize r
     shape_sliding(scan->window - 1, 8 * flow_scan_span_words(scan), &shape);
   else if (recipe->is_brief)
     shape.threads = LEAST_THREADS;
-  else
+  else if (scan->kind == FLOW_SCAN_ROWS)
     shape_stage(recipe, function_cost, row_cost, &shape);
+  if (scan->kind == FLOW_SCAN_RUNS)
+    shape_runs(recipe, row_cost, &shape);
   if (g_getenv("TUNE_BLOCKS") && !recipe->is_brief)
     shape.least_blocks = (guint)atoi(g_getenv("TUNE_BLOCKS"));
   return shape;
@@ -135,8 +150,9 @@ void flow_scan_write_macros(GString *source, const FlowRecipe *recipe, const Flo
   guint n_words = flow_scan_words(scan);
   g_string_append_printf(source,
                          "#define FLOW_ROUNDS %u\n#define FLOW_STAGE_VECTORS %u\n#define FLOW_UNROLLS_ROUNDS %d\n"
-                         "#define FLOW_LEAST_BLOCKS %u\n",
-                         shape->rounds, shape->stage_vectors, shape->unrolls_rounds, shape->least_blocks);
+                         "#define FLOW_LEAST_BLOCKS %u\n#define FLOW_KEPT_RUNS %u\n",
+                         shape->rounds, shape->stage_vectors, shape->unrolls_rounds, shape->least_blocks,
+                         shape->kept_runs);
   g_string_append_printf(source,
                          "#define FLOW_KEY_WORDS %u\n#define FLOW_SCAN_WORDS %u\n#define FLOW_HAS_LANES %d\n"
                          "#define FLOW_FOLDS_RUNS %d\n#define FLOW_SCATTERS %d\n#define FLOW_PLACE root%u\n"

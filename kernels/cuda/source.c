@@ -80,6 +80,8 @@ static void write_outputs(GString *source, const FlowRecipe *recipe, gboolean bi
 
 char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   GString *source = g_string_new(NULL);
+  if (g_getenv("TUNE_DEFINE"))
+    g_string_append_printf(source, "#define %s\n", g_getenv("TUNE_DEFINE"));
   write_shape(source, recipe, shape);
   if (recipe->scan)
     flow_scan_write_macros(source, recipe, shape);
@@ -88,7 +90,7 @@ char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   g_string_append(source, "#include \"kernels/cuda/device/prelude.cuh\"\n");
   if (recipe->view) {
     write_columns(source, recipe);
-    flow_write_row_function(source, recipe->view->graph, shape->axis);
+    flow_write_row_function(source, recipe, shape->axis);
   }
   if (recipe->view && recipe->outputs) {
     write_outputs(source, recipe, FALSE);

@@ -5,6 +5,9 @@
 #include "kernels/cuda/device/key.cuh"
 #include "kernels/cuda/device/merge.cuh"
 
+/* A place in the index holds this while a thread makes its record. */
+constexpr flow_u32 BEING_MADE = 0xffffffffU;
+
 /* Atomics on one address queue, so `lanes`, which must all call this, share one. */
 FLOW_INLINE flow_u32 take_record_number(const FlowTable &table, flow_u32 lanes) {
   const flow_u32 rank = __popc(lanes & ((1U << threadIdx.x % WARP) - 1));

@@ -5,9 +5,6 @@ struct Key {
   flow_u64 words[FLOW_KEY_WORDS];
 };
 
-/* A place in an index holds this while a thread makes its record. */
-constexpr flow_u32 BEING_MADE = 0xffffffffU;
-
 FLOW_INLINE flow_u32 hash_key(const Key &key) {
   flow_u64 hash = 0;
 #pragma unroll

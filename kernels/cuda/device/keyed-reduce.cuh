@@ -37,17 +37,28 @@ FLOW_INLINE flow_u32 merge_onward(const FlowKeyedLaunch &launch, const Key &key,
   return merge_into_table(launch.table, key, states);
 }
 
-FLOW_INLINE flow_u32 merge_run(const FlowKeyedLaunch &launch, const Key &key, const States &states) {
+/* `entry` is the key's in the block's table, or 0 if that is not known. */
+FLOW_INLINE flow_u32 merge_run(const FlowKeyedLaunch &launch, const Key &key, flow_u32 entry, const States &states) {
 #if FLOW_SHARED_KEYS > 0
-  if (const int number = shared_table.find(key); number >= 0) {
-    shared_table.merge(number, states);
+  if (entry || (entry = shared_table.find(key))) {
+    shared_table.merge(entry, states);
     return 0;
   }
 #endif
   return merge_onward(launch, key, states);
 }
 
-extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
+struct Item {
+  Row row;
+  flow_i64 position;
+  bool is_kept;
+  flow_u32 entry;
+};
+
+#ifndef TUNE_LEAST
+#define TUNE_LEAST 0
+#endif
+extern "C" __global__ void __launch_bounds__(FLOW_THREADS, TUNE_LEAST)
     flow_keyed_reduce(const Slots slots, const FlowRows rows, const FlowKeyedLaunch launch) {
 #if FLOW_SHARED_KEYS > 0
   shared_table.clear();
@@ -61,7 +72,9 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
   flow_u32 records = launch.progress ? *static_cast<volatile flow_u32 *>(launch.table.count) : 0;
   Key key = {};
   States states = {};
+  flow_u32 entry = 0;
   bool in_run = false;
+  [[maybe_unused]] bool has_merged = false; /* in the last tile */
   int debt = 0;
 
   /* A block's tiles follow each other, so it meets few keys if they come in some order. */
@@ -72,21 +85,41 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     if (__any_sync(ALL_LANES, records > launch.limit || (FLOW_DENSE_IN_BLOCK && debt > MOST_DEBT)))
       break;
     debt = max(debt - FLOW_ITEMS, 0);
-    visit_tile<true>(slots, rows, hoisted, tile, [&](const Row &row, flow_i64 position) {
-      const Key next = key_of(row);
-      if (in_run && !key_equals(next, key.words)) {
-        const flow_u32 known = merge_run(launch, key, states);
-        records = max(records, known);
-        debt += FLOW_DENSE_IN_BLOCK && known ? STRAY_COST : 0;
-        states = {};
-      }
-      key = next;
-      in_run = true;
-      fold_row(states, row, launch.first_ordinal + position);
+#ifndef TUNE_NO_PREFETCH
+    prefetch_tile(slots, rows, tile + 1);
+#endif
+    Item items[FLOW_ITEMS];
+    visit_items(slots, rows, hoisted, tile, [&](int item, const Row &row, flow_i64 position, bool is_kept) {
+      items[item] = {row, position, is_kept};
     });
+#if FLOW_SHARED_KEYS > 0
+    if (__any_sync(ALL_LANES, has_merged))
+#pragma unroll
+      for (Item &item : items)
+        item.entry = shared_table.glance(key_of(item.row));
+#endif
+    has_merged = false;
+#pragma unroll
+    for (const Item &item : items) {
+      if (item.is_kept) {
+        const Key next = key_of(item.row);
+        if (in_run && !key_equals(next, key.words)) {
+          const flow_u32 known = merge_run(launch, key, entry, states);
+          records = max(records, known);
+          debt += FLOW_DENSE_IN_BLOCK && known ? STRAY_COST : 0;
+          has_merged = true;
+          states = {};
+        }
+        key = next;
+        entry = item.entry;
+        in_run = true;
+        fold_row(states, item.row, launch.first_ordinal + item.position);
+      }
+      __syncwarp(); /* a merge may spin, and the lanes would then stay apart */
+    }
   }
   if (in_run)
-    merge_run(launch, key, states);
+    merge_run(launch, key, entry, states);
   if (launch.progress && threadIdx.x % WARP == 0) {
     launch.progress[warp] = tile;
     if (tile < end)

@@ -17,8 +17,9 @@ template <typename T> FLOW_INLINE T flow_scalar(const FlowSlot &slot) {
   return value;
 }
 
-template <typename T> FLOW_INLINE T flow_element(const FlowSlot &slot, flow_i64 index) {
-  return __ldg(reinterpret_cast<const T *>(slot.address + slot.offset + index * slot.stride));
+template <typename T, bool is_dense = false> FLOW_INLINE T flow_element(const FlowSlot &slot, flow_i64 index) {
+  const flow_i64 stride = is_dense ? (flow_i64)sizeof(T) : slot.stride;
+  return __ldg(reinterpret_cast<const T *>(slot.address + slot.offset + index * stride));
 }
 
 FLOW_INLINE flow_bool flow_bit(const FlowSlot &slot, flow_i64 index) {
@@ -26,8 +27,8 @@ FLOW_INLINE flow_bool flow_bit(const FlowSlot &slot, flow_i64 index) {
   return __ldg(reinterpret_cast<const flow_u8 *>(slot.address) + bit / 8) >> bit % 8 & 1;
 }
 
-template <typename T> FLOW_INLINE T flow_gather(const FlowSlot &slot, flow_i64 index) {
-  return (flow_u64)index < (flow_u64)slot.length ? flow_element<T>(slot, index) : T(0);
+template <typename T, bool is_dense> FLOW_INLINE T flow_gather(const FlowSlot &slot, flow_i64 index) {
+  return (flow_u64)index < (flow_u64)slot.length ? flow_element<T, is_dense>(slot, index) : T(0);
 }
 
 FLOW_INLINE flow_bool flow_gather_bit(const FlowSlot &slot, flow_i64 index) {

@@ -10,10 +10,8 @@ enum Layout { STRIDED, PACKED, BITS }; /* PACKED is dense, and aligned for a loa
 template <typename T, Layout layout> FLOW_INLINE T load_value(const FlowSlot &slot, flow_i64 index) {
   if constexpr (layout == BITS)
     return flow_bit(slot, index);
-  else if constexpr (layout == PACKED)
-    return __ldg(reinterpret_cast<const T *>(slot.address + slot.offset) + index);
   else
-    return flow_element<T>(slot, index);
+    return flow_element<T, layout == PACKED>(slot, index);
 }
 
 FLOW_INLINE Inputs load_row(const Slots &slots, flow_i64 index) {
@@ -53,11 +51,10 @@ FLOW_INLINE flow_i64 count_tiles(FlowRows rows) {
   return (rows.count + TILE - 1) / TILE;
 }
 
-/* Calls visit(row, position) for this thread's rows of a tile that pass the predicate. All its loads are issued before
- * anything is computed. A warp whose visits may spin `rejoins` after each, since its lanes would otherwise stay apart.
- */
-template <bool rejoins = false, typename Visit>
-FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &hoisted, flow_i64 tile, Visit visit) {
+/* Calls visit(item, row, position, whether it exists and passes the predicate) for each of this thread's rows of a
+ * tile. All its loads are issued before anything is computed. */
+template <typename Visit>
+FLOW_INLINE void visit_items(const Slots &slots, FlowRows rows, const Hoisted &hoisted, flow_i64 tile, Visit visit) {
   const auto offset = [](int item) { return item / FLOW_VECTOR * (FLOW_THREADS * FLOW_VECTOR) + item % FLOW_VECTOR; };
   const flow_i64 first = tile * TILE + threadIdx.x * FLOW_VECTOR;
   Inputs inputs[FLOW_ITEMS];
@@ -79,23 +76,51 @@ FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &ho
 #pragma unroll
   for (int item = 0; item < FLOW_ITEMS; item++) {
     const Row row = compute(slots, hoisted, inputs[item], rows.start + first + offset(item), 0);
-    if (row.root0 && offset(item) < available)
-      visit(row, first + offset(item));
-    if constexpr (rejoins)
-      __syncwarp();
+    visit(item, row, first + offset(item), row.root0 && offset(item) < available);
   }
 }
 
-/* Memory would stand idle while blocks wait for each other, so each asks for a later tile to be brought into cache. */
+/* Calls visit(row, position) for those that pass. A warp whose visits may spin `rejoins` after each, since its lanes
+ * would otherwise stay apart. */
+template <bool rejoins = false, typename Visit>
+FLOW_INLINE void visit_tile(const Slots &slots, FlowRows rows, const Hoisted &hoisted, flow_i64 tile, Visit visit) {
+  visit_items(slots, rows, hoisted, tile, [&](int, const Row &row, flow_i64 position, bool is_kept) {
+    if (is_kept)
+      visit(row, position);
+    if constexpr (rejoins)
+      __syncwarp();
+  });
+}
+
+FLOW_INLINE void prefetch(const char *address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/* Asks for a row of the view to be brought into cache, with those around it. */
+FLOW_INLINE void prefetch_row(const Slots &slots, FlowRows rows, flow_i64 position) {
+#define PREFETCH(name, T, slot, layout)                                                                                \
+  if (layout == PACKED)                                                                                                \
+    prefetch(slots.at[slot].address + slots.at[slot].offset + (rows.start + position) * sizeof(T));
+  FLOW_COLUMNS(PREFETCH)
+#undef PREFETCH
+}
+
+template <int bytes> FLOW_INLINE void prefetch_bytes(const char *address) {
+  constexpr int FETCHED = 64;
+#pragma unroll
+  for (int byte = 0; byte < bytes; byte += FLOW_THREADS * FETCHED)
+    if (byte + FLOW_THREADS * FETCHED <= bytes || threadIdx.x * FETCHED < bytes - byte)
+      prefetch(address + byte + threadIdx.x * FETCHED);
+}
+
+/* Memory would stand idle while a block waits for others or works on its table, so it asks for a later tile. */
 template <int tile_rows = TILE> FLOW_INLINE void prefetch_tile(const Slots &slots, FlowRows rows, flow_i64 tile) {
-  constexpr int FETCHED = 64; /* bytes */
   if ((tile + 1) * tile_rows > rows.count)
     return;
 #define PREFETCH(name, T, slot, layout)                                                                                \
   if (layout == PACKED)                                                                                                \
-    for (int byte = threadIdx.x * FETCHED; byte < tile_rows * sizeof(T); byte += FLOW_THREADS * FETCHED)               \
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(slots.at[slot].address + slots.at[slot].offset +                   \
-                                                    (rows.start + tile * tile_rows) * sizeof(T) + byte));
+    prefetch_bytes<tile_rows * sizeof(T)>(slots.at[slot].address + slots.at[slot].offset +                             \
+                                          (rows.start + tile * tile_rows) * sizeof(T));
   FLOW_COLUMNS(PREFETCH)
 #undef PREFETCH
 }

@@ -20,6 +20,14 @@ struct SharedTable {
   flow_u32 locks[FLOW_HAS_LOCK ? CELLS : 1];
   flow_u32 count;
 
+  /* The index holds an *entry* for each key: its number, the mask that takes a lane to its copy, IS_MADE, and its first
+   * cell. A place is 0 while it is free. */
+  static constexpr int MASK_SHIFT = 10;
+  static constexpr int CELL_SHIFT = 16;
+  static constexpr flow_u32 IS_MADE = 1 << 15;
+  static constexpr flow_u32 TAKEN = 1;
+  static_assert(KEYS <= 1 << MASK_SHIFT);
+
   FLOW_INLINE int copies(int number) { return number < WIDEST ? WARP : number < WIDE ? 8 : 1; }
   FLOW_INLINE int first_cell(int number) { return number + min(number, WIDE) * 7 + min(number, WIDEST) * (WARP - 8); }
 
@@ -38,46 +46,55 @@ struct SharedTable {
     return hash / (0x100000000ULL / FLOW_SHARED_PLACES);
   }
 
-  __device__ __forceinline__ bool holds(flow_u32 found, const Key &key) {
-    return key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][found - 1]), KEYS);
+  __device__ __forceinline__ flow_u32 read_place(flow_u32 place) {
+    return *static_cast<volatile flow_u32 *>(index + place);
   }
 
-  /* The key's number, or -1 if it is not here and there is no room. */
-  __device__ __forceinline__ int find(const Key &key) {
-    flow_u32 place = first_place(key);
-    const flow_u32 first = *static_cast<volatile flow_u32 *>(index + place);
-    if (first - 1 < KEYS && holds(first, key))
-      return first - 1;
-    for (flow_u32 next = hash_key(key);;) {
-      flow_u32 *entry = index + place % FLOW_SHARED_PLACES;
-      flow_u32 found = *static_cast<volatile flow_u32 *>(entry);
-      if (found == 0) {
+  __device__ __forceinline__ bool holds(flow_u32 entry, const Key &key) {
+    const bool is_equal = key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][entry % (1 << MASK_SHIFT)]), KEYS);
+    return is_equal && entry & IS_MADE;
+  }
+
+  /* The key's entry if it is in its first place, else 0. It has no branch, so a thread can look for several at once. */
+  __device__ __forceinline__ flow_u32 glance(const Key &key) {
+    const flow_u32 entry = read_place(first_place(key));
+    return holds(entry, key) ? entry : 0;
+  }
+
+  /* The key's entry, or 0 if it is not here and there is no room. */
+  __device__ __forceinline__ flow_u32 find(const Key &key) {
+    for (flow_u32 place = first_place(key), next = hash_key(key);;) {
+      flow_u32 entry = read_place(place);
+      if (entry == 0) {
         if (*static_cast<volatile flow_u32 *>(&count) >= KEYS)
-          return -1;
-        if ((found = atomicCAS(entry, 0, BEING_MADE)) == 0)
-          return add(key, entry);
+          return 0;
+        if ((entry = atomicCAS(index + place, 0, TAKEN)) == 0)
+          return add(key, place);
       }
-      if (found == BEING_MADE)
+      if (entry == TAKEN)
         continue;
-      if (holds(found, key))
-        return found - 1;
-      place = next++;
+      if (holds(entry, key))
+        return entry;
+      place = next++ % FLOW_SHARED_PLACES;
     }
   }
 
-  __device__ __forceinline__ int add(const Key &key, flow_u32 *entry) {
-    const flow_u32 taken = atomicAdd(&count, 1);
-    const int number = taken < KEYS ? (int)taken : -1;
+  __device__ __forceinline__ flow_u32 add(const Key &key, flow_u32 place) {
+    const flow_u32 number = atomicAdd(&count, 1);
+    flow_u32 entry = 0;
+    if (number < KEYS) {
 #pragma unroll
-    for (int word = 0; word < FLOW_KEY_WORDS && number >= 0; word++)
-      keys[word][number] = key.words[word];
+      for (int word = 0; word < FLOW_KEY_WORDS; word++)
+        keys[word][number] = key.words[word];
+      entry = number | (copies(number) - 1) << MASK_SHIFT | IS_MADE | first_cell(number) << CELL_SHIFT;
+    }
     __threadfence_block();
-    atomicExch(entry, number + 1);
-    return number;
+    atomicExch(index + place, entry);
+    return entry;
   }
 
-  __device__ __forceinline__ void merge(int number, const States &from) {
-    const int cell = first_cell(number) + (threadIdx.x & (copies(number) - 1));
+  __device__ __forceinline__ void merge(flow_u32 entry, const States &from) {
+    const int cell = (entry >> CELL_SHIFT) + (threadIdx.x % WARP & entry >> MASK_SHIFT);
 #define MERGE(fold, word, ...)                                                                                         \
   merge_state<fold, SHARED, CELLS>(&states[word][cell], &locks[FLOW_HAS_LOCK ? cell : 0], from.words + word);
     FLOW_FOLDS(MERGE)

@@ -54,14 +54,20 @@ FLOW_INLINE bool continues(const Span &span, const Span &later) {
   return is_same || later.words[RUNS] == 0;
 }
 
+/* For later rows that are all in the span's last run. */
+FLOW_INLINE Span join_folds(Span span, const Span &later) {
+#define COMBINE(fold, word) flow_scan_combine((FlowFold)fold, span.words + word, later.words + word);
+  FLOW_SCAN_FOLDS(COMBINE)
+#undef COMBINE
+  return span;
+}
+
 FLOW_INLINE Span join(Span span, const Span &later) {
   const flow_u64 new_runs = later.words[RUNS] - (later.words[RUNS] != 0 && continues(span, later));
 #pragma unroll
   for (int word = 0; word < FLOW_KEY_WORDS; word++)
     span.words[FIRST_KEY + word] = span.words[RUNS] ? span.words[FIRST_KEY + word] : later.words[FIRST_KEY + word];
-#define COMBINE(fold, word) flow_scan_combine((FlowFold)fold, span.words + word, later.words + word);
-  FLOW_SCAN_FOLDS(COMBINE)
-#undef COMBINE
+  span = join_folds(span, later);
 #pragma unroll
   for (int word = 0; word < RUNS; word++)
     span.words[word] = FLOW_KEY_WORDS > 0 && new_runs ? later.words[word] : span.words[word];
@@ -77,6 +83,14 @@ FLOW_INLINE Span shuffle(const Span &span, int lane) {
                         : word_bits(word) == 32 ? __shfl_sync(ALL_LANES, (flow_u32)span.words[word], lane)
                                                 : __shfl_sync(ALL_LANES, span.words[word], lane);
   return other;
+}
+
+/* For a span that may include the carry, and so need all its bits. */
+FLOW_INLINE Span shuffle_whole(Span span, int lane) {
+#pragma unroll
+  for (int word = 0; word < HAS_OPENED; word++)
+    span.words[word] = __shfl_sync(ALL_LANES, span.words[word], lane);
+  return span;
 }
 
 /* Each lane's span joined to those of the lanes before it, or with a `direction` of -1 after it, in a fixed tree. Only

@@ -176,11 +176,12 @@ static Entry check_order(const FlowClock *clock, FlowWorkspace *work, const Flow
                          const FlowLiftedRow *row) {
   FlowBuilder *builder = work->builder;
   FlowRef place = flow_build_with(builder, FLOW_OP_SUBTRACT, flow_build_index(builder), 1);
-  place = flow_build_with(builder, FLOW_OP_MAXIMUM, place, 0);
   FlowLiftedRow previous = flow_aggregation_import(clock->aggregation, work, lifted, &place);
   FlowRef earlier = flow_time_read(&clock->time, builder, &previous).value;
   FlowTerm time = flow_clock_read(clock, builder, row);
   FlowRef is_ordered = flow_build_binary(builder, FLOW_OP_LESS_EQUAL, earlier, time.value);
+  is_ordered = flow_build_binary(builder, FLOW_OP_LOGICAL_OR, is_ordered,
+                                 flow_build_with(builder, FLOW_OP_EQUAL, flow_build_index(builder), 0));
 
   FlowRef first = flow_grid_first(&clock->grid, builder, time.value);
   FlowRef mark = flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = clock->frontier.mark});
