@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 typedef enum {
   FLOW_SCAN_ROWS, /* stores the outputs for every row, kept or not; they read only words that flow_scan_word_lasts() */
   /* Stores the record of each run that ends, a word in each output. With no carry, the last run ends with the view. It
-   * has keys and no lanes, and waits for the number of runs. */
+   * has keys, no lanes and only folds that commute, and waits for the number of runs. */
   FLOW_SCAN_RUNS,
   /* The folds, which must commute, hold only the last `window` rows. It has no keys, lanes or carry, and no output
    * reads a prior state. It may read the FLOW_SLIDING_MARGIN + `window` rows before the view's first. */

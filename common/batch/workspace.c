@@ -244,6 +244,16 @@ FlowArrays *flow_work_slice(FlowWorkspace *work, const FlowArrays *arrays, gint6
   return slice;
 }
 
+FlowArrays *flow_work_reverse(FlowWorkspace *work, const FlowArrays *arrays) {
+  FlowArrays *reversed = flow_work_slice(work, arrays, 0, arrays->rows);
+  for (guint i = 0; i < reversed->count && reversed->rows > 0; i++) {
+    FlowBinding *binding = &reversed->at[i].binding;
+    binding->offset += (reversed->rows - 1) * binding->stride;
+    binding->stride = -binding->stride;
+  }
+  return reversed;
+}
+
 FlowArrays *flow_work_concatenate(FlowWorkspace *work, const FlowArrays *const *parts, guint n_parts) {
   gint64 rows = 0;
   for (guint part = 0; part < n_parts; part++)

@@ -98,8 +98,9 @@ void flow_arrays_fill(FlowArrays *arrays, guint index, FlowStorage *storage);
 FlowArrays *flow_work_store(FlowWorkspace *work, gint64 rows, const FlowRef *roots, guint count);
 /* Only the rows where `predicate` holds. Unless that is constant, it waits for their number. */
 FlowArrays *flow_work_select(FlowWorkspace *work, gint64 rows, FlowRef predicate, const FlowRef *roots, guint count);
-/* Copies nothing. */
+/* These two copy nothing. Reversed arrays are not dense. */
 FlowArrays *flow_work_slice(FlowWorkspace *work, const FlowArrays *arrays, gint64 first, gint64 rows);
+FlowArrays *flow_work_reverse(FlowWorkspace *work, const FlowArrays *arrays);
 /* The rows of one or more parts, one after another. Their arrays are dense, and of the same types. */
 FlowArrays *flow_work_concatenate(FlowWorkspace *work, const FlowArrays *const *parts, guint n_parts);
 /* One array of i64s, which lists the rows in the stable order of some u64 `words`, the first of which counts most.

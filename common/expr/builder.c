@@ -154,6 +154,15 @@ FlowRef flow_build_reinterpret(FlowBuilder *builder, FlowType type, FlowRef oper
   return add_node(builder, (FlowNode){FLOW_OP_REINTERPRET, type, .operands = {operand}});
 }
 
+FlowRef flow_build_float_order(FlowBuilder *builder, FlowType type, FlowRef operand) {
+  FlowNode from = *flow_builder_node(builder, operand);
+  g_assert(flow_type_is_float(type) ? from.type == FLOW_TYPE_U64
+                                    : type == FLOW_TYPE_U64 && flow_type_is_float(from.type));
+  if (from.op == FLOW_OP_CONSTANT)
+    return flow_build_constant(builder, type, flow_op_compute_order(type, from.type, from.constant));
+  return add_node(builder, (FlowNode){FLOW_OP_ORDER, type, .operands = {operand}});
+}
+
 FlowRef flow_build_unary(FlowBuilder *builder, FlowOp op, FlowRef operand) {
   FlowNode a = *flow_builder_node(builder, operand);
   g_assert(flow_op_arity(op) == 1 && flow_op_accepts(op, a.type));
@@ -290,6 +299,7 @@ static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const Flo
   case FLOW_OP_IF: return flow_build_if(builder, of[0], of[1], of[2]);
   case FLOW_OP_CAST: return flow_build_cast(builder, node->type, of[0]);
   case FLOW_OP_REINTERPRET: return flow_build_reinterpret(builder, node->type, of[0]);
+  case FLOW_OP_ORDER: return flow_build_float_order(builder, node->type, of[0]);
   default:
     return flow_op_arity(node->op) == 1 ? flow_build_unary(builder, node->op, of[0])
                                         : flow_build_binary(builder, node->op, of[0], of[1]);

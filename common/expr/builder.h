@@ -39,6 +39,7 @@ FlowRef flow_build_axis(FlowBuilder *builder, FlowRef position, gint64 stride, g
 FlowRef flow_build_if(FlowBuilder *builder, FlowRef condition, FlowRef then, FlowRef otherwise);
 FlowRef flow_build_cast(FlowBuilder *builder, FlowType type, FlowRef operand);
 FlowRef flow_build_reinterpret(FlowBuilder *builder, FlowType type, FlowRef operand);
+FlowRef flow_build_float_order(FlowBuilder *builder, FlowType type, FlowRef operand);
 FlowRef flow_build_unary(FlowBuilder *builder, FlowOp op, FlowRef operand);
 FlowRef flow_build_binary(FlowBuilder *builder, FlowOp op, FlowRef left, FlowRef right);
 

@@ -30,6 +30,7 @@ static const Operation operations[FLOW_N_OPS] = {
   [FLOW_OP_IF] = {.arity = 3},
   [FLOW_OP_CAST] = {.arity = 1},
   [FLOW_OP_REINTERPRET] = {.arity = 1},
+  [FLOW_OP_ORDER] = {.arity = 1},
   FLOW_UNARY_OPERATIONS(UNARY_ENTRY)
   FLOW_BINARY_OPERATIONS(BINARY_ENTRY)
   FLOW_COMPARISON_OPERATIONS(COMPARISON_ENTRY)
@@ -96,6 +97,17 @@ FlowScalar flow_op_compute(FlowOp op, FlowType type, FlowScalar a, FlowScalar b)
     FLOW_BINARY_MATHS(BINARY_MATHS_CASES)
   default: g_assert_not_reached();
   }
+  return result;
+}
+
+FlowScalar flow_op_compute_order(FlowType to, FlowType from, FlowScalar a) {
+  FlowScalar result = {0};
+  if (to == FLOW_TYPE_F32)
+    result.f32 = flow_from_order_f32(a.u);
+  else if (to == FLOW_TYPE_F64)
+    result.f64 = flow_from_order_f64(a.u);
+  else
+    result.u = from == FLOW_TYPE_F32 ? flow_order_f32(a.f32) : flow_order_f64(a.f64);
   return result;
 }
 

@@ -72,6 +72,7 @@ typedef enum {
   FLOW_OP_IF,          /* a bool, then two operands of any one type */
   FLOW_OP_CAST,        /* to bool: not zero; float to integer: flow_saturate_*(); else as in C, so integers wrap */
   FLOW_OP_REINTERPRET, /* the same bits: f32 to or from u32, f64 to or from u64 */
+  FLOW_OP_ORDER,       /* a float to or from a u64, by flow_order_*() or flow_from_order_*() */
 
   FLOW_UNARY_OPERATIONS(FLOW_OP_ENUMERATOR)
   FLOW_BINARY_OPERATIONS(FLOW_OP_ENUMERATOR)
@@ -94,6 +95,8 @@ gboolean flow_op_accepts(FlowOp op, FlowType type);
 
 /* Computes an operation of the tables on the host. A unary one ignores `b`. */
 FlowScalar flow_op_compute(FlowOp op, FlowType type, FlowScalar a, FlowScalar b);
+/* Computes FLOW_OP_ORDER on the host. */
+FlowScalar flow_op_compute_order(FlowType to, FlowType from, FlowScalar a);
 /* Computes FLOW_OP_CAST on the host. */
 FlowScalar flow_op_compute_cast(FlowType to, FlowType from, FlowScalar a);
 

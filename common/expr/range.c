@@ -93,6 +93,7 @@ static FlowRange range_of_operation(const FlowNode *node, const FlowNode *nodes)
   case FLOW_OP_AXIS: return (FlowRange){0, node->axis.size - 1};
   case FLOW_OP_IF: return (FlowRange){MIN(of[1].low, of[2].low), MAX(of[1].high, of[2].high)};
   case FLOW_OP_CAST: return of[0];
+  case FLOW_OP_ORDER: return nodes[node->operands[0]].type == FLOW_TYPE_F32 ? (FlowRange){0, G_MAXUINT32} : unknown;
   case FLOW_OP_CALENDAR_DATE: return range_of_date(of[0]);
   case FLOW_OP_NEGATE: return range_of_binary(FLOW_OP_SUBTRACT, node->type, (FlowRange){0, 0}, of[0]);
   case FLOW_OP_ABSOLUTE: return of[0].low == G_MININT64 ? unknown : (FlowRange){0, MAX(-of[0].low, of[0].high)};

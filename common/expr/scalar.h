@@ -51,6 +51,21 @@ FLOW_REINTERPRET(u32, f32)
 FLOW_REINTERPRET(f64, u64)
 FLOW_REINTERPRET(u64, f64)
 
+/* An unsigned integer as wide as a float, which sorts as it does, with every NaN as one value above all numbers.
+ * Negative floats sort in the reverse order of their bits. */
+#define FLOW_ORDER(T, Bits, Signed, width, nan)                                                                        \
+  FLOW_INLINE flow_u64 flow_order_##T(flow_##T a) {                                                                    \
+    const flow_##Bits bits = a == a ? flow_##Bits##_from_bits(a) : (nan);                                              \
+    return bits ^ ((flow_##Bits)((flow_##Signed)bits >> ((width)-1)) | (flow_##Bits)1 << ((width)-1));                 \
+  }                                                                                                                    \
+  FLOW_INLINE flow_##T flow_from_order_##T(flow_u64 a) {                                                               \
+    const flow_##Bits order = (flow_##Bits)a;                                                                          \
+    return flow_##T##_from_bits(                                                                                       \
+        order ^ ((flow_##Bits)((flow_##Signed) ~order >> ((width)-1)) | (flow_##Bits)1 << ((width)-1)));               \
+  }
+FLOW_ORDER(f32, u32, i32, 32, 0x7fc00000U)
+FLOW_ORDER(f64, u64, i64, 64, 0x7ff8ULL << 48)
+
 /* A float becomes an integer by truncating and saturating; NaN gives 0. */
 #define FLOW_SATURATE(T, low, high)                                                                                    \
   FLOW_INLINE flow_##T flow_saturate_##T(flow_f64 a) {                                                                 \

@@ -99,6 +99,11 @@ FLOW_BINARY_MATHS(DEFINE_BINARY_MATHS)
   CAST(bool, From, a != 0) EACH_INTEGER(kind##_TO_INTEGER, From) FLOW_DOMAIN_FLOAT(CONVERT, From)
 EACH_TYPE(DEFINE_CASTS) /* NOLINT(bugprone-signed-char-misuse,cert-str34-c): an i8 is a number */
 
+#define ORDERS(TYPE, T, ...)                                                                                           \
+  LOOP(order_##T, 1, flow_u64, flow_##T, flow_##T, flow_order_##T(a))                                                  \
+  LOOP(from_order_##T, 1, flow_##T, flow_u64, flow_u64, flow_from_order_##T(a))
+FLOW_DOMAIN_FLOAT(ORDERS, )
+
 /* Before AVX-512 there are no vector instructions that multiply or convert 64-bit integers, and none ever divide them.
  * The quotient of two narrow ones is never so near a whole number that an f64 rounds to it. */
 FLOW_INLINE flow_i64 narrow_product(flow_i64 a, flow_i64 b) {
@@ -119,8 +124,24 @@ LOOP(narrow_modulo, 2, flow_i64, flow_i64, flow_i64, narrow_remainder((flow_i32)
 LOOP(narrow_to_f32, 1, flow_f32, flow_i64, flow_i64, (flow_i32)a)
 LOOP(narrow_to_f64, 1, flow_f64, flow_i64, flow_i64, (flow_i32)a)
 
-/* Divides by a reciprocal if the divisor is positive and the same for every row. For a negative a, a // b is
- * ~(~a // b). */
+/* For a negative a, a // b is ~(~a // b). */
+FLOW_INLINE flow_u64 find_quotient(FlowType type, FlowDivisor divisor, flow_u64 dividend) {
+  flow_u64 sign = type == FLOW_TYPE_I64 ? (flow_u64)((flow_i64)dividend >> 63) : 0;
+  return flow_divisor_divide(divisor, dividend ^ sign) ^ sign;
+}
+
+/* Whether a strip's values all lie between its first and its last. */
+FLOW_INLINE gboolean lies_between_ends(FlowType type, const flow_u64 *strip) {
+  flow_u64 sign = type == FLOW_TYPE_I64 ? (flow_u64)1 << 63 : 0;
+  flow_u64 width = strip[FLOW_STRIP_ROWS - 1] - strip[0];
+  flow_u64 outside = (strip[FLOW_STRIP_ROWS - 1] ^ sign) < (strip[0] ^ sign);
+  for (gsize lane = 0; lane < FLOW_STRIP_ROWS; lane++)
+    outside |= 0 - (flow_u64)(strip[lane] - strip[0] > width);
+  return !outside;
+}
+
+/* Divides by a reciprocal if the divisor is positive and the same for every row. Times and counts often give a whole
+ * strip one quotient. */
 FLOW_INLINE void divide(FlowOp op, FlowType type, FlowLoop otherwise, flow_u64 *restrict target,
                         const FlowVector *operands, gsize rows) {
   flow_u64 value = *(const flow_u64 *)operands[1].data;
@@ -129,12 +150,17 @@ FLOW_INLINE void divide(FlowOp op, FlowType type, FlowLoop otherwise, flow_u64 *
     return;
   }
   FlowDivisor divisor = flow_divisor_of(value);
-  FlowVector dividends = operands[0];
-  for (gsize row = 0; row < rows; row++) {
-    flow_u64 dividend = *FLOW_VECTOR_AT(flow_u64, dividends, row);
-    flow_u64 sign = type == FLOW_TYPE_I64 ? (flow_u64)((flow_i64)dividend >> 63) : 0;
-    flow_u64 quotient = flow_divisor_divide(divisor, dividend ^ sign) ^ sign;
-    target[row] = op == FLOW_OP_MODULO ? dividend - quotient * value : quotient;
+  for (gsize row = 0; row < rows; row += FLOW_STRIP_ROWS, target += FLOW_STRIP_ROWS) {
+    const flow_u64 *strip = FLOW_VECTOR_AT(flow_u64, operands[0], row);
+    flow_u64 first = find_quotient(type, divisor, strip[0]);
+    if (first == find_quotient(type, divisor, strip[FLOW_STRIP_ROWS - 1]) && lies_between_ends(type, strip))
+      for (gsize lane = 0; lane < FLOW_STRIP_ROWS; lane++)
+        target[lane] = op == FLOW_OP_MODULO ? strip[lane] - first * value : first;
+    else
+      for (gsize lane = 0; lane < FLOW_STRIP_ROWS; lane++) {
+        flow_u64 quotient = find_quotient(type, divisor, strip[lane]);
+        target[lane] = op == FLOW_OP_MODULO ? strip[lane] - quotient * value : quotient;
+      }
   }
 }
 
@@ -190,8 +216,10 @@ const FlowLoops G_PASTE(flow_loops_, FLOW_VARIANT) = {
         FLOW_UNARY_MATHS(MATHS_ENTRIES)
         FLOW_BINARY_MATHS(MATHS_ENTRIES)
         EACH_TYPE(CHOICE_ENTRY)
+        ENTRIES(ORDER, order, FLOAT)
     },
     .casts = {EACH_TYPE(CAST_ENTRIES)},
+    .from_orders = {[FLOW_TYPE_F32] = from_order_f32, [FLOW_TYPE_F64] = from_order_f64},
     .narrow_operations = {
         [FLOW_OP_MULTIPLY] = narrow_multiply,
         [FLOW_OP_FLOOR_DIVIDE] = narrow_floor_divide,

@@ -1,5 +1,5 @@
-/* The vector loops. loops.c, folds.c and compress.c are compiled once for each instruction set, which FLOW_VARIANT
- * names. All variants give the same bits, but for the maths functions. */
+/* The vector loops. loops.c, folds.c, scan-loops.c and compress.c are compiled once for each instruction set, which
+ * FLOW_VARIANT names. All variants give the same bits, but for the maths functions. */
 #pragma once
 
 #include "common/batch/fold.h"
@@ -13,6 +13,7 @@ typedef void (*FlowLoop)(void *target, const FlowVector *operands, gsize rows);
 typedef struct {
   FlowLoop operations[FLOW_N_OPS][FLOW_N_TYPES]; /* by the type of the last operand */
   FlowLoop casts[FLOW_N_TYPES][FLOW_N_TYPES];    /* from, to */
+  FlowLoop from_orders[FLOW_N_TYPES];            /* by the type of the result */
   /* Faster ones, or NULL, for 64-bit integer operands whose magnitudes are below 2^31. */
   FlowLoop narrow_operations[FLOW_N_OPS];
   FlowLoop narrow_casts[FLOW_N_TYPES];

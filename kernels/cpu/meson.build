@@ -17,13 +17,13 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 foreach variant, flags : cpu_variants
-  core_libraries += static_library('flowcpu-' + variant, 'compress.c', 'folds.c', 'loops.c',
+  core_libraries += static_library('flowcpu-' + variant, 'compress.c', 'folds.c', 'loops.c', 'scan-loops.c',
     c_args: cpu_arguments + flags + ['-DFLOW_VARIANT=' + variant],
     include_directories: root_include, dependencies: glib_deps, override_options: cpu_options, pic: true)
 endforeach
 
 core_libraries += static_library('flowcpu',
   'cpu.c', 'evaluate.c', 'groups.c', 'machine.c', 'memory.c', 'numberer.c', 'pass.c', 'processor.c', 'program.c',
-  'reads.c', 'recur.c', 'reduce.c', 'scan.c', 'scan-job.c', 'scan-loops.c', 'slide.c', 'sort.c',
+  'reads.c', 'recur.c', 'reduce.c', 'runs.c', 'scan.c', 'scan-job.c', 'slide.c', 'sort.c',
   'states.c', 'table.c', 'threads.c', 'vector.c',
   include_directories: root_include, dependencies: glib_deps, override_options: cpu_options, pic: true)

@@ -13,7 +13,7 @@ static const char *const level_names[N_LEVELS] = {"baseline", "avx2", "avx512"};
 #define VARIANT(name, title)                                                                                           \
   {                                                                                                                    \
     .instruction_set = (title), .loops = &flow_loops_##name, .fold_loops = &flow_fold_loops_##name,                    \
-    .compress = flow_compress_##name                                                                                   \
+    .scan_loops = &flow_scan_loops_##name, .compress = flow_compress_##name                                            \
   }
 
 static const FlowProcessor variants[N_LEVELS] = {

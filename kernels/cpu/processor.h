@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/loops.h"
+#include "kernels/cpu/scan-loops.h"
 
 G_BEGIN_DECLS
 
@@ -10,6 +11,7 @@ typedef struct {
   const char *instruction_set; /* for people */
   const FlowLoops *loops;
   const FlowFoldLoops *fold_loops;
+  const FlowScanLoops *scan_loops;
   FlowCompress *compress;
   GError *error; /* a variable that is set to nonsense; the rest is then as if it were not set */
 } FlowProcessor;

@@ -103,6 +103,8 @@ static FlowLoop find_loop(const FlowGraph *graph, const FlowNode *node) {
   if (narrow && has_narrow_operands(graph, node))
     return narrow;
   FlowType type = graph->nodes[node->operands[arity - 1]].type;
+  if (node->op == FLOW_OP_ORDER && type == FLOW_TYPE_U64)
+    return loops->from_orders[node->type];
   return is_cast ? loops->casts[type][node->type] : loops->operations[node->op][type];
 }
 

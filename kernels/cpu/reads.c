@@ -71,6 +71,18 @@ static void gather(guint8 *target, const FlowBinding *binding, gsize size, FlowV
   FLOW_EACH_SIZE(GATHER, )
 }
 
+/* Whether a gather's indices count up by one within a dense array, which can then be read where it is. */
+static gboolean gathers_in_order(const FlowBinding *binding, gsize size, FlowVector indices, gsize rows) {
+  const guint64 *values = indices.data;
+  if (!indices.mask || binding->stride != (gint64)size || values[rows - 1] - values[0] != rows - 1 ||
+      values[0] >= (guint64)binding->length || values[rows - 1] >= (guint64)binding->length)
+    return FALSE;
+  guint64 differences = 0;
+  for (gsize row = 1; row < rows; row++)
+    differences |= (values[row] - values[row - 1]) ^ 1;
+  return differences == 0;
+}
+
 static void gather_bits(flow_bool *target, FlowBinding binding, FlowVector indices, gsize rows) {
   for (gsize row = 0; row < rows; row++) {
     gint64 index = *FLOW_VECTOR_AT(gint64, indices, row);
@@ -137,6 +149,9 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
 FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target) {
   gsize padded = flow_whole_strips(read->rows);
   if (operands) {
+    const FlowBinding *binding = node->op == FLOW_OP_GATHER ? &read->bindings[node->slot] : NULL;
+    if (binding && gathers_in_order(binding, flow_type_size(node->type), operands[0], padded))
+      return read_column(target, binding, flow_type_size(node->type), *(const gint64 *)operands[0].data, padded);
     look_up(target, node, read->bindings, operands, padded);
     return flow_vector_varying(target);
   }

@@ -50,6 +50,7 @@ static FlowScalar compute_node(const FlowView *view, const FlowNode *node, const
   case FLOW_OP_IF: return values[of[values[of[0]].u ? 1 : 2]];
   case FLOW_OP_CAST: return flow_op_compute_cast(node->type, type, values[of[0]]);
   case FLOW_OP_REINTERPRET: return values[of[0]];
+  case FLOW_OP_ORDER: return flow_op_compute_order(node->type, type, values[of[0]]);
   default: return flow_op_compute(node->op, type, values[of[0]], values[of[1]]);
   }
 }

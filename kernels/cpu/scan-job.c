@@ -1,10 +1,12 @@
 #include "kernels/cpu/scan-job.h"
 
+#include "common/batch/affine.h"
 #include "common/batch/carry.h"
 #include "common/batch/stats.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/pass.h"
 #include "kernels/cpu/primitives.h"
+#include "kernels/cpu/processor.h"
 
 static gsize output_size(const FlowScanJob *job, guint output) {
   return flow_type_size(flow_graph_root(job->view->graph, FLOW_SCAN_ROOT_PLACE(job->n_words) + 1 + output)->type);
@@ -71,6 +73,40 @@ void flow_scan_job_save(const FlowScanJob *job, gint64 lane, const flow_u64 *rec
   }
 }
 
+gint64 flow_scan_job_chunk_rows(const FlowScanJob *job) {
+  enum { LEAST_CHUNK_BLOCKS = 32, MOST_CHUNKS = 1024 };
+  return MAX(job->view->rows / FLOW_BLOCK_ROWS / MOST_CHUNKS + 1, LEAST_CHUNK_BLOCKS) * FLOW_BLOCK_ROWS;
+}
+
+gboolean flow_scan_job_keys_equal(const FlowScanJob *job, const flow_u64 *a, const flow_u64 *b) {
+  return memcmp(a, b, job->scan->reduction->n_key_words * sizeof *a) == 0;
+}
+
+/* In growing steps, so that a word that stays the same is not read far past a run that another word ends. */
+gsize flow_scan_job_find_other(const FlowScanJob *job, const flow_u64 *key, const FlowVector *roots, gsize row,
+                               gsize end) {
+  guint n_key_words = job->scan->reduction->n_key_words;
+  for (gsize step = n_key_words > 1 ? 16 : FLOW_BLOCK_ROWS; n_key_words > 0 && row < end; step *= 2) {
+    gsize most = MIN(row + step, end);
+    gsize found = most;
+    for (guint word = 0; word < n_key_words; word++)
+      found =
+          job->loops->find_other(roots[FLOW_SCAN_ROOT_WORDS + word], roots[FLOW_SCAN_ROOT_KEPT], key[word], row, found);
+    if (found < most)
+      return found;
+    row = most;
+  }
+  return end;
+}
+
+void flow_scan_job_combine(const FlowScanJob *job, flow_u64 *record, const flow_u64 *later) {
+  const FlowReduction *reduction = job->scan->reduction;
+  for (guint fold = 0, word = reduction->n_key_words; fold < reduction->n_folds; fold++) {
+    flow_scan_combine(reduction->folds[fold], record + word, later + word);
+    word += (guint)flow_fold_words(reduction->folds[fold]);
+  }
+}
+
 static FlowCpuLaunch *launch_roots(FlowScanJob *job, guint first, guint end) {
   if (first == end)
     first--;
@@ -103,7 +139,14 @@ gboolean flow_cpu_scan(FlowStream *stream, const FlowView *view, FlowScan *scan,
   for (guint i = 0; i < view->graph->n_nodes; i++)
     if (flow_node_is_state(&view->graph->nodes[i]))
       reads[view->graph->nodes[i].slot] |= view->graph->nodes[i].op == FLOW_OP_STATE ? 1 : 2;
-  FlowScanJob job = {stream, view, scan, n_words, flow_scan_scatters(scan, view->graph), reads, .row_cost = n_words};
+  FlowScanJob job = {stream,
+                     view,
+                     scan,
+                     n_words,
+                     flow_scan_scatters(scan, view->graph),
+                     reads,
+                     flow_processor()->scan_loops,
+                     .row_cost = n_words};
   for (guint output = 0; output < scan->n_outputs; output++)
     scan->outputs[output].storage = NULL;
   if (!run(&job, error)) {

@@ -3,6 +3,7 @@
 
 #include "common/batch/scan.h"
 #include "kernels/cpu/machine.h"
+#include "kernels/cpu/scan-loops.h"
 
 G_BEGIN_DECLS
 
@@ -13,6 +14,7 @@ typedef struct {
   guint n_words; /* of the key and the folds */
   gboolean scatters;
   guint8 *reads; /* for each word of the record: bit 0 if its state is read, and bit 1 if its prior state is */
+  const FlowScanLoops *loops;
   FlowCpuLaunch *words, *outputs;
   double row_cost;
 } FlowScanJob;
@@ -22,6 +24,15 @@ gboolean flow_cpu_scan_rows(FlowScanJob *job, GError **error);
 gboolean flow_cpu_scan_runs(FlowScanJob *job, GError **error);
 gboolean flow_cpu_scan_sliding(FlowScanJob *job, GError **error);
 gboolean flow_cpu_scan_in_order(FlowScanJob *job, GError **error);
+
+/* It depends on the number of rows alone, so that results depend on neither timing nor the number of threads. */
+gint64 flow_scan_job_chunk_rows(const FlowScanJob *job);
+gboolean flow_scan_job_keys_equal(const FlowScanJob *job, const flow_u64 *a, const flow_u64 *b);
+/* The first kept row of a block, from `row`, that has another key; or `end`. */
+gsize flow_scan_job_find_other(const FlowScanJob *job, const flow_u64 *key, const FlowVector *roots, gsize row,
+                               gsize end);
+/* Combines the folds of a record with those of later rows. */
+void flow_scan_job_combine(const FlowScanJob *job, flow_u64 *record, const flow_u64 *later);
 
 /* What one thread needs. */
 typedef struct {

@@ -1,20 +1,13 @@
-/* Scans of rows and of runs. The rows are cut into chunks by their number alone, so the result's bits depend on neither
- * timing nor the number of threads. A scan of rows folds each chunk, works out in order what comes before each, and
- * goes through the chunks again. A scan of runs lists each chunk's runs, and joins those that meet at an edge. */
-#include "common/batch/affine.h"
-#include "kernels/cpu/memory.h"
+/* Scans of rows. One pass folds each chunk, what comes before each is worked out in order, and a second pass goes
+ * through the chunks again. */
 #include "kernels/cpu/scan-job.h"
-#include "kernels/cpu/scan-loops.h"
 #include "kernels/cpu/threads.h"
-
-enum { LEAST_CHUNK_BLOCKS = 32, MOST_CHUNKS = 1024 };
 
 /* How far a chunk has got. */
 typedef struct {
   flow_u64 *record;
   flow_u64 *first_key;
   gboolean has_opened; /* a walk, so that nothing before the chunk matters to the record */
-  GArray *ended;       /* in a scan of runs: the words of each that has ended */
 } Cursor;
 
 typedef struct {
@@ -25,60 +18,23 @@ typedef struct {
   gboolean stores;
 } Chunks;
 
-static gboolean keys_equal(const FlowScanJob *job, const flow_u64 *a, const flow_u64 *b) {
-  return memcmp(a, b, job->scan->reduction->n_key_words * sizeof *a) == 0;
-}
-
 static gboolean is_set(FlowVector bools, gsize row) {
   return *FLOW_VECTOR_AT(flow_bool, bools, row);
-}
-
-/* The first kept row from `row` whose word is not `word`, or `end`. */
-static gsize find_other(FlowVector words, FlowVector kept, flow_u64 word, gsize row, gsize end) {
-  enum { STEP = 16 };
-  const flow_u64 *values = words.data;
-  while (row < end) {
-    if (*FLOW_VECTOR_AT(flow_u64, words, row) != word && is_set(kept, row))
-      break;
-    for (row++; row % STEP == 0 && row + STEP <= end && words.mask; row += STEP) {
-      flow_u64 differences = 0;
-      for (gsize i = 0; i < STEP; i++)
-        differences |= values[row + i] ^ word;
-      if (differences)
-        break;
-    }
-  }
-  return row;
 }
 
 /* The end of the rows from `row` that belong to the record's run. */
 static gsize find_run_end(const FlowScanJob *job, const flow_u64 *record, const FlowVector *roots, gsize row,
                           gsize end) {
-  guint n_key_words = job->scan->reduction->n_key_words;
-  FlowVector kept = roots[FLOW_SCAN_ROOT_KEPT];
-  if (n_key_words > 0 && record[job->n_words] == 0) {
-    while (row < end && !is_set(kept, row))
-      row++;
-    return row;
-  }
-  /* In growing steps, so that a word that stays the same is not read far past a run that another word ends. */
-  for (gsize step = 16; n_key_words > 0 && row < end; step *= 2) {
-    gsize most = MIN(row + step, end);
-    gsize found = most;
-    for (guint word = 0; word < n_key_words; word++)
-      found = find_other(roots[FLOW_SCAN_ROOT_WORDS + word], kept, record[word], row, found);
-    if (found < most)
-      return found;
-    row = most;
-  }
-  return end;
+  if (job->scan->reduction->n_key_words == 0 || record[job->n_words] > 0)
+    return flow_scan_job_find_other(job, record, roots, row, end);
+  while (row < end && !is_set(roots[FLOW_SCAN_ROOT_KEPT], row))
+    row++;
+  return row;
 }
 
 static void start_run(const FlowScanJob *job, Cursor *cursor, const FlowVector *roots, gsize row) {
   flow_u64 *record = cursor->record;
   guint n_key_words = job->scan->reduction->n_key_words;
-  if (cursor->ended && record[job->n_words] > 0)
-    g_array_append_vals(cursor->ended, record, 1);
   for (guint word = 0; word < job->n_words; word++)
     record[word] = word < n_key_words ? *FLOW_VECTOR_AT(flow_u64, roots[FLOW_SCAN_ROOT_WORDS + word], row) : 0;
   if (record[job->n_words]++ == 0)
@@ -104,7 +60,7 @@ static void fold_rows(const FlowScanWorker *worker, flow_u64 *record, const Flow
     for (guint i = 0; states && i < n_words; i++)
       is_read |= job->reads[word + i];
     FlowScanRows rows = {roots + FLOW_SCAN_ROOT_WORDS + word, first, end, is_read ? states + word : NULL};
-    flow_scan_rows(reduction->folds[fold], record + word, &rows);
+    job->loops->scan(reduction->folds[fold], record + word, &rows);
     word += n_words;
   }
   for (guint word = 0; states && word <= job->n_words; word++) {
@@ -156,8 +112,7 @@ static void take_chunks(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint thr
 
 static Chunks cut_chunks(const FlowScanJob *job) {
   gint64 rows = job->view->rows;
-  Chunks chunks = {job,
-                   .chunk_rows = MAX(rows / FLOW_BLOCK_ROWS / MOST_CHUNKS + 1, LEAST_CHUNK_BLOCKS) * FLOW_BLOCK_ROWS};
+  Chunks chunks = {job, .chunk_rows = flow_scan_job_chunk_rows(job)};
   chunks.n_chunks = (guint)((rows - 1) / chunks.chunk_rows + 1);
   chunks.cursors = g_new0(Cursor, chunks.n_chunks);
   for (guint chunk = 0; chunk < chunks.n_chunks; chunk++) {
@@ -165,17 +120,13 @@ static Chunks cut_chunks(const FlowScanJob *job) {
     /* No two threads write one line. */
     cursor->record = g_aligned_alloc0(job->n_words / 4 + 1, FLOW_CACHE_LINE, FLOW_CACHE_LINE);
     cursor->first_key = cursor->record + job->n_words + 1;
-    if (job->scan->kind == FLOW_SCAN_RUNS)
-      cursor->ended = g_array_new(FALSE, FALSE, job->n_words * sizeof(flow_u64));
   }
   return chunks;
 }
 
 static void clear_chunks(Chunks *chunks) {
-  for (guint chunk = 0; chunk < chunks->n_chunks; chunk++) {
+  for (guint chunk = 0; chunk < chunks->n_chunks; chunk++)
     g_aligned_free(chunks->cursors[chunk].record);
-    g_clear_pointer(&chunks->cursors[chunk].ended, g_array_unref);
-  }
   g_free(chunks->cursors);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chunks, clear_chunks)
@@ -185,23 +136,16 @@ static void run_chunks(Chunks *chunks, guint count) {
     flow_threads_run(take_chunks, chunks, count, (double)chunks->job->view->rows * chunks->job->row_cost);
 }
 
-static void combine_folds(const FlowReduction *reduction, flow_u64 *record, const flow_u64 *later) {
-  for (guint fold = 0, word = reduction->n_key_words; fold < reduction->n_folds; fold++) {
-    flow_scan_combine(reduction->folds[fold], record + word, later + word);
-    word += (guint)flow_fold_words(reduction->folds[fold]);
-  }
-}
-
 /* Takes a record from the start of a chunk to its end. */
 static void pass_over(const FlowScanJob *job, flow_u64 *record, const Cursor *chunk) {
   gboolean has_keys = job->scan->reduction->n_key_words > 0;
   flow_u64 before = chunk->has_opened ? 0 : record[job->n_words];
   flow_u64 runs = chunk->record[job->n_words];
-  gboolean continues = before > 0 && runs > 0 && keys_equal(job, record, chunk->first_key);
+  gboolean continues = before > 0 && runs > 0 && flow_scan_job_keys_equal(job, record, chunk->first_key);
   if (chunk->has_opened || (has_keys && runs > (flow_u64)continues))
     memcpy(record, chunk->record, job->n_words * sizeof *record);
   else
-    combine_folds(job->scan->reduction, record, chunk->record);
+    flow_scan_job_combine(job, record, chunk->record);
   record[job->n_words] = before + runs - (flow_u64)continues;
 }
 
@@ -221,47 +165,5 @@ gboolean flow_cpu_scan_rows(FlowScanJob *job, G_GNUC_UNUSED GError **error) {
   run_chunks(&chunks, chunks.n_chunks);
   if (!job->scan->has_lanes)
     flow_scan_job_save(job, 0, chunks.cursors[chunks.n_chunks - 1].record);
-  return TRUE;
-}
-
-static void give_run(const FlowScanJob *job, const flow_u64 *record) {
-  for (guint word = 0; word < job->n_words; word++)
-    ((flow_u64 *)job->scan->outputs[word].storage->data)[job->scan->rows] = record[word];
-  job->scan->rows++;
-}
-
-static void join_run(const FlowScanJob *job, flow_u64 *open, const flow_u64 *run) {
-  if (open[job->n_words] > 0 && keys_equal(job, open, run)) {
-    combine_folds(job->scan->reduction, open, run);
-    return;
-  }
-  if (open[job->n_words] > 0)
-    give_run(job, open);
-  memcpy(open, run, job->n_words * sizeof *open);
-  open[job->n_words] = 1;
-}
-
-gboolean flow_cpu_scan_runs(FlowScanJob *job, GError **error) {
-  g_auto(Chunks) chunks = cut_chunks(job);
-  run_chunks(&chunks, chunks.n_chunks);
-  gint64 most = 1;
-  for (guint chunk = 0; chunk < chunks.n_chunks; chunk++)
-    most += chunks.cursors[chunk].ended->len + 1;
-  for (guint word = 0; word < job->n_words; word++)
-    if (!(job->scan->outputs[word].storage = flow_cpu_memory_new(most, sizeof(flow_u64), error)))
-      return FALSE;
-
-  g_autofree flow_u64 *open = g_new(flow_u64, job->n_words + 1);
-  flow_scan_job_load(job, 0, open);
-  job->scan->rows = 0;
-  for (const Cursor *cursor = chunks.cursors; cursor < chunks.cursors + chunks.n_chunks; cursor++) {
-    for (gsize run = 0; run < cursor->ended->len; run++)
-      join_run(job, open, &g_array_index(cursor->ended, flow_u64, run * job->n_words));
-    if (cursor->record[job->n_words] > 0)
-      join_run(job, open, cursor->record);
-  }
-  flow_scan_job_save(job, 0, open);
-  if (!job->scan->carry && open[job->n_words] > 0)
-    give_run(job, open);
   return TRUE;
 }

@@ -1,7 +1,6 @@
 /* Sliding scans. Each chunk starts a window early, and so is several windows long. */
 #include "common/types/error.h"
 #include "kernels/cpu/scan-job.h"
-#include "kernels/cpu/scan-loops.h"
 #include "kernels/cpu/threads.h"
 
 enum { LEAST_CHUNK_ROWS = 1 << 16, WINDOWS_IN_CHUNK = 8 };
@@ -17,8 +16,8 @@ static void slide_block(FlowScanWorker *worker, FlowSlider *sliders, gint64 firs
   const FlowVector *words = flow_scan_worker_lift(worker, first, rows) + FLOW_SCAN_ROOT_WORDS;
   for (guint fold = 0, word = 0; fold < reduction->n_folds; word += (guint)flow_fold_words(reduction->folds[fold++]))
     if (sliders[fold].states)
-      flow_slide_rows(reduction->folds[fold], &sliders[fold],
-                      &(FlowScanRows){words + word, 0, rows, worker->states + word});
+      worker->job->loops->slide(reduction->folds[fold], &sliders[fold],
+                                &(FlowScanRows){words + word, 0, rows, worker->states + word});
 }
 
 /* A fold that nothing reads gets no states. What an earlier chunk left in them reaches no row that is stored. */

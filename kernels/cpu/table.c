@@ -9,15 +9,10 @@ enum {
   MOST_SLOT_BITS = 32, /* a slot holds no more of the hash */
   CACHED_RECORDS = 4096,
   SHORTCUT_BITS = 12,
-  MOST_SHORTCUT_RECORDS = 1024,
+  LONGEST_PAUSE = 256, /* in calls */
 };
 
 #define NUMBER_MASK ((guint64)G_MAXUINT32)
-
-typedef struct FlowCpuShortcut {
-  flow_u64 key;
-  flow_u64 *record; /* NULL if unused */
-} Shortcut;
 
 static gboolean grow_slots(FlowCpuTable *table, guint bits) {
   gsize mask = ((gsize)1 << bits) - 1;
@@ -122,41 +117,54 @@ FLOW_INLINE void locate(FlowCpuTable *shared, FlowCpuKeys keys, flow_u64 **recor
   shared->count = table.count;
 }
 
-/* Worth it where a table of few one-word keys is asked for many rows. */
-static gboolean has_shortcuts(FlowCpuTable *table, gsize n_keys) {
-  if (table->n_key_words != 1 || table->count > MOST_SHORTCUT_RECORDS)
+/* Worth it where many rows have few keys for a while. */
+static gboolean tries_shortcuts(FlowCpuTable *table, gsize n_keys) {
+  if (table->paused > 0) {
+    table->paused--;
     return FALSE;
+  }
   if (!table->shortcuts && table->count > 0 && n_keys >= FLOW_BLOCK_ROWS / 4)
-    table->shortcuts = g_try_new0(Shortcut, 1 << SHORTCUT_BITS);
+    table->shortcuts = g_try_new0(flow_u64 *, 1 << SHORTCUT_BITS);
   return table->shortcuts != NULL;
 }
 
 /* Multiplying by the golden ratio is too weak a hash for the table, but it is quick, and keeps consecutive keys apart.
  */
-static void locate_by_shortcuts(FlowCpuTable *table, FlowCpuKeys keys, flow_u64 **records) {
-  Shortcut *shortcuts = table->shortcuts;
+FLOW_INLINE void locate_by_shortcuts(FlowCpuTable *table, FlowCpuKeys keys, flow_u64 **records, guint n_key_words) {
+  flow_u64 **shortcuts = table->shortcuts;
+  gsize misses = 0;
   for (gsize index = 0; index < keys.count; index++) {
     const flow_u64 *key = keys.words + keys.places[index] * keys.stride;
-    Shortcut *shortcut = &shortcuts[*key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> (64 - SHORTCUT_BITS)];
-    if (G_UNLIKELY(shortcut->key != *key || !shortcut->record)) {
-      guint64 hash = flow_cpu_table_hash(key, 1);
-      *shortcut = (Shortcut){*key, find_or_add(table, home_slot(table, hash), key, hash, 1)};
+    guint64 place = 0;
+    for (guint word = 0; word < n_key_words; word++)
+      place = (place + key[word]) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    flow_u64 **shortcut = &shortcuts[place >> (64 - SHORTCUT_BITS)];
+    if (G_UNLIKELY(!*shortcut || !keys_equal(*shortcut, key, n_key_words))) {
+      guint64 hash = flow_cpu_table_hash(key, n_key_words);
+      *shortcut = find_or_add(table, home_slot(table, hash), key, hash, n_key_words);
+      misses++;
     }
-    records[index] = shortcut->record;
+    records[index] = *shortcut;
   }
+  table->paused = table->pause = misses > keys.count / 4 ? MIN(2 * table->pause + 1, LONGEST_PAUSE) : 0;
+}
+
+FLOW_INLINE void locate_words(FlowCpuTable *table, const FlowCpuKeys *keys, flow_u64 **records, guint n_key_words) {
+  if (tries_shortcuts(table, keys->count))
+    locate_by_shortcuts(table, *keys, records, n_key_words);
+  else
+    locate(table, *keys, records, n_key_words);
 }
 
 gboolean flow_cpu_table_locate(FlowCpuTable *table, const FlowCpuKeys *keys, flow_u64 **records) {
   if (!reserve(table, table->count + keys->count))
     return FALSE;
-  if (has_shortcuts(table, keys->count))
-    locate_by_shortcuts(table, *keys, records);
-  else if (table->n_key_words == 1)
-    locate(table, *keys, records, 1);
+  if (table->n_key_words == 1)
+    locate_words(table, keys, records, 1);
   else if (table->n_key_words == 2)
-    locate(table, *keys, records, 2);
+    locate_words(table, keys, records, 2);
   else
-    locate(table, *keys, records, table->n_key_words);
+    locate_words(table, keys, records, table->n_key_words);
   return TRUE;
 }
 

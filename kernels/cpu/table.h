@@ -14,7 +14,8 @@ typedef struct {
   gsize count, capacity;
   guint64 *slots; /* 0, or the high half of a key's hash above 1 + its record's number */
   guint slot_bits;
-  struct FlowCpuShortcut *shortcuts; /* NULL, or a cache of lookups that serves while there are few keys */
+  flow_u64 **shortcuts; /* NULL, or a cache of the records that were last looked for */
+  guint pause, paused;  /* in calls: between tries of the shortcuts, and until the next */
 } FlowCpuTable;
 
 /* Key number i is the words from `words[places[i] * stride]`. There is at most a block of them. */

@@ -80,7 +80,7 @@ static guint cost_of(const FlowNode *node) {
   gboolean divides = node->op == FLOW_OP_DIVIDE || node->op == FLOW_OP_FLOOR_DIVIDE || node->op == FLOW_OP_MODULO;
   if (divides || node->op == FLOW_OP_SQRT || node->op == FLOW_OP_AXIS || node->op == FLOW_OP_CALENDAR_DATE)
     return 12;
-  return flow_op_arity(node->op) > 0;
+  return node->op == FLOW_OP_ORDER ? 4 : flow_op_arity(node->op) > 0;
 }
 
 /* The cost of a row, when the terms that do not vary along `axis` are shared by `steps` rows. */

@@ -76,6 +76,12 @@ static void write_value(GString *source, const FlowRecipe *recipe, guint ref) {
     break;
   case FLOW_OP_CAST: write_cast(source, node, &graph->nodes[of[0]]); break;
   case FLOW_OP_REINTERPRET: g_string_append_printf(source, "flow_%s_from_bits(n%u)", type, of[0]); break;
+  case FLOW_OP_ORDER:
+    if (flow_type_is_float(node->type))
+      g_string_append_printf(source, "flow_from_order_%s(n%u)", type, of[0]);
+    else
+      g_string_append_printf(source, "flow_order_%s(n%u)", flow_type_name(graph->nodes[of[0]].type), of[0]);
+    break;
   default: write_call(source, graph, node); break;
   }
 }

@@ -71,18 +71,24 @@ static void shape_sliding(gint64 back, guint span_bytes, FlowShape *shape) {
     shape->threads /= 2;
 }
 
+/* Of a row's outputs, which a thread keeps until it stores them side by side. */
+static gsize count_output_bytes(const FlowRecipe *recipe) {
+  const FlowGraph *graph = recipe->view->graph;
+  gsize bytes = 0;
+  for (guint i = 0; i < recipe->scan->n_outputs; i++)
+    bytes += flow_type_size(flow_graph_root(graph, graph->n_roots - 1 - i)->type);
+  return bytes;
+}
+
 /* Staged rows are computed twice, which suits only cheap ones that are read and written in order. */
 static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row_cost, FlowShape *shape) {
   enum { ITEMS = 4, VECTORS_FOR_A_THREAD = 8 };
   const FlowScan *scan = recipe->scan;
   const FlowGraph *graph = recipe->view->graph;
   gsize column_bytes = 0;
-  gsize output_bytes = 0;
   for (const FlowNode *node = graph->nodes; node < graph->nodes + graph->n_nodes; node++)
     column_bytes += flow_node_is_column(node) ? flow_type_size(node->type) : 0;
-  for (guint i = 0; i < scan->n_outputs; i++)
-    output_bytes += flow_type_size(flow_graph_root(graph, graph->n_roots - 1 - i)->type);
-  guint vectors = (guint)MAX((ITEMS * MAX(column_bytes, output_bytes) + 15) / 16, 1);
+  guint vectors = (guint)MAX((ITEMS * MAX(column_bytes, count_output_bytes(recipe)) + 15) / 16, 1);
   guint rounds = VECTORS_FOR_A_THREAD;
   while (rounds * vectors > VECTORS_FOR_A_THREAD)
     rounds /= 2;
@@ -120,6 +126,8 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize r
   }
   if (scan->kind == FLOW_SCAN_SLIDING)
     row_bytes += span_bytes;
+  else if (scan->kind == FLOW_SCAN_ROWS)
+    row_bytes += count_output_bytes(recipe);
 
   FlowShape shape = {.threads = 256, .items = recipe->is_brief ? 1 : 16, .vector = 1, .rounds = 1, .least_blocks = 1};
   if (g_getenv("TUNE_THREADS"))

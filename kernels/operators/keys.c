@@ -29,42 +29,27 @@ FlowRef flow_build_from_bits(FlowBuilder *builder, FlowType type, FlowRef bits) 
   return flow_build_reinterpret(builder, type, flow_build_cast(builder, bits_type_of(type), bits));
 }
 
-/* `mask` if the highest of `width` bits is set, else 0. */
-static FlowRef spread_top_bit(FlowBuilder *builder, FlowRef bits, guint width, guint64 mask) {
-  FlowRef top = flow_build_cast(builder, FLOW_TYPE_I64, with_constant(builder, FLOW_OP_SHIFT_LEFT, bits, 64 - width));
-  FlowRef spread = flow_build_binary(builder, FLOW_OP_SHIFT_RIGHT, top, flow_build_i64(builder, 63));
-  return with_constant(builder, FLOW_OP_BIT_AND, flow_build_cast(builder, FLOW_TYPE_U64, spread), mask);
+static guint64 sign_of(FlowType type) {
+  return (guint64)1 << (width_of(type) - 1);
 }
 
 FlowRef flow_build_order(FlowBuilder *builder, FlowRef value) {
   FlowType type = flow_builder_node(builder, value)->type;
-  guint width = width_of(type);
-  guint64 sign = (guint64)1 << (width - 1);
+  if (flow_type_is_float(type))
+    return flow_build_float_order(builder, FLOW_TYPE_U64, value);
   /* Added as an i64, so that the sum's range is known. */
-  if (flow_type_is_signed(type) && width < 64)
-    return flow_build_bits(
-        builder, flow_build_with(builder, FLOW_OP_ADD, flow_build_cast(builder, FLOW_TYPE_I64, value), (gint64)sign));
-  FlowRef bits = flow_build_bits(builder, value);
-  if (!flow_type_is_float(type))
-    return flow_type_is_signed(type) ? with_constant(builder, FLOW_OP_ADD, bits, sign) : bits;
-  /* Negative floats sort in the reverse order of their bits. */
-  FlowRef flipped = flow_build_binary(builder, FLOW_OP_BIT_XOR, bits, spread_top_bit(builder, bits, width, sign - 1));
-  FlowScalar quiet_nan = flow_op_compute_cast(type, FLOW_TYPE_F64, (FlowScalar){.f64 = NAN});
-  return flow_build_if(builder, flow_build_binary(builder, FLOW_OP_EQUAL, value, value),
-                       with_constant(builder, FLOW_OP_BIT_XOR, flipped, sign),
-                       flow_build_u64(builder, quiet_nan.u | sign));
+  if (flow_type_is_signed(type))
+    value =
+        flow_build_with(builder, FLOW_OP_ADD, flow_build_cast(builder, FLOW_TYPE_I64, value), (gint64)sign_of(type));
+  return flow_build_bits(builder, value);
 }
 
 FlowRef flow_build_from_order(FlowBuilder *builder, FlowType type, FlowRef order) {
   type = flow_type_physical(type);
-  guint width = width_of(type);
-  guint64 sign = (guint64)1 << (width - 1);
-  FlowRef bits = order;
-  if (flow_type_is_signed(type) || flow_type_is_float(type))
-    bits = with_constant(builder, FLOW_OP_BIT_XOR, order, sign);
   if (flow_type_is_float(type))
-    bits = flow_build_binary(builder, FLOW_OP_BIT_XOR, bits, spread_top_bit(builder, bits, width, sign - 1));
-  return flow_build_from_bits(builder, type, bits);
+    return flow_build_float_order(builder, type, order);
+  return flow_build_cast(
+      builder, type, flow_type_is_signed(type) ? with_constant(builder, FLOW_OP_BIT_XOR, order, sign_of(type)) : order);
 }
 
 FlowRef flow_build_one_zero(FlowBuilder *builder, FlowRef value) {

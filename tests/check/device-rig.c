@@ -237,6 +237,7 @@ static FlowScalar compute_node(const FlowView *view, const FlowNode *node, const
   case FLOW_OP_IF: return values[node->operands[a.u ? 1 : 2]];
   case FLOW_OP_CAST: return flow_op_compute_cast(node->type, operand_type, a);
   case FLOW_OP_REINTERPRET: return a;
+  case FLOW_OP_ORDER: return flow_op_compute_order(node->type, operand_type, a);
   default: return flow_op_compute(node->op, operand_type, a, values[node->operands[1]]);
   }
 }

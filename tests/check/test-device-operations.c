@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-enum { ROWS = 5003, FIRST_TABLE_OP = FLOW_OP_REINTERPRET + 1 };
+enum { ROWS = 5003, FIRST_TABLE_OP = FLOW_OP_ORDER + 1 };
 
 static FlowRef build_operation(Rig *rig, FlowOp op, FlowRef a, FlowRef b) {
   return flow_op_arity(op) == 1 ? flow_build_unary(rig->builder, op, a) : flow_build_binary(rig->builder, op, a, b);
@@ -100,6 +100,10 @@ GST_START_TEST(choices_and_reinterpretations) {
   rig_add_root(rig, flow_build_reinterpret(builder, FLOW_TYPE_F32, columns[FLOW_TYPE_U32]));
   rig_add_root(rig, flow_build_reinterpret(builder, FLOW_TYPE_U64, columns[FLOW_TYPE_F64]));
   rig_add_root(rig, flow_build_reinterpret(builder, FLOW_TYPE_F64, columns[FLOW_TYPE_U64]));
+  for (FlowType type = FLOW_TYPE_F32; type <= FLOW_TYPE_F64; type++) {
+    rig_add_root(rig, flow_build_float_order(builder, FLOW_TYPE_U64, columns[type]));
+    rig_add_root(rig, flow_build_float_order(builder, type, columns[FLOW_TYPE_U64]));
+  }
   rig_check(rig, 0, ROWS);
   rig_set_scalar(rig, flag, (FlowScalar){.u = 1});
   rig_check(rig, 0, ROWS);

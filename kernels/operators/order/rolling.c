@@ -78,15 +78,11 @@ static FlowArrays *scan_backwards(const Rolling *rolling, FlowWorkspace *work, c
   FlowRef keys[] = {group, flow_timeline_bucket(&rolling->timeline, work, position)};
   FlowReduction reduction = {2, rolling->by_bucket.n_folds, rolling->by_bucket.folds};
   guint n_words = count_words(rolling);
-  FlowScanning scanning = {FLOW_SCAN_ROWS,
-                           lineup->rows,
-                           &reduction,
-                           flow_build_bool(work->builder, TRUE),
-                           flow_work_join(work, keys, 2, row.words, n_words),
-                           .place = &index};
+  FlowScanning scanning = {FLOW_SCAN_ROWS, lineup->rows, &reduction, flow_build_bool(work->builder, TRUE),
+                           .words = flow_work_join(work, keys, 2, row.words, n_words)};
   const FlowRef *entry = flow_work_join(work, (FlowRef[]){group, position}, FLOW_ENTRY_WORDS,
                                         flow_work_states(work, FLOW_OP_STATE, &reduction) + 2, n_words);
-  return flow_work_scan(work, &scanning, entry, FLOW_ENTRY_WORDS + n_words);
+  return flow_work_reverse(work, flow_work_scan(work, &scanning, entry, FLOW_ENTRY_WORDS + n_words));
 }
 
 /* With no `output`, the rows are only taken in. */
