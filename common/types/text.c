@@ -1,25 +1,11 @@
 #include "common/types/text.h"
 
+#include "common/types/decimal.h"
 #include "common/types/digits.h"
 #include "common/types/timestamp.h"
 
 #include <math.h>
 #include <string.h>
-
-/* No number of this many digits overflows 64 bits. */
-enum { SAFE_DIGITS = 19 };
-
-static inline gboolean parse_magnitude(const char *text, gsize length, guint64 *magnitude) {
-  guint64 total = 0;
-  for (gsize i = 0; i < length; i++) {
-    guint digit = (guchar)text[i] - (guint)'0';
-    if (digit > 9 || (G_UNLIKELY(i >= SAFE_DIGITS) && total > (G_MAXUINT64 - digit) / 10))
-      return FALSE;
-    total = total * 10 + digit;
-  }
-  *magnitude = total;
-  return length > 0;
-}
 
 static gboolean parse_integer(FlowType type, const char *text, gsize length, FlowScalar *value) {
   static const struct {
@@ -37,7 +23,7 @@ static gboolean parse_integer(FlowType type, const char *text, gsize length, Flo
   gboolean negative = text[0] == '-';
   gsize sign = negative || text[0] == '+';
   guint64 magnitude = 0;
-  if (!parse_magnitude(text + sign, length - sign, &magnitude))
+  if (!flow_decimal_parse(text + sign, length - sign, &magnitude))
     return FALSE;
   value->u = negative ? 0 - magnitude : magnitude;
   return magnitude <= (negative ? reach[type].below_zero : reach[type].above_zero);

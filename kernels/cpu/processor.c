@@ -1,5 +1,6 @@
 #include "kernels/cpu/processor.h"
 
+#include "common/types/decimal.h"
 #include "common/types/error.h"
 
 #include <sched.h>
@@ -90,7 +91,7 @@ static guint available_threads(void) {
 static guint choose_threads(GError **error) {
   const char *text = g_getenv("GST_FLOW_THREADS");
   guint64 threads = 0;
-  if (text && *text && !g_ascii_string_to_unsigned(text, 10, 1, MOST_THREADS, &threads, NULL))
+  if (text && *text && !flow_decimal_parse_within(text, 1, MOST_THREADS, &threads))
     flow_fail(error, FLOW_ERROR_SETTING, "GST_FLOW_THREADS is '%s', but must be a whole number from 1 to %d.", text,
               MOST_THREADS);
   return threads ? (guint)threads : available_threads();

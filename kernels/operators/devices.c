@@ -1,5 +1,6 @@
 #include "kernels/operators/devices.h"
 
+#include "common/types/decimal.h"
 #include "common/types/error.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/backend.h"
@@ -18,7 +19,7 @@ static gboolean read_choice(const char *name, const char *origin, Choice *choice
   else if (strcmp(name, "cpu") == 0)
     *choice = (Choice){CHOICE_CPU, 0};
   else if (strcmp(name, "cuda") == 0 ||
-           (g_str_has_prefix(name, "cuda:") && g_ascii_string_to_unsigned(name + 5, 10, 0, G_MAXINT, &ordinal, NULL)))
+           (g_str_has_prefix(name, "cuda:") && flow_decimal_parse_within(name + 5, 0, G_MAXINT, &ordinal)))
     *choice = (Choice){CHOICE_CUDA, (guint)ordinal};
   else
     return flow_fail(error, FLOW_ERROR_SETTING, "Unknown device '%s'%s. Use auto, cpu, cuda or cuda:N.", name, origin);

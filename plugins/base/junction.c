@@ -1,5 +1,6 @@
 #include "plugins/base/junction.h"
 
+#include "common/types/decimal.h"
 #include "plugins/base/confluence.h"
 #include "plugins/base/lifecycle.h"
 
@@ -283,7 +284,7 @@ static GstPad *request_new_pad(GstElement *element, GstPadTemplate *template, co
     return add_input(element, template, -1);
   gsize stem = strcspn(pattern, "%");
   guint64 number = 0;
-  if (strncmp(name, pattern, stem) != 0 || !g_ascii_string_to_unsigned(name + stem, 10, 0, G_MAXUINT, &number, NULL))
+  if (strncmp(name, pattern, stem) != 0 || !flow_decimal_parse_within(name + stem, 0, G_MAXUINT, &number))
     return NULL;
   return add_input(element, template, (gint64)number);
 }

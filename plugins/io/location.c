@@ -1,5 +1,7 @@
 #include "plugins/io/location.h"
 
+#include "common/types/decimal.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -11,7 +13,7 @@ static int descriptor_in_name(const char *path) {
   guint64 number = 0;
   for (gsize i = 0; i < G_N_ELEMENTS(folders); i++)
     if (g_str_has_prefix(path, folders[i]) &&
-        g_ascii_string_to_unsigned(path + strlen(folders[i]), 10, 0, G_MAXINT, &number, NULL))
+        flow_decimal_parse_within(path + strlen(folders[i]), 0, G_MAXINT, &number))
       return (int)number;
   return -1;
 }

@@ -1,6 +1,7 @@
 #include "tests/emulator/basics.h"
 
 #include "common/expr/scalar.h"
+#include "common/types/decimal.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ guint read_setting(const char *name, guint otherwise) {
   g_autofree char *variable = g_strconcat("FLOW_EMULATOR_", name, NULL);
   const char *text = g_getenv(variable);
   guint64 value = otherwise;
-  if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT, &value, NULL))
+  if (text && !flow_decimal_parse_within(text, 0, G_MAXUINT, &value))
     fault("%s must be a whole number, not '%s'.", variable, text);
   return (guint)value;
 }
