@@ -6,14 +6,14 @@
 #include "kernels/operators/order/recurrence.h"
 #include "plugins/base/operator.h"
 
-G_DECLARE_FINAL_TYPE(FlowRecurElement, flow_recur_element, FLOW, RECUR_ELEMENT, FlowOperator)
+G_DECLARE_FINAL_TYPE(FlowRecur, flow_recur, FLOW, RECUR, FlowOperator)
 
-struct _FlowRecurElement {
+struct _FlowRecur {
   FlowOperator parent;
 };
 
-G_DEFINE_FINAL_TYPE(FlowRecurElement, flow_recur_element, FLOW_TYPE_OPERATOR)
-GST_ELEMENT_REGISTER_DEFINE(flowrecur, "flowrecur", GST_RANK_NONE, flow_recur_element_get_type())
+G_DEFINE_FINAL_TYPE(FlowRecur, flow_recur, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowrecur, "flowrecur", GST_RANK_NONE, flow_recur_get_type())
 
 static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_require(self, "init", "the states and their first values, such as \"s = 0\"", error) &&
@@ -29,7 +29,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
   return flow_recurrence_new(input, &settings, parameters, error);
 }
 
-static void flow_recur_element_class_init(FlowRecurElementClass *klass) {
+static void flow_recur_class_init(FlowRecurClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow recurrence", "Filter/Dataflow",
                                         "Adds states that depend on the row before", FLOW_AUTHOR);
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
@@ -42,4 +42,4 @@ static void flow_recur_element_class_init(FlowRecurElementClass *klass) {
                       TRUE);
 }
 
-static void flow_recur_element_init(G_GNUC_UNUSED FlowRecurElement *self) {}
+static void flow_recur_init(G_GNUC_UNUSED FlowRecur *self) {}

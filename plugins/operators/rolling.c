@@ -7,14 +7,14 @@
 #include "kernels/operators/extent.h"
 #include "plugins/base/operator.h"
 
-G_DECLARE_FINAL_TYPE(FlowRollingElement, flow_rolling_element, FLOW, ROLLING_ELEMENT, FlowOperator)
+G_DECLARE_FINAL_TYPE(FlowRolling, flow_rolling, FLOW, ROLLING, FlowOperator)
 
-struct _FlowRollingElement {
+struct _FlowRolling {
   FlowOperator parent;
 };
 
-G_DEFINE_FINAL_TYPE(FlowRollingElement, flow_rolling_element, FLOW_TYPE_OPERATOR)
-GST_ELEMENT_REGISTER_DEFINE(flowrolling, "flowrolling", GST_RANK_NONE, flow_rolling_element_get_type())
+G_DEFINE_FINAL_TYPE(FlowRolling, flow_rolling, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowrolling, "flowrolling", GST_RANK_NONE, flow_rolling_get_type())
 
 static gboolean check(FlowOperator *self, GError **error) {
   gboolean has_time = !flow_syntax_is_blank(flow_setting_text(self, "time"));
@@ -34,7 +34,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
   return flow_rolling_new(input, &settings, parameters, error);
 }
 
-static void flow_rolling_element_class_init(FlowRollingElementClass *klass) {
+static void flow_rolling_class_init(FlowRollingClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow rolling aggregates", "Filter/Dataflow",
                                         "Adds aggregates over the latest rows to each row", FLOW_AUTHOR);
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
@@ -47,4 +47,4 @@ static void flow_rolling_element_class_init(FlowRollingElementClass *klass) {
   flow_operator_class_add_by(operator_class);
 }
 
-static void flow_rolling_element_init(G_GNUC_UNUSED FlowRollingElement *self) {}
+static void flow_rolling_init(G_GNUC_UNUSED FlowRolling *self) {}

@@ -6,15 +6,6 @@
 #include "kernels/operators/order/running.h"
 #include "plugins/base/operator.h"
 
-G_DECLARE_FINAL_TYPE(FlowScanElement, flow_scan_element, FLOW, SCAN_ELEMENT, FlowOperator)
-
-struct _FlowScanElement {
-  FlowOperator parent;
-};
-
-G_DEFINE_FINAL_TYPE(FlowScanElement, flow_scan_element, FLOW_TYPE_OPERATOR)
-GST_ELEMENT_REGISTER_DEFINE(flowscan, "flowscan", GST_RANK_NONE, flow_scan_element_get_type())
-
 static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_require(self, "expr", "the running aggregates, such as \"total = sum(x)\"", error) &&
          flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
@@ -25,7 +16,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
                           flow_setting_flag(self, "runs"), parameters, error);
 }
 
-static void flow_scan_element_class_init(FlowScanElementClass *klass) {
+static void class_init(gpointer klass, G_GNUC_UNUSED gpointer data) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow scan", "Filter/Dataflow",
                                         "Adds running aggregates to each row", FLOW_AUTHOR);
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
@@ -35,4 +26,14 @@ static void flow_scan_element_class_init(FlowScanElementClass *klass) {
   flow_operator_class_add_by(operator_class);
 }
 
-static void flow_scan_element_init(G_GNUC_UNUSED FlowScanElement *self) {}
+/* Elements are named after their type, as flowscan0. G_DEFINE_FINAL_TYPE() would need FlowScan as a name in C too,
+ * where the scan primitive has it. */
+static GType register_type(void) {
+  static GType type;
+  if (g_once_init_enter(&type))
+    g_once_init_leave(&type, g_type_register_static_simple(FLOW_TYPE_OPERATOR, "FlowScan", sizeof(FlowOperatorClass),
+                                                           class_init, sizeof(FlowOperator), NULL, G_TYPE_FLAG_FINAL));
+  return type;
+}
+
+GST_ELEMENT_REGISTER_DEFINE(flowscan, "flowscan", GST_RANK_NONE, register_type())

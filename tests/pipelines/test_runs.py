@@ -115,14 +115,20 @@ def test_bad_settings(cpu, settings, words):
     assert words in ordered.setting_error(cpu, "flowreduce", f"runs=true {settings}")
 
 
-@pytest.mark.parametrize(
-    "element",
-    [
-        "flowreduce expr=count()",
-        "flowscan expr=count()",
-        "flowrolling size=2 expr=count()",
-        "flowrecur init=n=0 expr=n=1",
-    ],
-)
+ELEMENTS = [
+    "flowreduce expr=count()",
+    "flowscan expr=count()",
+    "flowrolling size=2 expr=count()",
+    "flowrecur init=n=0 expr=n=1",
+]
+
+
+@pytest.mark.parametrize("element", ELEMENTS)
 def test_runs_need_keys(cpu, element):
     assert "needs by" in ordered.setting_error(cpu, element, "runs=true")
+
+
+@pytest.mark.parametrize("element", ELEMENTS)
+def test_an_element_is_named_after_its_factory(cpu, element):
+    error = cpu.error(f"flowsweepsrc axes=i=range(1) ! {element} by=absent runs=true ! fakesink")
+    assert error.startswith(f"{element.split()[0]}0: ")
