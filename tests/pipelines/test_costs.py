@@ -65,10 +65,13 @@ PIPELINES = {
     "window of rows": ([FILE, MAPS, OPEN_WINDOW, TOTAL], Cost(1, uploads=2), None),
     "window of time": ([FILE, MAPS, FILTER, f"{OPEN_WINDOW} time=y", TOTAL], Cost(4, 2, (8,), waits=2), None),
     # The first buffer has no rows before it, or brings the keys; or the last run ends with the stream.
-    "rolling": ([FILE, MAPS, ROLLING, TOTAL], Cost(2, uploads=2), None),
-    "rolling over time": ([FILE, MAPS, f"{ROLLING} time=row()", TOTAL], Cost(2, uploads=2), None),
-    "scan by key": ([FILE, MAPS, FILTER, f"{SCAN} by=y%7", TOTAL], Cost(2, uploads=2), None),
-    "runs": ([FILE, MAPS, FILTER, RUNS, TOTAL], Cost(2, uploads=2), None),
+    "runs": ([FILE, MAPS, FILTER, RUNS, TOTAL], Cost(2, uploads=2, waits=1), None),
+    # A scan each way, a look at earlier rows, and a store of the last ones; then the total.
+    "rolling": ([FILE, MAPS, ROLLING, TOTAL], Cost(5, uploads=2), None),
+    # Also a scan of the times. It waits to check their order, and for the new and the old rows that are still in reach.
+    "rolling over time": ([FILE, MAPS, f"{ROLLING} time=row()", TOTAL], Cost(8, uploads=2, waits=3), None),
+    # Two to number the keys and one to rank them; four to sort them, of which one only asks CUB for a size.
+    "scan by key": ([FILE, MAPS, FILTER, f"{SCAN} by=y%7", TOTAL], Cost(9, 2, (4,), waits=1), None),
 }
 
 CALLS = {
