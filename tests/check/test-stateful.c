@@ -1,4 +1,5 @@
 /* flowscan, flowrecur, flowrolling and runs as elements: what events and changes of state do to what they remember. */
+#include "plugins/base/messages.h"
 #include "tests/check/helpers.h"
 
 #define SCHEMA "k:string, x:i64"
@@ -108,6 +109,23 @@ GST_START_TEST(test_broadcast_rows_are_dropped_by_a_flush_and_let_go_by_new_caps
 }
 GST_END_TEST
 
+GST_START_TEST(test_a_broadcast_of_the_whole_stream_forgets_rows_and_totals) {
+  g_autoptr(FlowTest) test = flow_test_new("flowreduce by=k broadcast=true expr=sum(x)", SCHEMA);
+  flow_test_assert_turns(test, FIRST_ROWS, "");
+  flow_test_flush(test);
+  flow_test_assert_turns(test, FIRST_ROWS, "");
+  flow_test_seek(test);
+  flow_test_assert_turns(test, FIRST_ROWS, "");
+  gst_element_set_state(test->harness->element, GST_STATE_READY);
+  gst_harness_play(test->harness);
+  flow_test_assert_turns(test, FIRST_ROWS, "");
+  flow_test_set_schema(test, "x:i64, k:string");
+  assert_new_string(flow_test_pull(test), "a,1,1;b,2,6;b,4,6;");
+  flow_test_assert_turns(test, "8,b;", "");
+  assert_new_string(flow_test_finish(test), "8,b,8;");
+}
+GST_END_TEST
+
 GST_START_TEST(test_new_parameters_keep_the_state) {
   const char *elements[][3] = {
       {"flowscan expr=\"y = ema(x, a)\"", "a,8,8.0;", "a,16,10.0;"},
@@ -129,7 +147,7 @@ GST_START_TEST(test_an_alpha_that_is_set_out_of_range_is_an_error) {
   g_autoptr(FlowTest) test = flow_test_new("flowscan expr=ema(x,a) params=a=0.5", SCHEMA);
   flow_test_assert_turns(test, "a,8;", "a,8,8.0;");
   gst_harness_set(test->harness, "flowscan", "params", "a = 1.5", NULL);
-  assert_equals_int(flow_test_push(test, "a,16;"), GST_FLOW_ERROR);
+  assert_equals_int(flow_test_push(test, "a,16;"), FLOW_RETURN_FAILED);
   g_autofree char *error = flow_test_take_error(test);
   assert_contains(error, "The parameter 'a' is the alpha of ema");
 }
@@ -147,6 +165,7 @@ static Suite *stateful_suite(void) {
   tcase_add_loop_test(tests, test_it_carries_on_over_other_columns, 0, G_N_ELEMENTS(cases));
   tcase_add_loop_test(tests, test_a_new_type_drains_warns_and_starts_again, 0, G_N_ELEMENTS(cases));
   tcase_add_test(tests, test_broadcast_rows_are_dropped_by_a_flush_and_let_go_by_new_caps);
+  tcase_add_test(tests, test_a_broadcast_of_the_whole_stream_forgets_rows_and_totals);
   tcase_add_test(tests, test_new_parameters_keep_the_state);
   tcase_add_test(tests, test_an_alpha_that_is_set_out_of_range_is_an_error);
   return suite;
