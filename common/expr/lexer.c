@@ -105,7 +105,7 @@ static gboolean read_duration(const Lexer *lexer, const char *number, gint64 uni
     length *= 10;
   if (length > G_MAXINT64)
     return fail(lexer, "This duration is too long: the longest is about 292 years.");
-  *token = (FlowToken){.kind = FLOW_TOKEN_LITERAL, .type = FLOW_TYPE_I64, .value.i = (gint64)length};
+  *token = (FlowToken){.kind = FLOW_TOKEN_LITERAL, .type = FLOW_TYPE_I64, .value.i = (gint64)length, .has_unit = TRUE};
   return TRUE;
 }
 

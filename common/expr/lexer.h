@@ -18,6 +18,7 @@ typedef struct {
   char *text;
   FlowType type;
   FlowScalar value;
+  gboolean has_unit; /* a literal such as 5min */
 } FlowToken;
 
 /* An array that owns its FlowTokens, of which the last is FLOW_TOKEN_END. */

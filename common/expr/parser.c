@@ -202,6 +202,7 @@ static FlowSyntax *parse_operand(Parser *parser) {
     FlowSyntax *literal = syntax_new(parser, FLOW_SYNTAX_LITERAL, first->text, first->begin);
     literal->type = first->type;
     literal->value = first->value;
+    literal->has_unit = first->has_unit;
     return literal;
   }
   if (take(parser, "null"))

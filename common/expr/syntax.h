@@ -26,6 +26,7 @@ typedef struct {
   FlowType type;    /* of a literal */
   FlowScalar value; /* of a literal */
   guint field;
+  gboolean has_unit;   /* a literal such as 5min */
   gboolean is_column;  /* a name written as col('...'), which cannot be a parameter or a constant */
   guint height;        /* levels of operands below this */
   GPtrArray *operands; /* of FlowSyntax; never NULL */

@@ -10,17 +10,47 @@ struct FlowAnnotation {
   FlowProjection *results;
 };
 
-static gboolean extract_calls(FlowAnnotation *annotation, FlowSyntax *syntax, FlowCallTaker take, gpointer data,
-                              GError **error) {
+/* A name that only an item gives, or NULL. */
+static const FlowSyntax *find_item_name(const FlowAnnotation *annotation, const FlowParameters *parameters,
+                                        const FlowSyntax *syntax) {
+  const FlowSyntax *found = NULL;
+  for (guint i = 0; !found && i < syntax->operands->len; i++)
+    found = find_item_name(annotation, parameters, syntax->operands->pdata[i]);
+  if (syntax->kind != FLOW_SYNTAX_NAME || flow_schema_find(annotation->fields, syntax->text) >= 0 ||
+      flow_parameters_contain(parameters, syntax->text))
+    return found;
+  for (guint i = 0; i < annotation->items->len; i++) {
+    const FlowItem *item = annotation->items->pdata[i];
+    if (item->is_named && g_str_equal(item->name, syntax->text))
+      return syntax;
+  }
+  return NULL;
+}
+
+/* If a call that failed reads an item, says that instead of offering a column with a similar name. */
+static gboolean explain_failure(const FlowAnnotation *annotation, const FlowParameters *parameters,
+                                const FlowSyntax *call, GError **error) {
+  const FlowSyntax *name = find_item_name(annotation, parameters, call);
+  if (!name)
+    return FALSE;
+  g_clear_error(error);
+  return flow_syntax_fail(name, error,
+                          "'%s' is an item of expr, but %s reads only the input's columns. Compute it in an element "
+                          "before this one or, if it depends on its own past, with flowrecur.",
+                          name->text, call->text);
+}
+
+static gboolean extract_calls(FlowAnnotation *annotation, const FlowParameters *parameters, FlowSyntax *syntax,
+                              FlowCallTaker take, gpointer data, GError **error) {
   if (!flow_syntax_is_aggregate(syntax)) {
     for (guint i = 0; i < syntax->operands->len; i++)
-      if (!extract_calls(annotation, syntax->operands->pdata[i], take, data, error))
+      if (!extract_calls(annotation, parameters, syntax->operands->pdata[i], take, data, error))
         return FALSE;
     return TRUE;
   }
   FlowType type = FLOW_TYPE_I64;
   if (!take(data, syntax, &type, error))
-    return FALSE;
+    return explain_failure(annotation, parameters, syntax, error);
   syntax->kind = FLOW_SYNTAX_FIELD;
   syntax->field = annotation->fields->n_fields;
   flow_schema_append(annotation->fields, "", type);
@@ -55,7 +85,7 @@ FlowAnnotation *flow_annotation_new(FlowSchema *input, const FlowSchema *extra, 
     return NULL;
   guint n_named = annotation->fields->n_fields;
   for (guint i = 0; i < items->len; i++)
-    if (!extract_calls(annotation, ((FlowItem *)items->pdata[i])->expression, take, data, error))
+    if (!extract_calls(annotation, parameters, ((FlowItem *)items->pdata[i])->expression, take, data, error))
       return NULL;
   annotation->results = flow_projection_new(annotation->fields, parameters);
   for (guint i = 0; i < items->len; i++) {

@@ -50,7 +50,7 @@ static gboolean parse_extent(const char *name, const char *text, gboolean has_ti
                              Extent *extent, GError **error) {
   g_autoptr(FlowSyntax) syntax = flow_parse_expression(text, NULL);
   if (syntax && syntax->kind == FLOW_SYNTAX_LITERAL && (syntax->type == FLOW_TYPE_I64 || syntax->type == FLOW_TYPE_F64))
-    *extent = (Extent){syntax->type, syntax->value, g_ascii_isalpha(text[syntax->end - 1]) && !strpbrk(text, "xX")};
+    *extent = (Extent){syntax->type, syntax->value, syntax->has_unit};
   else
     *extent = (Extent){FLOW_TYPE_I64, .value.i = -1};
   double number = flow_op_compute_cast(FLOW_TYPE_F64, extent->type, extent->value).f64;

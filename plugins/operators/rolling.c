@@ -18,7 +18,9 @@ GST_ELEMENT_REGISTER_DEFINE(flowrolling, "flowrolling", GST_RANK_NONE, flow_roll
 
 static gboolean check(FlowOperator *self, GError **error) {
   gboolean has_time = !flow_syntax_is_blank(flow_setting_text(self, "time"));
-  return flow_operator_require(self, "expr", "the aggregates, such as \"mean = avg(x)\"", error) &&
+  g_autoptr(FlowSyntax) time = has_time ? flow_parse_expression(flow_setting_text(self, "time"), error) : NULL;
+  return (time || !has_time) &&
+         flow_operator_require(self, "expr", "the aggregates, such as \"mean = avg(x)\"", error) &&
          flow_operator_require(self, "size", "a number of rows, or with time a duration such as 5min", error) &&
          flow_extent_check("size", flow_setting_text(self, "size"), has_time, FALSE, error) &&
          flow_setting_count(self, "min-rows", 0, &(gint64){0}, error) && flow_operator_check_by(self, error) &&

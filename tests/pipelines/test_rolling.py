@@ -242,6 +242,7 @@ def test_bad_times(flow, times, settings, words):
         ("size=0 expr=count()", "size is '0'"),
         ("size=soon expr=count()", "size is 'soon'"),
         ("size=5min expr=count()", "set time"),
+        ('size="(5min)" expr=count()', "set time"),
         ("size=2.5 expr=count()", "whole number of rows"),
         ("size=2.5 time=i expr=count()", "must be a whole number"),
         ("size=5 time=t expr=count()", "needs a unit"),
@@ -253,8 +254,13 @@ def test_bad_times(flow, times, settings, words):
         ("size=5 min-rows=-1 expr=count()", "min-rows must be a whole number from 0 up"),
         ("size=5 by=kk expr=count()", "'kk'"),
         ("size=5 expr=sum(s)", "sum needs a number"),
+        ("size=5 expr=m=avg(x),d=avg(x-m)", "'m' is an item of expr, but avg reads only the input's columns"),
         ("size=5 expr=median(x)", "median"),
     ],
 )
 def test_bad_settings(cpu, settings, words):
     assert words in ordered.setting_error(cpu, "flowrolling", settings)
+
+
+def test_the_syntax_of_time_is_checked_before_any_caps(cpu):
+    assert "t +" in cpu.error('fakesrc num-buffers=0 ! flowrolling size=5 time="t +" expr=count() ! fakesink')

@@ -65,6 +65,14 @@ def test_alpha_may_be_a_column(flow):
     assert flow.table(f'{source} batch-rows=2 ! flowscan expr="e = ema(x, a)"')["e"] == [8, 6, 6, 2, 3]
 
 
+@pytest.mark.parametrize("alpha", ["a", "2 / (span + 1) * (row() == 2)"])
+def test_a_computed_alpha_that_is_out_of_range_gives_nan(flow, alpha):
+    source = flow.source({"k": [0] * 4 + [1] * 4, "x": [8] * 8, "a": [0, 1, 1.5, 1, 0, 1, -0.5, 1]})
+    actual = flow.table(f"""{source} ! flowscan by=k runs=true params="span = 0" expr="e = ema(x, {alpha})"
+        ! flowmap keep=e""")
+    assert_table(actual, {"e": [8, 8, NAN, NAN] + ([8, 8, NAN, NAN] if alpha == "a" else [8] * 4)})
+
+
 def test_nan_and_infinity(flow):
     source = flow.source({"x": [4, -6, NAN, 9, -2, NAN, 5], "y": [1, INF, 2, -INF, 3, 4, 5]})
     expected = {
@@ -209,6 +217,9 @@ def test_the_tracer_names_the_kernels(flow, settings, names):
         ("expr=sum(x", "sum(x"),
         ("expr=sum(s)", "sum needs a number"),
         ("expr=sum(lag(x))", "cannot be nested"),
+        ("expr=y=x-lag(x),z=stddev(2*y)", "'y' is an item of expr, but stddev reads only the input's columns"),
+        ("expr=y=lag(y)+x", "with flowrecur"),
+        ("expr=s=sum(s)", "sum needs a number"),
         ("expr=median(x)", "median"),
         ("expr=count() by=kk", "'kk'"),
         ("expr=count() by=sum(x)", "sum"),
@@ -224,6 +235,7 @@ def test_the_tracer_names_the_kernels(flow, settings, names):
         ("expr=lag(x,1,0)", "lag takes one or two arguments"),
         ("expr=lag(x,-1)", "distance of lag must be a constant"),
         ("expr=lag(x,1.5)", "distance of lag must be a constant"),
+        ("expr=lag(x,5s)", "lag counts rows, but this is a duration"),
         ("expr=lag(x,i)", "distance of lag must be a constant"),
         ("expr=lag(x,null)", "distance of lag must be a constant"),
         ("expr=lag(x,n) params=n=2", "distance of lag must be a constant"),

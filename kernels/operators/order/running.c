@@ -138,10 +138,15 @@ static gboolean read_distance(const Running *running, const FlowSyntax *call, gi
     return flow_syntax_fail(call, error, "lag takes one or two arguments. Write lag(x, n), as in lag(x, 1).");
   if (call->operands->len == 1)
     return TRUE;
+  const FlowSyntax *distance = call->operands->pdata[1];
+  if (distance->has_unit)
+    return flow_syntax_fail(distance, error,
+                            "lag counts rows, but this is a duration. For the earliest value within a length of time, "
+                            "use first(x) in flowrolling.");
   g_autoptr(FlowProgram) program = flow_program_new(running->input, running->parameters);
   FlowValue value = {0};
   FlowConstant constant = {0};
-  if (!flow_check(program, call->operands->pdata[1], &value, error))
+  if (!flow_check(program, distance, &value, error))
     return FALSE;
   if (!flow_value_as_integer(program, &value) || !flow_program_get_constant(program, &value, &constant) ||
       constant.is_null || (*rows = flow_op_compute_cast(FLOW_TYPE_I64, constant.type, constant.value).i) < 0)

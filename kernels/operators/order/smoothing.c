@@ -56,6 +56,11 @@ void flow_smoothing_lift(const FlowSmoothing *smoothing, FlowBuilder *builder, c
                          FlowRef *words) {
   FlowRef value = flow_build_cast(builder, FLOW_TYPE_F64, flow_lifted_argument(row, smoothing->value).value);
   FlowRef alpha = flow_build_cast(builder, FLOW_TYPE_F64, flow_lifted_argument(row, smoothing->alpha).value);
+  /* An alpha that is computed could be refused only by waiting for the device. */
+  FlowRef is_in_range = flow_build_binary(
+      builder, FLOW_OP_LOGICAL_AND, flow_build_binary(builder, FLOW_OP_LESS_EQUAL, flow_build_f64(builder, 0), alpha),
+      flow_build_binary(builder, FLOW_OP_LESS_EQUAL, alpha, flow_build_f64(builder, 1)));
+  alpha = flow_build_if(builder, is_in_range, alpha, flow_build_f64(builder, NAN));
   const int factor = flow_affine_factor(1, 0, 0);
   words[0] = flow_build_if(builder, has_value(smoothing, builder, row), flow_build_u64(builder, 1U | 1U << factor),
                            flow_build_u64(builder, 0));
