@@ -189,7 +189,7 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
   for (guint keys = 1024; keys >= 32; keys -= 32) {
     guint cells = keys + 52 * spread;
     guint places = 1U << g_bit_storage(2 * keys - 1);
-    if (cells * cell_bytes + keys * 8 * reduction->n_key_words + places * 4 <= FLOW_STATIC_SHARED_BYTES) {
+    if (cells * cell_bytes + keys * 8 * reduction->n_key_words + places * 8 <= FLOW_STATIC_SHARED_BYTES) {
       shape->shared_keys = keys;
       shape->spread_keys = spread;
       shape->shared_cells = cells;
@@ -218,8 +218,6 @@ FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
     shape.threads = 512;
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE && recipe->reduction) {
     shape.threads = shape.state_words <= 8 ? 512 : 256;
-    if (g_getenv("TUNE_KEYED"))
-      shape.items = (guint)atoi(g_getenv("TUNE_KEYED"));
     if (recipe->dense != FLOW_DENSE_IN_BLOCK)
       shape_shared_table(recipe->reduction, &shape);
   }

@@ -103,12 +103,10 @@ static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row
 }
 
 static void shape_runs(const FlowRecipe *recipe, gsize row_cost, FlowShape *shape) {
-  enum { ROWS_FOR_A_THREAD = 64, KEPT_BYTES = 16 * 1024 };
+  enum { ROWS_FOR_A_THREAD = 128, KEPT_BYTES = 16 * 1024 };
   shape->items = MIN(shape->items, 8);
   shape->rounds = recipe->is_brief ? 1 : ROWS_FOR_A_THREAD / shape->items;
   shape->least_blocks = row_cost <= 64 ? 4 : 1;
-  if (g_getenv("TUNE_ROUNDS") && !recipe->is_brief)
-    shape->rounds = (guint)atoi(g_getenv("TUNE_ROUNDS"));
   guint room = KEPT_BYTES / (shape->threads / WARP * 8 * flow_scan_words(recipe->scan));
   shape->kept_runs = CLAMP(room, 1, WARP * shape->items * shape->rounds);
 }
@@ -130,12 +128,8 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize r
     row_bytes += count_output_bytes(recipe);
 
   FlowShape shape = {.threads = 256, .items = recipe->is_brief ? 1 : 16, .vector = 1, .rounds = 1, .least_blocks = 1};
-  if (g_getenv("TUNE_THREADS"))
-    shape.threads = (guint)atoi(g_getenv("TUNE_THREADS"));
   while (shape.items > 1 && (shape.items * row_cost > 1600 || shape.items * row_bytes > 192))
     shape.items /= 2;
-  if (g_getenv("TUNE_ITEMS") && !recipe->is_brief)
-    shape.items = (guint)atoi(g_getenv("TUNE_ITEMS"));
   if (scan->kind == FLOW_SCAN_IN_ORDER)
     shape.threads = WARP;
   else if (scan->kind == FLOW_SCAN_SLIDING)
@@ -146,8 +140,6 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize r
     shape_stage(recipe, function_cost, row_cost, &shape);
   if (scan->kind == FLOW_SCAN_RUNS)
     shape_runs(recipe, row_cost, &shape);
-  if (g_getenv("TUNE_BLOCKS") && !recipe->is_brief)
-    shape.least_blocks = (guint)atoi(g_getenv("TUNE_BLOCKS"));
   return shape;
 }
 

@@ -49,9 +49,7 @@ static gboolean launch(FlowCudaStream *stream, const FlowView *view, const FlowS
   if ((scan->kind != FLOW_SCAN_IN_ORDER && !prepare_cells(stream, cell_bytes, &parameters, error)) ||
       (scan->starts.storage && !flow_cuda_acquire(stream, scan->starts.storage, error)))
     return FALSE;
-  parameters.lead = kernel->resident_blocks / 2;
-  if (g_getenv("TUNE_LEAD"))
-    parameters.lead = (gint64)(kernel->resident_blocks * g_ascii_strtod(g_getenv("TUNE_LEAD"), NULL));
+  parameters.lead = kernel->resident_blocks / (scan->kind == FLOW_SCAN_SLIDING ? 2 : 4);
   parameters.walks = scan->has_lanes ? scan->starts.length : 1;
   if (scan->starts.storage)
     parameters.starts = (const flow_i64 *)(scan->starts.storage->data + scan->starts.offset);

@@ -80,8 +80,6 @@ static void write_outputs(GString *source, const FlowRecipe *recipe, gboolean bi
 
 char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   GString *source = g_string_new(NULL);
-  if (g_getenv("TUNE_DEFINE"))
-    g_string_append_printf(source, "#define %s\n", g_getenv("TUNE_DEFINE"));
   write_shape(source, recipe, shape);
   if (recipe->scan)
     flow_scan_write_macros(source, recipe, shape);

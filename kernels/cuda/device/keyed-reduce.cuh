@@ -55,10 +55,7 @@ struct Item {
   flow_u32 entry;
 };
 
-#ifndef TUNE_LEAST
-#define TUNE_LEAST 0
-#endif
-extern "C" __global__ void __launch_bounds__(FLOW_THREADS, TUNE_LEAST)
+extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     flow_keyed_reduce(const Slots slots, const FlowRows rows, const FlowKeyedLaunch launch) {
 #if FLOW_SHARED_KEYS > 0
   shared_table.clear();
@@ -85,9 +82,7 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS, TUNE_LEAST)
     if (__any_sync(ALL_LANES, records > launch.limit || (FLOW_DENSE_IN_BLOCK && debt > MOST_DEBT)))
       break;
     debt = max(debt - FLOW_ITEMS, 0);
-#ifndef TUNE_NO_PREFETCH
     prefetch_tile(slots, rows, tile + 1);
-#endif
     Item items[FLOW_ITEMS];
     visit_items(slots, rows, hoisted, tile, [&](int item, const Row &row, flow_i64 position, bool is_kept) {
       items[item] = {row, position, is_kept};

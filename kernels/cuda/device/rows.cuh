@@ -96,15 +96,6 @@ FLOW_INLINE void prefetch(const char *address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-/* Asks for a row of the view to be brought into cache, with those around it. */
-FLOW_INLINE void prefetch_row(const Slots &slots, FlowRows rows, flow_i64 position) {
-#define PREFETCH(name, T, slot, layout)                                                                                \
-  if (layout == PACKED)                                                                                                \
-    prefetch(slots.at[slot].address + slots.at[slot].offset + (rows.start + position) * sizeof(T));
-  FLOW_COLUMNS(PREFETCH)
-#undef PREFETCH
-}
-
 template <int bytes> FLOW_INLINE void prefetch_bytes(const char *address) {
   constexpr int FETCHED = 64;
 #pragma unroll

@@ -54,11 +54,6 @@ FLOW_INLINE Span walk(const Slots &slots, FlowRows rows, flow_i64 first, Span sp
   for (; first < end; first += ROUND_ROWS) {
     const flow_i64 position = first + threadIdx.x % WARP * FLOW_ITEMS;
     const Stretch stretch = load_stretch(slots, rows, position);
-#ifndef TUNE_AHEAD
-#define TUNE_AHEAD 1
-#endif
-    if (TUNE_AHEAD && position + TUNE_AHEAD * ROUND_ROWS < end)
-      prefetch_row(slots, rows, position + TUNE_AHEAD * ROUND_ROWS);
     const auto lift_item = [&](int item) {
       return lift(compute(slots, hoisted, stretch.at[item], rows.start + position + item, 0));
     };

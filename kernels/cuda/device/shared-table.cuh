@@ -17,6 +17,7 @@ struct SharedTable {
   flow_u64 states[FLOW_STATE_WORDS][CELLS];
   flow_u64 keys[FLOW_KEY_WORDS][KEYS];
   flow_u32 index[FLOW_SHARED_PLACES];
+  flow_u32 recent[FLOW_SHARED_PLACES]; /* the entry last found, by a quicker hash than the index's */
   flow_u32 locks[FLOW_HAS_LOCK ? CELLS : 1];
   flow_u32 count;
 
@@ -36,18 +37,14 @@ struct SharedTable {
       reinterpret_cast<flow_u64 *>(this)[i] = 0;
   }
 
-  /* Multiplying by the golden ratio is quick, and keeps keys that follow each other apart. It can crowd others, so a
-   * key whose first place is taken goes on from where a strong hash says. */
-  FLOW_INLINE flow_u32 first_place(const Key &key) {
+  /* Multiplying by the golden ratio keeps keys that follow each other apart. It can crowd others, which is why the
+   * index has a strong hash. */
+  __device__ __forceinline__ volatile flow_u32 &recent_entry(const Key &key) {
     flow_u32 hash = 0;
 #pragma unroll
     for (int word = 0; word < FLOW_KEY_WORDS; word++)
       hash = (hash + (flow_u32)key.words[word] + (flow_u32)(key.words[word] >> 32) * 0x85ebca6bU) * 0x9e3779b9U;
-    return hash / (0x100000000ULL / FLOW_SHARED_PLACES);
-  }
-
-  __device__ __forceinline__ flow_u32 read_place(flow_u32 place) {
-    return *static_cast<volatile flow_u32 *>(index + place);
+    return recent[hash / (0xffffffffU / FLOW_SHARED_PLACES + 1)];
   }
 
   __device__ __forceinline__ bool holds(flow_u32 entry, const Key &key) {
@@ -55,16 +52,23 @@ struct SharedTable {
     return is_equal && entry & IS_MADE;
   }
 
-  /* The key's entry if it is in its first place, else 0. It has no branch, so a thread can look for several at once. */
+  /* The key's entry if it is a recent one, else 0. It has no branch, so a thread can look for several at once. */
   __device__ __forceinline__ flow_u32 glance(const Key &key) {
-    const flow_u32 entry = read_place(first_place(key));
+    const flow_u32 entry = recent_entry(key);
     return holds(entry, key) ? entry : 0;
   }
 
   /* The key's entry, or 0 if it is not here and there is no room. */
   __device__ __forceinline__ flow_u32 find(const Key &key) {
-    for (flow_u32 place = first_place(key), next = hash_key(key);;) {
-      flow_u32 entry = read_place(place);
+    const flow_u32 entry = probe(key);
+    if (entry)
+      recent_entry(key) = entry;
+    return entry;
+  }
+
+  __device__ __forceinline__ flow_u32 probe(const Key &key) {
+    for (flow_u32 place = hash_key(key) % FLOW_SHARED_PLACES;;) {
+      flow_u32 entry = *static_cast<volatile flow_u32 *>(index + place);
       if (entry == 0) {
         if (*static_cast<volatile flow_u32 *>(&count) >= KEYS)
           return 0;
@@ -75,7 +79,7 @@ struct SharedTable {
         continue;
       if (holds(entry, key))
         return entry;
-      place = next++ % FLOW_SHARED_PLACES;
+      place = (place + 1) % FLOW_SHARED_PLACES;
     }
   }
 
