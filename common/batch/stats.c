@@ -21,7 +21,7 @@ void flow_stats_deliver(const FlowStat *stat) {
 
 void flow_stats_report(const FlowStream *stream, FlowStatKind kind, const char *kernel, const char *trail,
                        gint64 amount) {
-  flow_stats_deliver(&(FlowStat){kind, stream->device, stream->owner, kernel, trail, amount});
+  flow_stats_deliver(&(FlowStat){kind, stream->device, stream->owner, kernel, trail, .amount = amount});
 }
 
 gint64 flow_stats_clock(void) {

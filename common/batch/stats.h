@@ -24,6 +24,7 @@ typedef struct {
   const char *kernel; /* "evaluate", "compact", "reduce", "keyed-reduce", "sort"...; NULL for transfers and waits */
   const char *trail;  /* the elements upstream that are fused into the kernel, joined by " ! ", or NULL */
   gint64 amount;
+  gint64 began; /* of FLOW_STAT_TIME: nanoseconds on a clock of the device's own */
 } FlowStat;
 
 /* Called from any thread. */

@@ -83,5 +83,5 @@ void flow_pass_report(const FlowStream *stream, const char *kernel, const char *
     return;
   gint64 elapsed = flow_stats_clock() - began;
   flow_stats_report(stream, FLOW_STAT_LAUNCH, kernel, trail, rows);
-  flow_stats_report(stream, FLOW_STAT_TIME, kernel, trail, elapsed);
+  flow_stats_deliver(&(FlowStat){FLOW_STAT_TIME, stream->device, stream->owner, kernel, trail, elapsed, began});
 }

@@ -35,6 +35,7 @@ typedef struct {
   guint64 kernel_uses;
   GQueue idle_staging, idle_mailboxes;
   guint n_staging;
+  CUevent epoch; /* from which the times of launches count */
 } FlowGpu;
 
 /* Needs a loaded and initialised driver. Fills all but `base.backend`. */

@@ -32,14 +32,28 @@ FlowStream *flow_cuda_stream_new(FlowDevice *device, GError **error) {
   return &stream->base;
 }
 
+static gint64 nanoseconds_between(CUevent begin, CUevent end) {
+  float milliseconds = 0;
+  flow_driver.cuEventElapsedTime(&milliseconds, begin, end);
+  return (gint64)(milliseconds * 1e6);
+}
+
+static void start_clock(FlowCudaStream *stream) {
+  FlowGpu *gpu = stream->gpu;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
+  if (gpu->epoch || flow_driver.cuEventCreate(&gpu->epoch, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+    return;
+  flow_driver.cuEventRecord(gpu->epoch, stream->lane->handle);
+  flow_driver.cuEventSynchronize(gpu->epoch);
+}
+
 static void deliver_timings(FlowCudaStream *stream, gboolean waits) {
   for (Timing *timing; (timing = g_queue_peek_head(&stream->timings));) {
     if (timing->has_ended) {
       if ((waits ? flow_driver.cuEventSynchronize : flow_driver.cuEventQuery)(timing->end) == CUDA_ERROR_NOT_READY)
         return;
-      float milliseconds = 0;
-      flow_driver.cuEventElapsedTime(&milliseconds, timing->begin, timing->end);
-      timing->stat.amount = (gint64)(milliseconds * 1e6);
+      timing->stat.amount = nanoseconds_between(timing->begin, timing->end);
+      timing->stat.began = nanoseconds_between(stream->gpu->epoch, timing->begin);
       flow_stats_deliver(&timing->stat);
     }
     flow_driver.cuEventDestroy(timing->begin);
@@ -96,8 +110,9 @@ void flow_cuda_stream_begin_launch(FlowCudaStream *stream, const char *kernel, c
   if (!flow_stats_enabled())
     return;
   flow_stats_report(&stream->base, FLOW_STAT_LAUNCH, kernel, trail, rows);
+  start_clock(stream);
   Timing *timing = g_new0(Timing, 1);
-  timing->stat = (FlowStat){FLOW_STAT_TIME, stream->base.device, stream->base.owner, kernel, trail, 0};
+  timing->stat = (FlowStat){FLOW_STAT_TIME, stream->base.device, stream->base.owner, kernel, .trail = trail};
   flow_driver.cuEventCreate(&timing->begin, CU_EVENT_DEFAULT);
   flow_driver.cuEventCreate(&timing->end, CU_EVENT_DEFAULT);
   flow_driver.cuEventRecord(timing->begin, stream->lane->handle);

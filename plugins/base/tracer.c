@@ -10,6 +10,7 @@ typedef struct {
   FlowStat key;
   gint64 counts[N_KINDS][N_PHASES];
   gint64 amounts[N_KINDS][N_PHASES];
+  gint64 began, ended; /* the first launch, and the last */
 } Tally;
 
 /* Observers carry no data, so these are the process's. Both are in the order in which things were first seen. */
@@ -35,6 +36,7 @@ static Tally *find_tally(const FlowStat *stat) {
       return tallies->pdata[i];
   Tally *tally = g_new0(Tally, 1);
   tally->key = *stat;
+  tally->began = G_MAXINT64;
   g_ptr_array_add(tallies, tally);
   return tally;
 }
@@ -50,6 +52,10 @@ static void observe(const FlowStat *stat) {
   Tally *tally = find_tally(stat);
   tally->counts[stat->kind][flow_phase_get()]++;
   tally->amounts[stat->kind][flow_phase_get()] += stat->amount;
+  if (stat->kind == FLOW_STAT_TIME) {
+    tally->began = MIN(tally->began, stat->began);
+    tally->ended = MAX(tally->ended, stat->began + stat->amount);
+  }
   g_mutex_unlock(&lock);
 }
 
@@ -78,9 +84,9 @@ static void add_phases(GString *report, const char *name, const gint64 values[N_
                          values[FLOW_PHASE_STREAM], name, values[FLOW_PHASE_END]);
 }
 
-static void add_milliseconds(GString *report, const char *name, const gint64 nanoseconds[N_PHASES]) {
+static void add_milliseconds(GString *report, const char *name, gint64 nanoseconds) {
   char text[G_ASCII_DTOSTR_BUF_SIZE];
-  add_text(report, name, g_ascii_formatd(text, sizeof text, "%.3f", (double)total(nanoseconds) / 1e6));
+  add_text(report, name, g_ascii_formatd(text, sizeof text, "%.3f", (double)nanoseconds / 1e6));
 }
 
 static void add_device(GString *report, const FlowDevice *device) {
@@ -98,7 +104,17 @@ static char *list_elements(const FlowStat *key) {
   return g_strconcat(key->trail, g_str_has_suffix(key->trail, last) ? "" : last, NULL);
 }
 
-static void add_kernel(GString *report, const Tally *tally) {
+static gint64 find_first_launch(const GPtrArray *seen, const FlowDevice *device) {
+  gint64 first = G_MAXINT64;
+  for (guint i = 0; i < seen->len; i++) {
+    const Tally *tally = seen->pdata[i];
+    if (tally->key.device == device)
+      first = MIN(first, tally->began);
+  }
+  return first;
+}
+
+static void add_kernel(GString *report, const Tally *tally, gint64 first_launch) {
   g_autofree char *elements = list_elements(&tally->key);
   g_string_append(report, "flowstats: kernel");
   add_text(report, "name", tally->key.kernel);
@@ -108,8 +124,11 @@ static void add_kernel(GString *report, const Tally *tally) {
   add_total(report, "rows", tally->amounts[FLOW_STAT_LAUNCH]);
   add_total(report, "compilations", tally->counts[FLOW_STAT_COMPILATION]);
   add_total(report, "cache-loads", tally->counts[FLOW_STAT_CACHE_LOAD]);
-  add_milliseconds(report, "compile-ms", tally->amounts[FLOW_STAT_COMPILATION]);
-  add_milliseconds(report, "time-ms", tally->amounts[FLOW_STAT_TIME]);
+  add_milliseconds(report, "compile-ms", total(tally->amounts[FLOW_STAT_COMPILATION]));
+  add_milliseconds(report, "time-ms", total(tally->amounts[FLOW_STAT_TIME]));
+  gboolean has_run = total(tally->counts[FLOW_STAT_TIME]) > 0;
+  add_milliseconds(report, "from-ms", has_run ? tally->began - first_launch : 0);
+  add_milliseconds(report, "to-ms", has_run ? tally->ended - first_launch : 0);
   g_string_append_c(report, '\n');
 }
 
@@ -119,9 +138,9 @@ static void add_element(GString *report, const Tally *tally) {
   add_total(report, "uploaded-bytes", tally->amounts[FLOW_STAT_UPLOAD]);
   add_phases(report, "downloaded-bytes", tally->amounts[FLOW_STAT_DOWNLOAD]);
   add_phases(report, "waits", tally->counts[FLOW_STAT_WAIT]);
-  add_milliseconds(report, "wait-ms", tally->amounts[FLOW_STAT_WAIT]);
+  add_milliseconds(report, "wait-ms", total(tally->amounts[FLOW_STAT_WAIT]));
   add_total(report, "throttles", tally->counts[FLOW_STAT_THROTTLE]);
-  add_milliseconds(report, "throttle-ms", tally->amounts[FLOW_STAT_THROTTLE]);
+  add_milliseconds(report, "throttle-ms", total(tally->amounts[FLOW_STAT_THROTTLE]));
   g_string_append_c(report, '\n');
 }
 
@@ -140,7 +159,7 @@ static gboolean print_report(void) {
   for (guint i = 0; i < seen->len; i++) {
     const Tally *tally = seen->pdata[i];
     if (tally->key.kernel)
-      add_kernel(report, tally);
+      add_kernel(report, tally, find_first_launch(seen, tally->key.device));
     else
       add_element(elements, tally);
   }

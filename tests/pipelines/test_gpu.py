@@ -1,5 +1,6 @@
-"""What only a GPU has: a limit on memory, and kernels that are compiled and kept on disk."""
+"""What only a GPU has: a limit on memory, streams that overlap, and kernels that are compiled and kept on disk."""
 
+import functools
 import shlex
 import subprocess
 import sys
@@ -63,6 +64,25 @@ def test_closed_windows_are_freed(gpu, lengths, copies):
         for count in (rows // 10, rows)
     )
     assert longer - shorter < 256
+
+
+def test_branches_overlap(gpu):
+    """Kernels that ran for longer, in all, than from the first one's start to the last one's end, ran together."""
+    rows, moduli = 4_000_000, {"a": 1009, "b": 1013}
+    branches = "".join(
+        f't. ! queue ! flowrecur init="{name} = 1" expr="{name} = ({name} * {name} + i) % {modulus}" ! z. '
+        for name, modulus in moduli.items()
+    )
+    pipeline = f"""flowsweepsrc axes="i = range({rows})" batch-rows=100000 ! tee name=t {branches}
+        flowzip name=z ! flowreduce expr="a = last(a), b = last(b)" ! flowcsvenc ! fdsink"""
+    gpu.succeed(pipeline)  # so that neither branch waits for the compiler
+    seen = trace(gpu, pipeline)
+    lasts = [functools.reduce(lambda s, i, m=m: (s * s + i) % m, range(rows), 1) for m in moduli.values()]
+    assert seen.stdout.split() == ["a,b", f"{lasts[0]},{lasts[1]}"]
+    kernels = [line for line in seen.lines["kernel"] if line["name"] == "recur"]
+    busy, began, ended = ([float(line[field]) for line in kernels] for field in ("time-ms", "from-ms", "to-ms"))
+    assert len(kernels) == 2
+    assert sum(busy) > max(ended) - min(began)
 
 
 def compiled_and_loaded(cuda, cache):
