@@ -103,12 +103,11 @@ static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row
 }
 
 static void shape_runs(const FlowRecipe *recipe, gsize row_cost, FlowShape *shape) {
-  enum { ROWS_FOR_A_THREAD = 128, KEPT_BYTES = 16 * 1024 };
+  enum { KEPT_BYTES = 16 * 1024 };
   shape->items = MIN(shape->items, 8);
-  shape->rounds = recipe->is_brief ? 1 : ROWS_FOR_A_THREAD / shape->items;
   shape->least_blocks = row_cost <= 64 ? 4 : 1;
   guint room = KEPT_BYTES / (shape->threads / WARP * 8 * flow_scan_words(recipe->scan));
-  shape->kept_runs = CLAMP(room, 1, WARP * shape->items * shape->rounds);
+  shape->kept_runs = MAX(room, 1);
 }
 
 FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize row_bytes) {

@@ -6,13 +6,20 @@
 #include "kernels/cuda/primitives.h"
 #include "kernels/cuda/scan-recipe.h"
 
-enum { LEAST_ROOM_FOR_RUNS = 1 << 16 };
+enum { LEAST_ROOM_FOR_RUNS = 1 << 16, MOST_ROUNDS = 32 };
+
+/* A block that folds runs waits for others once, so it takes as many rows as leave blocks to fill the GPU twice. */
+static int count_rounds(const FlowKernel *kernel, const FlowScan *scan, gint64 rows) {
+  if (scan->kind != FLOW_SCAN_RUNS)
+    return (int)kernel->shape.rounds;
+  return (int)MIN((flow_kernel_tiles(kernel, rows) - 1) / 2 / kernel->resident_blocks + 1, MOST_ROUNDS);
+}
 
 static gint64 count_blocks(const FlowKernel *kernel, const FlowScan *scan, gint64 rows) {
   const FlowShape *shape = &kernel->shape;
   if (scan->kind == FLOW_SCAN_IN_ORDER)
     return scan->has_lanes ? (scan->starts.length - 1) / shape->threads + 1 : 1;
-  gint64 tile_rows = (gint64)(shape->threads - shape->halo) * shape->items * shape->rounds;
+  gint64 tile_rows = (gint64)(shape->threads - shape->halo) * shape->items * count_rounds(kernel, scan, rows);
   gint64 early = scan->kind == FLOW_SCAN_SLIDING && !shape->halo ? (scan->window - 1) / tile_rows : 0;
   return early + (rows - 1) / tile_rows + 1;
 }
@@ -50,6 +57,7 @@ static gboolean launch(FlowCudaStream *stream, const FlowView *view, const FlowS
       (scan->starts.storage && !flow_cuda_acquire(stream, scan->starts.storage, error)))
     return FALSE;
   parameters.lead = kernel->resident_blocks / (scan->kind == FLOW_SCAN_SLIDING ? 2 : 4);
+  parameters.rounds = count_rounds(kernel, scan, view->rows);
   parameters.walks = scan->has_lanes ? scan->starts.length : 1;
   if (scan->starts.storage)
     parameters.starts = (const flow_i64 *)(scan->starts.storage->data + scan->starts.offset);

@@ -27,7 +27,7 @@ CASES = {
         WHOLE,
         {IN_BLOCK},
     ),
-    "that move away": (["h % 3000 + if(i > {late}, 2000, 0)"], "h % 7", WHOLE, {IN_BLOCK, GLOBAL}),
+    "that move away": (["h % 3000 + if(i > {late}, 2000, 0)"], "h % 7", LONG * 3 // 4, {IN_BLOCK, GLOBAL}),
     "far apart": (["h % 3000 * 1000"], "h % 7", WHOLE, set()),
 }
 

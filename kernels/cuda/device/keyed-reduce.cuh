@@ -82,12 +82,13 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     if (__any_sync(ALL_LANES, records > launch.limit || (FLOW_DENSE_IN_BLOCK && debt > MOST_DEBT)))
       break;
     debt = max(debt - FLOW_ITEMS, 0);
-    prefetch_tile(slots, rows, tile + 1);
     Item items[FLOW_ITEMS];
     visit_items(slots, rows, hoisted, tile, [&](int item, const Row &row, flow_i64 position, bool is_kept) {
       items[item] = {row, position, is_kept};
     });
-#if FLOW_SHARED_KEYS > 0
+    /* Beside a dense table few keys are in the block's, and the kernel would need more registers than its grid allows.
+     */
+#if FLOW_SHARED_KEYS > 0 && !FLOW_DENSE
     if (__any_sync(ALL_LANES, has_merged))
 #pragma unroll
       for (Item &item : items)

@@ -94,6 +94,7 @@ typedef struct {
   flow_i64 lead;          /* how many tiles ahead a block prefetches */
   flow_i64 *runs;         /* in pinned memory: how many ended */
   flow_u64 most_runs;     /* that the outputs have room for */
+  int rounds;             /* stretches that each thread takes */
   const flow_i64 *starts; /* of walks that are taken in order */
   flow_i64 walks;
 } FlowScanLaunch;

@@ -1,6 +1,6 @@
 /* The record of each run of rows. The same rows and carry give the same bits.
  *
- * A warp walks through FLOW_ROUNDS stretches for each lane. While no run ends, each lane folds its own rows, since the
+ * A warp walks through `rounds` stretches for each lane. While no run ends, each lane folds its own rows, since the
  * folds commute. Where a run's record goes is known only once the blocks before have counted theirs, so the warp keeps
  * up to FLOW_KEPT_RUNS in shared memory until then. If it has more, it walks again. */
 #include "kernels/cuda/device/stretch.cuh"
@@ -46,9 +46,9 @@ FLOW_INLINE Span gather_parts(const Span &span, Span part) {
 
 /* Returns `span` joined to the warp's rows, and calls end_run() for each run that they end. */
 template <typename EndRun>
-FLOW_INLINE Span walk(const Slots &slots, FlowRows rows, flow_i64 first, Span span, EndRun end_run) {
+FLOW_INLINE Span walk(const Slots &slots, FlowRows rows, flow_i64 first, int rounds, Span span, EndRun end_run) {
   const Hoisted hoisted = hoist(slots, 0);
-  const flow_i64 end = min(first + FLOW_ROUNDS * ROUND_ROWS, rows.count);
+  const flow_i64 end = min(first + rounds * ROUND_ROWS, rows.count);
   Span part = {};
 #pragma unroll 1
   for (; first < end; first += ROUND_ROWS) {
@@ -112,12 +112,12 @@ FLOW_INLINE void give_kept_runs(const Slots &slots, const FlowScanLaunch &launch
 
 extern "C" __global__ void __launch_bounds__(FLOW_THREADS, FLOW_LEAST_BLOCKS)
     flow_runs(const Slots slots, const FlowRows rows, const FlowScanLaunch launch) {
-  const flow_i64 first = ((flow_i64)blockIdx.x * WARPS + threadIdx.x / WARP) * FLOW_ROUNDS * ROUND_ROWS;
+  const flow_i64 first = ((flow_i64)blockIdx.x * WARPS + threadIdx.x / WARP) * launch.rounds * ROUND_ROWS;
   Span before = {};
   /* A loop, so that the walk is compiled once. */
 #pragma unroll 1
   for (bool is_placed = false;; is_placed = true) {
-    const Span own = walk(slots, rows, first, before, [&](const Span &span) {
+    const Span own = walk(slots, rows, first, launch.rounds, before, [&](const Span &span) {
       if (is_placed)
         give_run(slots, launch, span);
       else
