@@ -78,7 +78,7 @@ FLOW_INLINE void flow_affine_compose(int n, int wraps, flow_u64 *result, const f
 /* Combines any fold's state with that of the rows after it. */
 FLOW_INLINE void flow_scan_combine(FlowFold fold, flow_u64 *state, const flow_u64 *later) {
   const int n = flow_fold_values(fold);
-  if (n == 0) {
+  if (n < 1) {
     flow_fold_combine(fold, state, later);
   } else if (later[0]) {
     flow_u64 result[FLOW_SCAN_MOST_WORDS];

@@ -127,7 +127,11 @@ static void find_selected(gint64 *target, const FlowBinding *binding, FlowVector
 }
 
 static void search(gint64 *target, const FlowBinding *binding, const FlowVector *operands, gsize rows) {
-  const char *first = binding->length > 0 ? (const char *)binding->storage->data + binding->offset : NULL;
+  if (binding->length <= 0) {
+    memset(target, 0, rows * sizeof *target);
+    return;
+  }
+  const char *first = (const char *)binding->storage->data + binding->offset;
   for (gsize row = 0; row < rows; row++)
     target[row] = flow_search(first, binding->stride, binding->length, *FLOW_VECTOR_AT(flow_u64, operands[0], row),
                               *FLOW_VECTOR_AT(flow_i64, operands[1], row), *FLOW_VECTOR_AT(flow_i64, operands[2], row));
@@ -149,9 +153,9 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
 FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target) {
   gsize padded = flow_whole_strips(read->rows);
   if (operands) {
-    const FlowBinding *binding = node->op == FLOW_OP_GATHER ? &read->bindings[node->slot] : NULL;
-    if (binding && gathers_in_order(binding, flow_type_size(node->type), operands[0], padded))
-      return read_column(target, binding, flow_type_size(node->type), *(const gint64 *)operands[0].data, padded);
+    gsize size = flow_type_size(node->type);
+    if (node->op == FLOW_OP_GATHER && gathers_in_order(&read->bindings[node->slot], size, operands[0], padded))
+      return read_column(target, &read->bindings[node->slot], size, *(const gint64 *)operands[0].data, padded);
     look_up(target, node, read->bindings, operands, padded);
     return flow_vector_varying(target);
   }

@@ -94,8 +94,8 @@ static gint64 find_start(const Recurrence *recurrence, guint task) {
   if (task == 0 || task == recurrence->n_tasks)
     return task == 0 ? 0 : rows;
   const guint8 *first = starts->storage->data + starts->offset;
-  gint64 walk = flow_search((const char *)first, starts->stride, starts->length,
-                            (flow_u64)(rows / recurrence->n_tasks * task), 0, starts->length);
+  flow_u64 share = (flow_u64)rows / recurrence->n_tasks;
+  gint64 walk = flow_search((const char *)first, starts->stride, starts->length, share * task, 0, starts->length);
   return walk < starts->length ? flow_scalar_load(FLOW_TYPE_I64, first + walk * starts->stride).i : rows;
 }
 

@@ -63,13 +63,13 @@ static gboolean has_key(const flow_u64 *record, guint n_key_words, const FlowVec
 static void take_block(const FlowScanJob *job, List *list, const FlowVector *roots, gsize rows) {
   guint n_key_words = job->scan->reduction->n_key_words;
   const FlowVector *words = roots + FLOW_SCAN_ROOT_WORDS;
-  flow_u64 *record = list->count > 0 ? list->records + (list->count - 1) * job->n_words : NULL;
+  flow_u64 *record = list->records + (MAX(list->count, 1) - 1) * job->n_words;
   LoneRows lone;
   lone.count = 0;
   for (gsize row = 0, length = 0; row < rows; row++) {
     if (!*FLOW_VECTOR_AT(flow_bool, roots[FLOW_SCAN_ROOT_KEPT], row))
       continue;
-    if (!record || !has_key(record, n_key_words, words, row)) {
+    if (list->count == 0 || !has_key(record, n_key_words, words, row)) {
       record = list->records + list->count++ * job->n_words;
       for (guint word = 0; word < job->n_words; word++)
         record[word] = word < n_key_words ? *FLOW_VECTOR_AT(flow_u64, words[word], row) : 0;

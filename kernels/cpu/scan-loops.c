@@ -11,8 +11,9 @@ typedef struct {
   FlowVector at[FLOW_SCAN_MOST_WORDS];
 } Words;
 
-FLOW_INLINE void copy_words(FlowFold fold, Words *target, const FlowVector *source) {
-  for (int word = 0; word < flow_fold_words(fold); word++)
+FLOW_INLINE void copy_words(int n_words, Words *target, const FlowVector *source) {
+  target->at[0] = source[0];
+  for (int word = 1; word < n_words; word++)
     target->at[word] = source[word];
 }
 
@@ -21,8 +22,8 @@ FLOW_INLINE void copy_state(FlowFold fold, flow_u64 *target, const flow_u64 *sou
     target[word] = source[word];
 }
 
-FLOW_INLINE void read_row(FlowFold fold, flow_u64 *state, const Words *words, gsize row) {
-  for (int word = 0; word < flow_fold_words(fold); word++)
+FLOW_INLINE void read_row(int n_words, flow_u64 *state, const Words *words, gsize row) {
+  for (int word = 0; word < n_words; word++)
     state[word] = *FLOW_VECTOR_AT(flow_u64, words->at[word], row);
 }
 
@@ -54,13 +55,14 @@ static gsize find_other(FlowVector words, FlowVector kept, flow_u64 word, gsize 
 }
 
 FLOW_INLINE void scan_in_order(FlowFold fold, flow_u64 *total, FlowScanRows rows) {
+  const int n_words = flow_fold_words(fold);
   flow_u64 state[FLOW_SCAN_MOST_WORDS] = {0};
   flow_u64 later[FLOW_SCAN_MOST_WORDS] = {0};
   Words words;
-  copy_words(fold, &words, rows.words);
+  copy_words(n_words, &words, rows.words);
   copy_state(fold, state, total);
   for (gsize row = rows.first; row < rows.end; row++) {
-    read_row(fold, later, &words, row);
+    read_row(n_words, later, &words, row);
     flow_scan_combine(fold, state, later);
     if (rows.after)
       write_row(fold, rows.after, state, row);
@@ -74,7 +76,7 @@ FLOW_INLINE gsize fold_lanes(FlowFold fold, flow_u64 *total, FlowScanRows rows) 
   const gsize count = (rows.end - rows.first) / LANES * LANES;
   flow_u64 parts[FLOW_FOLD_MOST_WORDS][LANES];
   Words words;
-  copy_words(fold, &words, rows.words);
+  copy_words(n_words, &words, rows.words);
   memset(parts, 0, (gsize)n_words * sizeof *parts);
   for (gsize row = rows.first; row < rows.first + count; row += LANES)
 #pragma GCC unroll 1
@@ -248,11 +250,11 @@ FLOW_INLINE void slide_below_maximum(flow_u64 *restrict windows, flow_u64 *restr
 
 /* For rows of one group, the first of whose states is `state`. */
 FLOW_INLINE void slide_in_group(FlowFold fold, flow_u64 *total, flow_u64 *state, FlowScanRows rows) {
-  const gsize n_words = (gsize)flow_fold_words(fold);
+  const int n_words = flow_fold_words(fold);
   flow_u64 start[FLOW_FOLD_MOST_WORDS] = {0};
   flow_u64 window[FLOW_FOLD_MOST_WORDS] = {0};
   Words words;
-  copy_words(fold, &words, rows.words);
+  copy_words(n_words, &words, rows.words);
   copy_state(fold, start, total);
   for (gsize row = rows.first; row < rows.end;) {
     const flow_u64 *values = FLOW_VECTOR_AT(flow_u64, words.at[0], row);
@@ -263,7 +265,7 @@ FLOW_INLINE void slide_in_group(FlowFold fold, flow_u64 *total, flow_u64 *state,
       continue;
     }
     for (gsize end = MIN(row + LANES, rows.end); row < end; row++, state += n_words) {
-      read_row(fold, state, &words, row);
+      read_row(n_words, state, &words, row);
       flow_fold_combine(fold, start, state);
       copy_state(fold, window, state + n_words);
       flow_fold_combine(fold, window, start);

@@ -59,7 +59,7 @@ static guint *count_bits(const FlowRecipe *recipe) {
 
 /* A halo is at most half a block. Past that a tile is made no longer than the window. */
 static void shape_sliding(gint64 back, guint span_bytes, FlowShape *shape) {
-  while (shape->items > back)
+  while (shape->items > 1 && shape->items > back)
     shape->items /= 2;
   guint stretches = (guint)(back / shape->items);
   guint most_threads = span_bytes * 512 <= FLOW_STATIC_SHARED_BYTES && stretches > 64 ? 512 : 256;

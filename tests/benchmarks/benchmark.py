@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import ordered
+import ordered_workloads
 import workloads
 from case import Case
 from inputs import Inputs, in_parts
@@ -29,7 +29,7 @@ from peers import ON_CPU, ON_GPU, Columns, Peer
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 DRIVER = shutil.which("flow-benchmark") or str(BUILD / "tests" / "benchmarks" / "flow-benchmark")
-WORKLOADS = workloads.WORKLOADS | ordered.WORKLOADS
+WORKLOADS = workloads.WORKLOADS | ordered_workloads.WORKLOADS
 WARM_UP = 2
 PEER_PATIENCE_MS = 3000
 PEER_RTOL = 1e-3  # peers add in f32, and some approximate

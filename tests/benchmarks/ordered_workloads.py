@@ -69,7 +69,7 @@ def recurrence(inputs: Inputs) -> Case:
 
 
 def rolling(full_size: int, inputs: Inputs) -> Case:
-    """The greatest of the last rows of f32. The array libraries' time grows with the window, so they get no long one."""
+    """The greatest of the last rows of f32. The array libraries slow with the window, so they get no long one."""
     x = inputs.uniform("x", inputs.size(ROWS))
     size = min(full_size, max(2, len(x) // 4))
 
