@@ -130,6 +130,7 @@ CASES = {
     "tumbling, lateness": {"size": 7, "lateness": 9},
     "sliding": {"size": 12, "slide": 4},
     "uneven slide, lateness": {"size": 10, "slide": 3, "lateness": 5},
+    "many slides": {"size": 25, "slide": 1},
     "windows apart": {"size": 3, "slide": 8},
     "sessions": {"gap": 6},
     "sessions, lateness": {"gap": 3, "lateness": 8},
@@ -175,6 +176,13 @@ def test_rows_out_of_order(flow, case, runs):
     columns = shuffled_rows(case, some_rows(flow, suits_emulator=(case, runs) in EMULATED), runs=runs)
     model = check_against_model(flow, columns, CASES[case], runs=runs)
     assert any(columns["t"][row + (row + 2) // 4] is not None for row in model.late), "no row came too late"
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_panes_that_lie_in_many_windows(flow, runs):
+    """They are cut three times, and a straggler has lost some of its windows."""
+    columns = shuffled_rows("long", some_rows(flow, suits_emulator=not runs), runs=runs)
+    check_against_model(flow, columns, {"size": 301, "slide": 2, "lateness": 4}, runs=runs, batch_rows=1000)
 
 
 @pytest.mark.parametrize("case", CASES)

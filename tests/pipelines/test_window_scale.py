@@ -86,14 +86,24 @@ def test_many_sessions(flow, sql, broadcast):
     assert_table(actual, sql(f"{sessions} {query}"))
 
 
-def test_more_copies_of_panes_than_one_step_takes(flow):
-    rows, size = 1500, 1000
-    actual = flow.table(
-        f"""flowsweepsrc axes="i = range({rows})" ! flowwindow size={size} slide=1 expr="s = sum(i)" """
-    )
-    starts = np.arange(1 - size, rows)
-    totals = np.convolve(np.arange(rows), np.ones(size, int))
-    assert_table(actual, {"window_start": starts, "window_end": starts + size, "s": totals})
+@pytest.mark.parametrize(("rows", "size", "keys"), [(45_000, 2000, 1), (45_000, 150, 300), (3, 300_000, 1)])
+def test_more_pieces_of_panes_than_one_step_takes(flow, rows, size, keys):
+    """A row for each time and key."""
+    times = rows // keys
+    actual = flow.table(f"""flowsweepsrc axes="t = range({times}), k = range({keys})"
+        ! flowwindow time=t size={size} slide=1 by=k expr="s = sum(t + k), head = first(t)" """)
+    starts, k = (grid.ravel() for grid in np.meshgrid(np.arange(1 - size, times), np.arange(keys), indexing="ij"))
+    low, high = np.maximum(starts, 0), np.minimum(starts + size, times)
+    totals = np.cumsum(np.arange(-1, times).clip(0))
+    sums = totals[high] - totals[low] + k * (high - low)
+    assert_table(actual, {"window_start": starts, "window_end": starts + size, "k": k, "s": sums, "head": low})
+
+
+def test_a_result_does_not_cost_a_step_for_each_of_its_panes(cpu):
+    rows, size = 20_000, 4000
+    stats = trace(cpu, f"flowsweepsrc axes=i=range({rows}) ! flowwindow size={size} slide=1 expr=count() ! fakesink")
+    combined = sum(int(line["rows"]) for line in stats.lines["kernel"] if line["name"] == "scan-runs")
+    assert rows < combined < 100 * (rows + size)
 
 
 @pytest.mark.parametrize("settings", ["size=700", "gap=2", "size=700 runs=true", "size=700 broadcast=true"])

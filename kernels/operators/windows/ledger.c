@@ -35,6 +35,12 @@ guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word) {
   return greatest.u;
 }
 
+FlowArrays *flow_table_before(FlowWorkspace *work, const FlowArrays *table, FlowFrontier target) {
+  const FlowRef *words = flow_work_read(work, table, NULL);
+  FlowRef is_due = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_FIRST]);
+  return flow_work_slice(work, table, 0, flow_work_select(work, table->rows, is_due, words, 0)->rows);
+}
+
 /* Placing */
 
 /* One wait for all the arrays. Neighbours that share their storage, as a reducer's words do, share one copy. */
@@ -174,13 +180,23 @@ static FlowRef *sort(const FlowLedger *ledger, FlowWorkspace *work, const FlowAr
   return flow_work_read(work, table, &place);
 }
 
-FlowRef *flow_ledger_sort_by_window(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table,
-                                    gboolean by_first) {
-  return sort(ledger, work, table, TRUE, by_first);
+FlowRef *flow_ledger_sort_by_window(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table) {
+  return sort(ledger, work, table, TRUE, FALSE);
 }
 
 FlowRef *flow_ledger_sort_by_key(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table) {
   return sort(ledger, work, table, FALSE, FALSE);
+}
+
+FlowArrays *flow_ledger_combine(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table,
+                                gboolean by_first) {
+  FlowReduction reduction = *ledger->reduction;
+  reduction.n_key_words += FLOW_HEAD_WORDS;
+  const FlowRef *words = sort(ledger, work, table, TRUE, by_first);
+  FlowScanning scanning = {FLOW_SCAN_RUNS, table->rows,
+                           &reduction,     flow_build_bool(work->builder, TRUE),
+                           words,          .expected_runs = table->rows};
+  return flow_work_fold_runs(work, &scanning);
 }
 
 FlowTerm flow_ledger_find(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,

@@ -27,6 +27,8 @@ void flow_ledger_clear(FlowLedger *ledger);
 
 /* Waits for the greatest of a u64 over one or more rows. */
 guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word);
+/* Of a placed table that is sorted by run and FIRST: the records that begin before the target. */
+FlowArrays *flow_table_before(FlowWorkspace *work, const FlowArrays *table, FlowFrontier target);
 
 /* Switches to the stream that suits work on so many rows, and gives the table there. */
 FlowArrays *flow_ledger_place(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, gint64 rows);
@@ -37,11 +39,14 @@ FlowArrays *flow_ledger_join(const FlowLedger *ledger, FlowWorkspace *work, cons
 
 /* These give nodes for the words of a placed table's records, in order. */
 
-/* By run, by FIRST if `by_first`, by LAST, then by key as the output is. */
-FlowRef *flow_ledger_sort_by_window(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table,
-                                    gboolean by_first);
+/* By run, by LAST, then by key as the output is. */
+FlowRef *flow_ledger_sort_by_window(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table);
 /* By run, by the words of the key, then by FIRST. */
 FlowRef *flow_ledger_sort_by_key(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table);
+
+/* Sorts a placed table by window, with FIRST before LAST if `by_first`, and combines records of one head and key. */
+FlowArrays *flow_ledger_combine(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table,
+                                gboolean by_first);
 
 /* In a table sorted by key, whose records of one key do not overlap: the place of the first record with this run and
  * key whose LAST is at least `number`. It is not valid if there is none. */

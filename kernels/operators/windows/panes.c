@@ -1,10 +1,11 @@
 #include "kernels/operators/windows/panes.h"
 
+#include "kernels/operators/windows/spread.h"
+
 enum {
   LEAST_ORDERED_ROWS = 1 << 18,    /* a shorter batch gains less from a single pass than its own reducer costs */
   LEAST_ROWS_FOR_A_PANE = 16,      /* and so does one with fewer */
   LONGEST_PAUSE = 64,              /* in batches */
-  MOST_COPIES = 1 << 20,           /* of panes to windows at a time, unless one window has more */
   UNMERGED_RECORDS_ALLOWED = 4096, /* beyond as many as the merged ones */
 };
 
@@ -112,23 +113,12 @@ static void enter(FlowPanes *panes, FlowWorkspace *work, const FlowArrays *recor
   flow_work_keep(work, &ledger->open, flow_ledger_join(ledger, work, ledger->open, entered));
 }
 
-/* Sorts a placed table by window, and combines records that have the same head and key. */
-static FlowArrays *combine(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, gboolean by_first) {
-  FlowReduction reduction = *ledger->reduction;
-  reduction.n_key_words += FLOW_HEAD_WORDS;
-  const FlowRef *words = flow_ledger_sort_by_window(ledger, work, table, by_first);
-  FlowScanning scanning = {FLOW_SCAN_RUNS, table->rows,
-                           &reduction,     flow_build_bool(work->builder, TRUE),
-                           words,          .expected_runs = table->rows};
-  return flow_work_fold_runs(work, &scanning);
-}
-
 static void merge(FlowPanes *panes, FlowWorkspace *work) {
   FlowLedger *ledger = panes->ledger;
   if (ledger->open->rows == panes->merged_rows)
     return;
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
-  flow_work_keep(work, &ledger->open, combine(ledger, work, open, slides(panes)));
+  flow_work_keep(work, &ledger->open, flow_ledger_combine(ledger, work, open, slides(panes)));
   panes->merged_rows = ledger->open->rows;
 }
 
@@ -231,59 +221,6 @@ gboolean flow_panes_add_ordered(FlowPanes *panes, FlowWorkspace *work, const Flo
 
 /* Windows out */
 
-static FlowFrontier fetch_start(FlowWorkspace *work, const FlowArrays *table, gint64 row) {
-  g_autofree FlowScalar *words = g_new(FlowScalar, table->count);
-  flow_work_fetch(work, table, row, words);
-  return (FlowFrontier){words[FLOW_WORD_RUN].u, words[FLOW_WORD_FIRST].u};
-}
-
-/* How far sliding windows can be closed in one step: either few panes are due, or few windows of each. */
-static FlowFrontier choose_target(const FlowClock *clock, FlowWorkspace *work, const FlowArrays *open) {
-  gint64 most_panes = MOST_COPIES / flow_grid_overlap(&clock->grid);
-  if (open->rows <= most_panes)
-    return clock->frontier;
-  FlowFrontier few_panes = fetch_start(work, open, most_panes);
-  FlowFrontier target = fetch_start(work, open, 0);
-  target.mark += MIN((guint64)MAX(MOST_COPIES / open->rows, 1), G_MAXUINT64 - target.mark);
-  if (flow_frontier_precedes(target, few_panes))
-    target = few_panes;
-  return flow_frontier_precedes(target, clock->frontier) ? target : clock->frontier;
-}
-
-/* A copy of each pane for each of its windows before the target. */
-static FlowArrays *copy_to_windows(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *due,
-                                   FlowFrontier target) {
-  if (due->rows == 0)
-    return flow_work_arrays(work, NULL, due->count);
-  FlowBuilder *builder = work->builder;
-  const FlowRef *pane = flow_work_read(work, due, NULL);
-  FlowRef is_whole = flow_frontier_has_passed(target, work, pane[FLOW_WORD_RUN], pane[FLOW_WORD_LAST]);
-  FlowRef past_last = flow_build_with(builder, FLOW_OP_ADD, pane[FLOW_WORD_LAST], 1);
-  past_last = flow_build_if(builder, is_whole, past_last,
-                            flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = target.mark}));
-  FlowRef copies = flow_build_binary(builder, FLOW_OP_SUBTRACT, past_last, pane[FLOW_WORD_FIRST]);
-
-  /* For each pane, the place after its last copy, and what turns a copy's place into its window. */
-  static const FlowFold total = FLOW_FOLD_ADD;
-  FlowReduction reduction = {0, 1, &total};
-  FlowScanning scanning = {FLOW_SCAN_ROWS, due->rows, &reduction, flow_build_bool(builder, TRUE), .words = &copies};
-  FlowRef end = flow_work_state(work, 0);
-  FlowRef outputs[] = {end, flow_build_binary(builder, FLOW_OP_SUBTRACT, past_last, end)};
-  const FlowArrays *plan = flow_work_scan(work, &scanning, outputs, 2);
-  FlowScalar last[2];
-  flow_work_fetch(work, plan, due->rows - 1, last);
-  gint64 rows = last[0].i;
-
-  plan = flow_ledger_place(ledger, work, plan, rows);
-  due = flow_ledger_place(ledger, work, due, rows);
-  FlowRef place = flow_build_cast(builder, FLOW_TYPE_U64, flow_build_index(builder));
-  FlowRef source = flow_work_search(work, &plan->at[0], place, flow_work_bounds(work, plan)).high;
-  FlowRef *words = flow_work_read(work, due, &source);
-  words[FLOW_WORD_FIRST] = words[FLOW_WORD_LAST] =
-      flow_build_binary(builder, FLOW_OP_ADD, place, flow_work_gather(work, &plan->at[1], source));
-  return flow_work_store(work, rows, words, due->count);
-}
-
 /* The panes that have windows from the target on, with only those. They stay in the order of their first. */
 static FlowArrays *trim(FlowWorkspace *work, const FlowArrays *open, FlowFrontier target) {
   FlowBuilder *builder = work->builder;
@@ -301,14 +238,14 @@ FlowArrays *flow_panes_close(FlowPanes *panes, FlowWorkspace *work) {
   flow_panes_settle(panes, work);
   merge(panes, work);
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
-  FlowFrontier target = slides(panes) ? choose_target(ledger->clock, work, open) : ledger->clock->frontier;
-  const FlowRef *words = flow_work_read(work, open, NULL);
-  FlowRef is_due = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_FIRST]);
-  FlowArrays *due = flow_work_slice(work, open, 0, flow_work_select(work, open->rows, is_due, words, 0)->rows);
+  FlowFrontier target = ledger->clock->frontier;
+  FlowArrays *closed =
+      slides(panes) ? flow_spread_panes(ledger, work, open, &target) : flow_table_before(work, open, target);
+  open = flow_ledger_place(ledger, work, open, open->rows); /* spreading may have switched the stream */
   flow_work_keep(work, &ledger->open,
                  slides(panes) ? trim(work, open, target)
-                               : flow_work_slice(work, open, due->rows, open->rows - due->rows));
+                               : flow_work_slice(work, open, closed->rows, open->rows - closed->rows));
   panes->merged_rows = ledger->open->rows;
   ledger->closed = target;
-  return slides(panes) ? combine(ledger, work, copy_to_windows(ledger, work, due, target), FALSE) : due;
+  return closed;
 }

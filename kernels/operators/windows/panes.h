@@ -1,8 +1,8 @@
 /* Tumbling and sliding windows. A pane is the rows of one key that belong to the same open windows.
  *
  * Rows go into a keyed reducer, in the kernel that computes them. Its records join the ledger's only when a window
- * closes, so a buffer that closes none costs nothing for each open key. A pane is copied to each of its windows as that
- * closes. */
+ * closes, so a buffer that closes none costs nothing for each open key. A pane is spread over its windows as they
+ * close. */
 #pragma once
 
 #include "kernels/operators/windows/ledger.h"

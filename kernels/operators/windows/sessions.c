@@ -119,5 +119,5 @@ FlowArrays *flow_sessions_close(FlowLedger *ledger, FlowWorkspace *work) {
   words = flow_work_read(work, open, NULL);
   flow_work_keep(work, &ledger->open, flow_work_select(work, open->rows, negate(builder, is_due), words, open->count));
   due = flow_ledger_place(ledger, work, due, due->rows);
-  return flow_work_store(work, due->rows, flow_ledger_sort_by_window(ledger, work, due, FALSE), due->count);
+  return flow_work_store(work, due->rows, flow_ledger_sort_by_window(ledger, work, due), due->count);
 }
