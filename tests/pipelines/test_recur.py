@@ -260,6 +260,7 @@ def test_floats_repeat_bit_for_bit(flow):
         ("init=a=s expr=a=s", "The state 'a' would be a string"),
         ("init=a=0 expr=a=s", "The state 'a' would be a string"),
         ("init=a=f32(0),b=f64(0) expr=c=a,a=b,b=c", "changes from row to row"),
+        ("init=a=-0.5 expr=d=x-a,a=i64(x)", "cannot hold this fraction"),
         ("init=a=0 expr=a=a+sum(x)", "sum"),
         ("init=a=0 expr=a=a+lag(x)", "flowscan"),
         ("init=a=0 expr=a=a+1 by=kk", "'kk'"),

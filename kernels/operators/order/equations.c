@@ -4,6 +4,8 @@
 #include "common/expr/conversion.h"
 #include "common/types/error.h"
 
+#include <math.h>
+
 static const FlowItem *init_at(const FlowEquations *equations, guint state) {
   return equations->inits->pdata[state];
 }
@@ -40,6 +42,14 @@ static gboolean take_row(const FlowEquations *equations, FlowProgram *program, g
   return define_items(equations, program, equations->items, stays_weak, values, error);
 }
 
+static gboolean is_fraction(const FlowProgram *program, const FlowValue *value) {
+  FlowConstant constant = {0};
+  if (!flow_type_is_float(value->type) || !flow_program_get_constant(program, value, &constant))
+    return FALSE;
+  double number = flow_op_compute_cast(FLOW_TYPE_F64, value->type, constant.value).f64;
+  return floor(number) < number;
+}
+
 gboolean flow_equations_start(const FlowEquations *equations, FlowProgram *program, FlowTerm *terms, GError **error) {
   g_autofree FlowValue *values = g_new0(FlowValue, equations->n_states);
   flow_program_forget_definitions(program);
@@ -48,7 +58,13 @@ gboolean flow_equations_start(const FlowEquations *equations, FlowProgram *progr
   for (guint state = 0; state < equations->n_states; state++) {
     values[state].place = init_at(equations, state)->expression;
     values[state].reads_item = FALSE;
-    if (!flow_value_convert(program, &values[state], equations->states[state].type, error))
+    FlowType type = equations->states[state].type;
+    if (!flow_type_is_float(type) && is_fraction(program, &values[state]))
+      return flow_syntax_fail(
+          values[state].place, error,
+          "The state '%s' has its update's type, %s, which cannot hold this fraction. Cast the update, as in f64(...).",
+          equations->states[state].name, flow_type_name(type));
+    if (!flow_value_convert(program, &values[state], type, error))
       return FALSE;
     terms[state] = values[state].term;
   }
