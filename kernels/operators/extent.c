@@ -1,5 +1,6 @@
 #include "kernels/operators/extent.h"
 
+#include "common/expr/conversion.h"
 #include "common/types/error.h"
 #include "common/types/text.h"
 
@@ -87,8 +88,8 @@ gboolean flow_extent_read(const char *name, const char *text, const FlowTime *ti
   if (flow_type_is_float(time->type) && extent.has_unit)
     return flow_fail(error, FLOW_ERROR_SETTING,
                      "time is a float, whose unit is not known, so %s cannot be the duration %s. Give it as a plain "
-                     "number, or make time a timestamp, as in timestamp(seconds * 1s).",
-                     name, text);
+                     "number, or make time a timestamp, as in timestamp(seconds * 1s).%s",
+                     name, text, flow_advise_on_column_type(time->syntax));
   if (!flow_type_is_float(time->type) && extent.type == FLOW_TYPE_F64)
     return flow_fail(error, FLOW_ERROR_SETTING, "time is an integer, so %s must be a whole number below 2^63, not %s.",
                      name, text);

@@ -3,6 +3,7 @@
 #include "common/types/decimal.h"
 #include "plugins/base/confluence.h"
 #include "plugins/base/lifecycle.h"
+#include "plugins/base/messages.h"
 
 #include <string.h>
 
@@ -338,6 +339,9 @@ static gboolean start(GstElement *element, GError **error) {
   if (!flow_confluence_start(&state->confluence, error))
     return FALSE;
   set_running(state, TRUE);
+  /* No error, since an application may link its inputs as they appear. */
+  if (element->numsinkpads == 0)
+    flow_post_warning(element, FLOW_ERROR_SETTING, "Nothing is linked to this element, so it waits for an input.");
   return TRUE;
 }
 

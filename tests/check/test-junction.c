@@ -445,6 +445,18 @@ GST_START_TEST(test_a_pad_that_is_added_while_playing) {
 }
 GST_END_TEST
 
+GST_START_TEST(test_a_zip_with_no_inputs_says_that_it_waits) {
+  g_autoptr(GstElement) element = flow_test_parse("flowzip");
+  g_autoptr(GstBus) bus = gst_bus_new();
+  gst_element_set_bus(element, bus);
+  assert_equals_int(gst_element_set_state(element, GST_STATE_PAUSED), GST_STATE_CHANGE_SUCCESS);
+  g_autoptr(GstMessage) warning = gst_bus_pop_filtered(bus, GST_MESSAGE_WARNING);
+  fail_unless(warning != NULL);
+  gst_bus_set_flushing(bus, TRUE);
+  gst_element_set_state(element, GST_STATE_NULL);
+}
+GST_END_TEST
+
 GST_START_TEST(test_latency_is_the_slowest_inputs) {
   g_auto(Rig) rig = make_rig("flowzip", "x:i64", "y:i64");
   gst_harness_set_upstream_latency(rig.first->harness, 10);
@@ -505,6 +517,7 @@ static Suite *junction_suite(void) {
   tcase_add_test(tests, test_a_thread_that_waits_is_freed_by_an_error);
   tcase_add_test(tests, test_a_thread_that_waits_is_freed_when_the_other_pad_is_released);
   tcase_add_test(tests, test_a_pad_that_is_added_while_playing);
+  tcase_add_test(tests, test_a_zip_with_no_inputs_says_that_it_waits);
   tcase_add_test(tests, test_latency_is_the_slowest_inputs);
   tcase_add_test(tests, test_a_paused_diamond_prerolls_and_answers_for_its_first_input);
   tcase_add_test(tests, test_a_diamond_through_bins_plays_twice);
