@@ -16,7 +16,8 @@ typedef struct {
   /* The stream has ended, perhaps with no batch: give out what is held. Nothing follows it. May be NULL. */
   gboolean (*drain)(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error);
   /* The input's columns change, and `successor` was made for the new ones. Returns TRUE if this transform can instead
-   * go on with what it holds, and give the successor's columns; that can then only be freed. May be NULL. */
+   * go on with what it holds, and give the successor's columns; that can then only be freed. If it is NULL,
+   * any change starts the operator again. */
   gboolean (*carry_on)(FlowTransform *transform, FlowTransform *successor);
   /* Frees everything but `schema`. */
   void (*free)(FlowTransform *transform);

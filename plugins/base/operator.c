@@ -26,8 +26,10 @@ typedef struct {
   FlowInlet inlet;
   FlowPlacement placement;
   FlowTransform *transform;
-  FlowStream *stream;  /* the transform's; NULL until it has been used */
-  gboolean has_stored; /* on that stream */
+  FlowSchema *input;    /* that the transform was made for */
+  gboolean is_outdated; /* the transform cannot take the inlet's schema */
+  FlowStream *stream;   /* the transform's; NULL until it has been used */
+  gboolean has_stored;  /* on that stream */
   GPtrArray *output;
   GstClockTime last_time;
 } FlowOperatorPrivate;
@@ -48,8 +50,9 @@ static gboolean is_stateless(FlowElement *element) {
 static void drop_transform(FlowOperatorPrivate *state) {
   g_ptr_array_set_size(state->output, 0);
   g_clear_pointer(&state->transform, flow_transform_free);
+  g_clear_pointer(&state->input, flow_schema_unref);
   state->stream = NULL;
-  state->has_stored = FALSE;
+  state->has_stored = state->is_outdated = FALSE;
   state->last_time = GST_CLOCK_TIME_NONE;
 }
 
@@ -59,6 +62,7 @@ static gboolean renew_transform(FlowElement *element, GError **error) {
   if (!state->inlet.schema)
     return TRUE;
   flow_settings_latch(element, GST_PARAM_MUTABLE_PLAYING);
+  state->input = flow_schema_ref(state->inlet.schema);
   state->transform = FLOW_OPERATOR_GET_CLASS(element)->create(FLOW_OPERATOR(element), state->inlet.schema,
                                                               state->tuning.parameters, error);
   return state->transform && flow_element_set_schema(element, state->transform->schema, error);
@@ -148,6 +152,66 @@ static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **
   return push_all(element, step(state->transform, state->stream, state->output, error), model, error);
 }
 
+static gboolean drain_transform(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (!state->stream && !choose_stream(element, flow_cpu_device(), error))
+    return FALSE;
+  FlowStream *stream = state->stream;
+  g_assert(stream);
+  const FlowTransformClass *methods = state->transform->methods;
+  if (methods->drain && !run_step(element, methods->drain, error))
+    return FALSE;
+  /* If nothing downstream reads what was stored, this is the only chance to learn that a kernel failed. */
+  return !state->has_stored || flow_stream_backend(stream)->wait(stream, error);
+}
+
+/* New caps */
+
+/* A refused push must not keep the new caps from being set. */
+static gboolean start_again(FlowElement *element, GError **error) {
+  /* Caps that no batch followed have no result. */
+  if (state_of(element)->stream && !drain_transform(element, error) && *error)
+    return FALSE;
+  return renew_transform(element, error);
+}
+
+/* Whether a transform that holds rows can go on with the inlet's new schema, for which `successor` was made. */
+static gboolean carry_on(FlowOperatorPrivate *state, FlowTransform *successor) {
+  const FlowTransformClass *methods = state->transform->methods;
+  if (!methods->carry_on)
+    return flow_schema_equal(state->input, state->inlet.schema);
+  return methods->carry_on(state->transform, successor);
+}
+
+/* If it cannot, it is kept until a row comes. None may: the types of a file that is only a header mean nothing. */
+static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  if (!flow_inlet_set_caps(&state->inlet, caps, error))
+    return FALSE;
+  if (!state->stream || is_stateless(element))
+    return start_again(element, error);
+  g_autoptr(FlowTransform) successor = FLOW_OPERATOR_GET_CLASS(element)->create(
+      FLOW_OPERATOR(element), state->inlet.schema, state->tuning.parameters, error);
+  if (!successor)
+    return FALSE;
+  state->is_outdated = !carry_on(state, successor);
+  if (state->is_outdated || flow_schema_equal(state->transform->schema, successor->schema))
+    return TRUE;
+  flow_schema_unref(state->transform->schema);
+  state->transform->schema = flow_schema_ref(successor->schema);
+  return flow_element_set_schema(element, successor->schema, error) || !*error;
+}
+
+static gboolean replace_outdated(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_autofree char *columns = flow_schema_to_string(state->inlet.schema);
+  flow_post_warning(element, FLOW_ERROR_DATA,
+                    "The columns that this element uses have changed, so it gives out its result so far and starts "
+                    "again. The input is now %s. For one result, give every input the same `types`.",
+                    columns);
+  return start_again(element, error);
+}
+
 /* Input */
 
 /* Takes the model, which may be all that holds the batch. */
@@ -185,7 +249,11 @@ static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **
   FlowOperatorPrivate *state = state_of(element);
   g_autoptr(GstBuffer) buffer = input;
   FlowBatch *batch = flow_inlet_get_batch(&state->inlet, buffer, error);
-  if (!batch || !take_up_changes(element, error) || !choose_stream(element, batch->device, error))
+  if (!batch || !take_up_changes(element, error))
+    return FALSE;
+  if (G_UNLIKELY(state->is_outdated) && !replace_outdated(element, error))
+    return FALSE;
+  if (!choose_stream(element, batch->device, error))
     return FALSE;
   state->last_time = GST_BUFFER_PTS(buffer);
   gint64 piece_rows = choose_piece_rows(element, batch);
@@ -203,19 +271,6 @@ static gboolean chain(FlowElement *element, GstBuffer *buffer, GError **error) {
   return is_processed;
 }
 
-static gboolean drain_transform(FlowElement *element, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
-  if (!state->stream && !choose_stream(element, flow_cpu_device(), error))
-    return FALSE;
-  FlowStream *stream = state->stream;
-  g_assert(stream);
-  const FlowTransformClass *methods = state->transform->methods;
-  if (methods->drain && !run_step(element, methods->drain, error))
-    return FALSE;
-  /* If nothing downstream reads what was stored, this is the only chance to learn that a kernel failed. */
-  return !state->has_stored || flow_stream_backend(stream)->wait(stream, error);
-}
-
 static gboolean drain(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   if (!take_up_changes(element, error))
@@ -227,43 +282,6 @@ static gboolean drain(FlowElement *element, GError **error) {
   flow_phase_set(outer);
   drop_transform(state);
   return is_drained;
-}
-
-/* Whether a transform that holds rows can go on with the inlet's new schema. */
-static gboolean carry_on(FlowElement *element, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
-  if (!state->transform->methods->carry_on)
-    return FALSE;
-  g_autoptr(FlowTransform) successor = FLOW_OPERATOR_GET_CLASS(element)->create(
-      FLOW_OPERATOR(element), state->inlet.schema, state->tuning.parameters, error);
-  if (successor && state->transform->methods->carry_on(state->transform, successor)) {
-    if (flow_schema_equal(state->transform->schema, successor->schema))
-      return TRUE;
-    flow_schema_unref(state->transform->schema);
-    state->transform->schema = flow_schema_ref(successor->schema);
-    return flow_element_set_schema(element, successor->schema, error) || !*error;
-  }
-  if (successor) {
-    g_autofree char *columns = flow_schema_to_string(state->inlet.schema);
-    flow_post_warning(
-        element, FLOW_ERROR_DATA,
-        "A column that this element uses has changed its type, so it gives out its result so far and starts "
-        "again. The input is now %s. For one result, give every input the same `types`.",
-        columns);
-  }
-  return FALSE;
-}
-
-static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
-  if (!flow_inlet_set_caps(&state->inlet, caps, error))
-    return FALSE;
-  if ((state->stream && carry_on(element, error)) || *error)
-    return !*error;
-  /* Caps that no batch followed have no result. A refused push must not keep the new caps from being set. */
-  if (state->stream && !drain_transform(element, error) && *error)
-    return FALSE;
-  return renew_transform(element, error);
 }
 
 /* Life cycle */

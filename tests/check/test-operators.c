@@ -239,9 +239,8 @@ GST_START_TEST(test_reduce_drains_at_new_caps_but_not_at_equal_ones) {
   flow_test_set_schema(test, "x:i64");
   flow_test_assert_turns(test, "4;", "");
   flow_test_set_schema(test, "x:f64");
-  assert_new_string(flow_test_pull(test), "3,7;");
+  flow_test_assert_turns(test, "0.5;", "3,7;");
   assert_fields(test, "n:i64, total:f64");
-  push(test, "0.5;");
   assert_new_string(flow_test_finish(test), "1,0.5;");
 }
 GST_END_TEST

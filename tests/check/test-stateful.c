@@ -89,9 +89,32 @@ GST_END_TEST
 GST_START_TEST(test_a_new_type_drains_warns_and_starts_again) {
   g_autoptr(FlowTest) test = begin(&cases[__i__]);
   flow_test_set_schema(test, "k:string, x:f64");
-  assert_new_string(flow_test_pull(test), cases[__i__].at_eos);
+  assert_equals_int(flow_test_push(test, "b,0.5;"), GST_FLOW_OK);
   g_autoptr(GstMessage) warning = gst_bus_pop_filtered(test->bus, GST_MESSAGE_WARNING);
   fail_unless(warning != NULL, "%s gave no warning", cases[__i__].element);
+  g_autofree char *expected = g_strconcat(cases[__i__].at_eos, cases[__i__].afresh, NULL);
+  assert_new_string(flow_test_finish(test), expected);
+}
+GST_END_TEST
+
+GST_START_TEST(test_a_new_type_that_no_row_has_changes_nothing) {
+  g_autoptr(FlowTest) test = begin(&cases[__i__]);
+  flow_test_set_schema(test, "k:f64, x:f64");
+  flow_test_set_schema(test, SCHEMA);
+  flow_test_assert_turns(test, "b,8;a,16;", cases[__i__].carried_on);
+
+  flow_test_flush(test);
+  flow_test_assert_turns(test, FIRST_ROWS, cases[__i__].first);
+  flow_test_set_schema(test, "k:f64, x:f64");
+  assert_new_string(flow_test_finish(test), cases[__i__].at_eos);
+  fail_if(gst_bus_pop_filtered(test->bus, GST_MESSAGE_WARNING));
+}
+GST_END_TEST
+
+GST_START_TEST(test_a_flush_takes_up_a_new_type) {
+  g_autoptr(FlowTest) test = begin(&cases[__i__]);
+  flow_test_set_schema(test, "k:string, x:f64");
+  flow_test_flush(test);
   assert_equals_int(flow_test_push(test, "b,0.5;"), GST_FLOW_OK);
   assert_new_string(flow_test_finish(test), cases[__i__].afresh);
 }
@@ -103,8 +126,7 @@ GST_START_TEST(test_broadcast_rows_are_dropped_by_a_flush_and_let_go_by_new_caps
   flow_test_flush(test);
   flow_test_assert_turns(test, FIRST_ROWS, "a,1,1;");
   flow_test_set_schema(test, "x:i64, k:string");
-  assert_new_string(flow_test_pull(test), "b,2,6;b,4,6;");
-  flow_test_assert_turns(test, "8,b;", "");
+  flow_test_assert_turns(test, "8,b;", "b,2,6;b,4,6;");
   assert_new_string(flow_test_finish(test), "8,b,8;");
 }
 GST_END_TEST
@@ -120,8 +142,7 @@ GST_START_TEST(test_a_broadcast_of_the_whole_stream_forgets_rows_and_totals) {
   gst_harness_play(test->harness);
   flow_test_assert_turns(test, FIRST_ROWS, "");
   flow_test_set_schema(test, "x:i64, k:string");
-  assert_new_string(flow_test_pull(test), "a,1,1;b,2,6;b,4,6;");
-  flow_test_assert_turns(test, "8,b;", "");
+  flow_test_assert_turns(test, "8,b;", "a,1,1;b,2,6;b,4,6;");
   assert_new_string(flow_test_finish(test), "8,b,8;");
 }
 GST_END_TEST
@@ -164,6 +185,8 @@ static Suite *stateful_suite(void) {
   tcase_add_loop_test(tests, test_a_pause_and_a_new_segment_forget_nothing, 0, G_N_ELEMENTS(cases));
   tcase_add_loop_test(tests, test_it_carries_on_over_other_columns, 0, G_N_ELEMENTS(cases));
   tcase_add_loop_test(tests, test_a_new_type_drains_warns_and_starts_again, 0, G_N_ELEMENTS(cases));
+  tcase_add_loop_test(tests, test_a_new_type_that_no_row_has_changes_nothing, 0, G_N_ELEMENTS(cases));
+  tcase_add_loop_test(tests, test_a_flush_takes_up_a_new_type, 0, G_N_ELEMENTS(cases));
   tcase_add_test(tests, test_broadcast_rows_are_dropped_by_a_flush_and_let_go_by_new_caps);
   tcase_add_test(tests, test_a_broadcast_of_the_whole_stream_forgets_rows_and_totals);
   tcase_add_test(tests, test_new_parameters_keep_the_state);

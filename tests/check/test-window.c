@@ -88,8 +88,7 @@ GST_START_TEST(test_new_caps_close_windows_only_if_a_type_in_use_changes) {
   flow_test_assert_turns(test, "8,a,29;16,b,3;", "");
   assert_equals_uint64(count_late(test), 2);
   flow_test_set_schema(test, "t:i64, x:f64");
-  assert_new_string(flow_test_pull(test), "20,30,10;");
-  flow_test_assert_turns(test, "3,0.5;10,1;", "0,10,0.5;");
+  flow_test_assert_turns(test, "3,0.5;10,1;", "20,30,10;0,10,0.5;");
 }
 GST_END_TEST
 
@@ -97,8 +96,7 @@ GST_START_TEST(test_new_caps_let_broadcast_rows_go) {
   g_autoptr(FlowTest) test = flow_test_new(TOTALS " broadcast=true", SCHEMA);
   flow_test_assert_turns(test, "1,1;2,2;15,4;", "1,1,0,10,3;2,2,0,10,3;");
   flow_test_set_schema(test, "x:i64, t:i64");
-  assert_new_string(flow_test_pull(test), "15,4,10,20,4;");
-  flow_test_assert_turns(test, "8,16;", "");
+  flow_test_assert_turns(test, "8,16;", "15,4,10,20,4;");
   assert_new_string(flow_test_finish(test), "8,16,10,20,8;");
 }
 GST_END_TEST

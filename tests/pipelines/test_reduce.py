@@ -181,6 +181,16 @@ def test_a_broadcast_starts_again_at_new_columns(cpu):
     assert "starts again" in warning
 
 
+@pytest.mark.parametrize("element", ["flowreduce", "flowwindow size=9"])
+def test_a_file_of_only_a_header_does_not_start_a_broadcast_again(cpu, element):
+    """Its columns are f64, for want of values."""
+    for name, rows in {"a": "a,1\na,2\n", "empty": "", "b": "a,3\n"}.items():
+        cpu.write(f"{name}.csv", f"k,x\n{rows}")
+    sources = " ".join(f"flowfilesrc location={name}.csv ! c." for name in ("a", "empty", "b", "empty"))
+    actual = cpu.table(f"{sources} concat name=c ! {element} broadcast=true by=k expr=total=sum(x)")
+    assert actual["total"] == [6, 6, 6]
+
+
 def test_expressions_over_aggregates(flow, sql, sales):
     actual = flow.table(f"""{sales} ! flowreduce by="name = lower(shop), week = day // 7" params="tax = 1.25"
         expr="span = max(price) - min(price), units = sum(units), each = sum(price * units) * tax / units,

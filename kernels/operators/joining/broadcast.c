@@ -135,11 +135,6 @@ static gboolean drain(FlowTransform *transform, FlowStream *stream, GPtrArray *o
   return is_good;
 }
 
-/* The rows that are held have the old columns. Having this method at all makes the element warn of the new start. */
-static gboolean carry_on(G_GNUC_UNUSED FlowTransform *transform, G_GNUC_UNUSED FlowTransform *successor) {
-  return FALSE;
-}
-
 static void free_broadcast(FlowTransform *transform) {
   Broadcast *broadcast = (Broadcast *)transform;
   flow_groups_clear(&broadcast->groups);
@@ -163,8 +158,7 @@ static gboolean take_call(gpointer data, const FlowSyntax *call, FlowType *type,
 
 FlowTransform *flow_broadcast_new(FlowSchema *input, const char *expr, const char *by, FlowParameters *parameters,
                                   GError **error) {
-  static const FlowTransformClass methods = {
-      .process = process, .drain = drain, .carry_on = carry_on, .free = free_broadcast};
+  static const FlowTransformClass methods = {.process = process, .drain = drain, .free = free_broadcast};
   Broadcast *broadcast = g_new0(Broadcast, 1);
   g_autoptr(FlowTransform) transform = &broadcast->base;
   transform->methods = &methods;
