@@ -6,9 +6,11 @@
 
 G_BEGIN_DECLS
 
-/* One word of a scan's record, for each row of a block: as FLOW_OP_STATE, then as FLOW_OP_PRIOR_STATE. */
+/* One word of a scan's record, for each row of a block: as FLOW_OP_STATE, then as FLOW_OP_PRIOR_STATE. The first
+ * is copied to the second, one row on. Without the padding that is just over a whole number of pages, at which distance
+ * memcpy() is many times slower on AMD's processors. */
 typedef struct {
-  flow_u64 words[2][FLOW_BLOCK_ROWS];
+  flow_u64 words[2][FLOW_BLOCK_ROWS + FLOW_CACHE_LINE / sizeof(flow_u64)];
 } FlowCpuState;
 
 typedef struct {

@@ -6,6 +6,10 @@
 /* Rows that a loop takes side by side. It is the same for every variant, so that sums are too. */
 enum { LANES = 16 };
 
+/* Left alone, GCC unrolls such a loop first and then fails to vectorise it. This has it do the two the other way round.
+ */
+#define EACH_LANE(lane) _Pragma("GCC unroll 8") for (gsize lane = 0; (lane) < LANES; (lane)++)
+
 /* A copy of a fold's vectors, which no store can alias, and which therefore stays in registers. */
 typedef struct {
   FlowVector at[FLOW_SCAN_MOST_WORDS];
@@ -44,9 +48,8 @@ static gsize find_other(FlowVector words, FlowVector kept, flow_u64 word, gsize 
         return row;
     for (flow_u64 differences = 0; row + LANES <= end; row += LANES) {
       const flow_u64 *values = FLOW_VECTOR_AT(flow_u64, words, row);
-#pragma GCC unroll 1
-      for (gsize lane = 0; lane < LANES; lane++)
-        differences |= values[lane] ^ word;
+      EACH_LANE(lane)
+      differences |= values[lane] ^ word;
       if (differences)
         break;
     }
@@ -79,8 +82,7 @@ FLOW_INLINE gsize fold_lanes(FlowFold fold, flow_u64 *total, FlowScanRows rows) 
   copy_words(n_words, &words, rows.words);
   memset(parts, 0, (gsize)n_words * sizeof *parts);
   for (gsize row = rows.first; row < rows.first + count; row += LANES)
-#pragma GCC unroll 1
-    for (gsize lane = 0; lane < LANES; lane++) {
+    EACH_LANE(lane) {
       flow_u64 part[FLOW_FOLD_MOST_WORDS] = {0};
       flow_u64 later[FLOW_FOLD_MOST_WORDS] = {0};
       for (int word = 0; word < n_words; word++) {
@@ -217,11 +219,12 @@ static void scan_rows(FlowFold fold, flow_u64 *state, const FlowScanRows *rows) 
 /* Sliding. A running maximum seldom changes, and LANES rows can be seen at once not to change it. */
 
 FLOW_INLINE gboolean keeps_maximum(FlowFold fold, const flow_u64 *state, const flow_u64 *values) {
+  if (fold != FLOW_FOLD_MAXIMUM)
+    return FALSE;
   flow_u64 above = 0;
-#pragma GCC unroll 1
-  for (gsize lane = 0; fold == FLOW_FOLD_MAXIMUM && lane < LANES; lane++)
-    above |= 0 - (flow_u64)(values[lane] > *state);
-  return fold == FLOW_FOLD_MAXIMUM && !above;
+  EACH_LANE(lane)
+  above |= 0 - (flow_u64)(values[lane] > *state);
+  return !above;
 }
 
 FLOW_INLINE void end_group(FlowFold fold, flow_u64 *states, gsize size) {
@@ -240,12 +243,17 @@ FLOW_INLINE void end_group(FlowFold fold, flow_u64 *states, gsize size) {
   }
 }
 
+/* The last group's states only fall from one to the next, and seldom. */
 FLOW_INLINE void slide_below_maximum(flow_u64 *restrict windows, flow_u64 *restrict states,
                                      const flow_u64 *restrict values, flow_u64 greatest) {
-#pragma GCC unroll 1
-  for (gsize lane = 0; lane < LANES; lane++)
-    windows[lane] = flow_maximum_u64(states[lane + 1], greatest);
-  memcpy(states, values, LANES * sizeof *states);
+  flow_u64 first = flow_maximum_u64(states[1], greatest);
+  if (first == flow_maximum_u64(states[LANES], greatest))
+    fill(windows, first, LANES);
+  else
+    EACH_LANE(lane)
+  windows[lane] = flow_maximum_u64(states[lane + 1], greatest);
+  EACH_LANE(lane)
+  states[lane] = values[lane];
 }
 
 /* For rows of one group, the first of whose states is `state`. */

@@ -1,5 +1,6 @@
 /* Sliding scans. Each chunk starts a window early, and so is several windows long. */
 #include "common/types/error.h"
+#include "kernels/cpu/memory.h"
 #include "kernels/cpu/scan-job.h"
 #include "kernels/cpu/threads.h"
 
@@ -20,13 +21,18 @@ static void slide_block(FlowScanWorker *worker, FlowSlider *sliders, gint64 firs
                                 &(FlowScanRows){words + word, 0, rows, worker->states + word});
 }
 
+static flow_u64 *new_states(gsize bytes) {
+  flow_u64 *states = flow_cpu_memory_allocate(bytes);
+  return states ? memset(states, 0, bytes) : NULL;
+}
+
 /* A fold that nothing reads gets no states. What an earlier chunk left in them reaches no row that is stored. */
 static gboolean allocate_sliders(const FlowScanJob *job, FlowSlider *sliders) {
   const FlowReduction *reduction = job->scan->reduction;
   for (guint fold = 0; fold < reduction->n_folds; fold++) {
     guint n_words = (guint)flow_fold_words(reduction->folds[fold]);
     if (flow_graph_reads_state(job->view->graph, FLOW_OP_STATE, flow_reduction_word(reduction, fold), n_words) &&
-        !(sliders[fold].states = g_try_new0(flow_u64, (gsize)(job->scan->window + 1) * n_words)))
+        !(sliders[fold].states = new_states((gsize)(job->scan->window + 1) * n_words * sizeof(flow_u64))))
       return FALSE;
   }
   return TRUE;
@@ -54,7 +60,7 @@ static void slide_chunks(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint th
     }
   }
   for (guint fold = 0; fold < n_folds; fold++)
-    g_free(sliders[fold].states);
+    free(sliders[fold].states);
 }
 
 gboolean flow_cpu_scan_sliding(FlowScanJob *job, GError **error) {
