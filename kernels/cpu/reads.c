@@ -67,20 +67,42 @@ static void gather(guint8 *target, const FlowBinding *binding, gsize size, FlowV
   static const guint8 zero[sizeof(guint64)];
   guint64 length = (guint64)binding->length;
   gint64 stride = binding->stride;
-  const guint8 *source = length > 0 ? binding->storage->data + binding->offset : zero;
+  const guint8 *source = binding->storage->data + binding->offset;
   FLOW_EACH_SIZE(GATHER, )
 }
 
-/* Whether a gather's indices count up by one within a dense array, which can then be read where it is. */
-static gboolean gathers_in_order(const FlowBinding *binding, gsize size, FlowVector indices, gsize rows) {
+/* Whether a gather's indices count in steps of 1 or -1 within a dense array. */
+static gboolean gathers_in_order(const FlowBinding *binding, gsize size, FlowVector indices, gsize rows, guint64 step) {
   const guint64 *values = indices.data;
-  if (!indices.mask || binding->stride != (gint64)size || values[rows - 1] - values[0] != rows - 1 ||
+  if (!indices.mask || binding->stride != (gint64)size || values[rows - 1] - values[0] != step * (rows - 1) ||
       values[0] >= (guint64)binding->length || values[rows - 1] >= (guint64)binding->length)
     return FALSE;
   guint64 differences = 0;
   for (gsize row = 1; row < rows; row++)
-    differences |= (values[row] - values[row - 1]) ^ 1;
+    differences |= (values[row] - values[row - 1]) ^ step;
   return differences == 0;
+}
+
+#define COPY_BACKWARDS(type, bytes, ...)                                                                               \
+  if (size == (bytes))                                                                                                 \
+    for (gsize row = 0; row < rows; row++)                                                                             \
+      memcpy(target + row * (bytes), source - row * (bytes), bytes);
+
+static FlowVector read_gathered(guint8 *restrict target, const FlowBinding *binding, FlowType type, FlowVector indices,
+                                gsize rows) {
+  gsize size = flow_type_size(type);
+  gint64 first = *(const gint64 *)indices.data;
+  if (binding->length <= 0)
+    return broadcast(type, (FlowScalar){0}, target);
+  if (gathers_in_order(binding, size, indices, rows, 1))
+    return read_column(target, binding, size, first, rows);
+  if (gathers_in_order(binding, size, indices, rows, (guint64)-1)) {
+    const guint8 *source = binding->storage->data + binding->offset + first * binding->stride;
+    FLOW_EACH_SIZE(COPY_BACKWARDS, )
+  } else {
+    gather(target, binding, size, indices, rows);
+  }
+  return flow_vector_varying(target);
 }
 
 static void gather_bits(flow_bool *target, FlowBinding binding, FlowVector indices, gsize rows) {
@@ -142,7 +164,6 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
   FlowVector operand = operands[0];
   switch (node->op) {
   case FLOW_OP_SEARCH: search(target, &bindings[node->slot], operands, rows); break;
-  case FLOW_OP_GATHER: gather(target, &bindings[node->slot], flow_type_size(node->type), operand, rows); break;
   case FLOW_OP_GATHER_BIT: gather_bits(target, bindings[node->slot], operand, rows); break;
   case FLOW_OP_SELECTED: find_selected(target, &bindings[node->slot], operand, rows); break;
   case FLOW_OP_AXIS: divide_axis(target, operand, rows, (guint64)node->axis.stride, (guint64)node->axis.size); break;
@@ -153,9 +174,8 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
 FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target) {
   gsize padded = flow_whole_strips(read->rows);
   if (operands) {
-    gsize size = flow_type_size(node->type);
-    if (node->op == FLOW_OP_GATHER && gathers_in_order(&read->bindings[node->slot], size, operands[0], padded))
-      return read_column(target, &read->bindings[node->slot], size, *(const gint64 *)operands[0].data, padded);
+    if (node->op == FLOW_OP_GATHER)
+      return read_gathered(target, &read->bindings[node->slot], node->type, operands[0], padded);
     look_up(target, node, read->bindings, operands, padded);
     return flow_vector_varying(target);
   }
