@@ -62,7 +62,7 @@ FLOW_INLINE Span find_between_tiles(const FlowScanLaunch &launch, const Spans &s
     if (lane == WARPS - 1)
       publish(launch, 2 * (flow_i64)blockIdx.x + warp, total);
   }
-  if (blockIdx.x < TILES_BACK)
+  if (TILES_BACK > 0 && blockIdx.x < TILES_BACK)
     return {};
 
   const Span from_lane = scan_warp<-1>(spans.trailing);
