@@ -88,12 +88,11 @@ static gboolean gathers_in_order(const FlowBinding *binding, gsize size, FlowVec
     for (gsize row = 0; row < rows; row++)                                                                             \
       memcpy(target + row * (bytes), source - row * (bytes), bytes);
 
-static FlowVector read_gathered(guint8 *restrict target, const FlowBinding *binding, FlowType type, FlowVector indices,
+static FlowVector read_gathered(guint8 *restrict target, const FlowBinding *binding, gsize size, FlowVector indices,
                                 gsize rows) {
-  gsize size = flow_type_size(type);
   gint64 first = *(const gint64 *)indices.data;
   if (binding->length <= 0)
-    return broadcast(type, (FlowScalar){0}, target);
+    return flow_vector_varying(memset(target, 0, rows * size));
   if (gathers_in_order(binding, size, indices, rows, 1))
     return read_column(target, binding, size, first, rows);
   if (gathers_in_order(binding, size, indices, rows, (guint64)-1)) {
@@ -175,7 +174,7 @@ FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const F
   gsize padded = flow_whole_strips(read->rows);
   if (operands) {
     if (node->op == FLOW_OP_GATHER)
-      return read_gathered(target, &read->bindings[node->slot], node->type, operands[0], padded);
+      return read_gathered(target, &read->bindings[node->slot], flow_type_size(node->type), operands[0], padded);
     look_up(target, node, read->bindings, operands, padded);
     return flow_vector_varying(target);
   }
