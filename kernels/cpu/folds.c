@@ -33,11 +33,11 @@ FLOW_INLINE flow_u64 count_true(const FlowFoldInput *input, FlowVector bools) {
   EACH_STRIP(row, input) {
     const flow_bool *values = FLOW_VECTOR_AT(flow_bool, bools, row);
     EACH_LANE(lane)
-    lanes[lane] += input->kept[row + lane] & values[lane];
+      lanes[lane] += input->kept[row + lane] & values[lane];
   }
   flow_u16 total = 0;
   EACH_LANE(lane)
-  total += lanes[lane];
+    total += lanes[lane];
   return total;
 }
 
@@ -50,7 +50,7 @@ static void add(flow_u64 *state, const FlowFoldInput *input) {
   EACH_STRIP(row, input) {
     const flow_u64 *values = FLOW_VECTOR_AT(flow_u64, input->operand, row);
     EACH_LANE(lane)
-    total += keep_u64(input->kept[row + lane], values[lane]);
+      total += keep_u64(input->kept[row + lane], values[lane]);
   }
   state[0] += total;
 }
@@ -60,7 +60,7 @@ static void sum(flow_u64 *state, const FlowFoldInput *input) {
   EACH_STRIP(row, input) {
     const flow_f32 *values = FLOW_VECTOR_AT(flow_f32, input->operand, row);
     EACH_LANE(lane)
-    lanes[lane] += keep_f32(input->kept[row + lane], values[lane]);
+      lanes[lane] += keep_f32(input->kept[row + lane], values[lane]);
   }
   flow_u64 block = flow_u64_from_bits(add_lanes(lanes));
   flow_fold_combine(FLOW_FOLD_SUM, state, &block);
@@ -91,10 +91,10 @@ FLOW_INLINE flow_u64 raise_to_greatest(flow_u64 greatest, const FlowFoldInput *i
     const flow_u64 *values = FLOW_VECTOR_AT(flow_u64, vector, row);
     flow_u64 above = 0;
     EACH_LANE(lane)
-    above |= 0 - (flow_u64)(values[lane] > greatest);
+      above |= 0 - (flow_u64)(values[lane] > greatest);
     if (above)
       EACH_LANE(lane)
-    greatest = flow_maximum_u64(greatest, keep_u64(input->kept[row + lane], values[lane]));
+        greatest = flow_maximum_u64(greatest, keep_u64(input->kept[row + lane], values[lane]));
   }
   return greatest;
 }
@@ -137,7 +137,7 @@ static void pick(flow_u64 *state, const FlowFoldInput *input) {
   EACH_STRIP(row, input) {
     const flow_u64 *orders = FLOW_VECTOR_AT(flow_u64, input->order, row);
     EACH_LANE(lane)
-    matches[row + lane] = input->kept[row + lane] & (orders[lane] == greatest);
+      matches[row + lane] = input->kept[row + lane] & (orders[lane] == greatest);
   }
   const flow_bool *match = memchr(matches, 1, input->rows);
   if (!match)

@@ -6,8 +6,7 @@
 /* Rows that a loop takes side by side. It is the same for every variant, so that sums are too. */
 enum { LANES = 16 };
 
-/* Left alone, GCC unrolls such a loop first and then fails to vectorise it. This has it do the two the other way round.
- */
+/* Left alone, GCC unrolls such a loop and then fails to vectorise it. With this it vectorises first. */
 #define EACH_LANE(lane) _Pragma("GCC unroll 8") for (gsize lane = 0; (lane) < LANES; (lane)++)
 
 /* A copy of a fold's vectors, which no store can alias, and which therefore stays in registers. */
@@ -49,7 +48,7 @@ static gsize find_other(FlowVector words, FlowVector kept, flow_u64 word, gsize 
     for (flow_u64 differences = 0; row + LANES <= end; row += LANES) {
       const flow_u64 *values = FLOW_VECTOR_AT(flow_u64, words, row);
       EACH_LANE(lane)
-      differences |= values[lane] ^ word;
+        differences |= values[lane] ^ word;
       if (differences)
         break;
     }
@@ -223,7 +222,7 @@ FLOW_INLINE gboolean keeps_maximum(FlowFold fold, const flow_u64 *state, const f
     return FALSE;
   flow_u64 above = 0;
   EACH_LANE(lane)
-  above |= 0 - (flow_u64)(values[lane] > *state);
+    above |= 0 - (flow_u64)(values[lane] > *state);
   return !above;
 }
 
@@ -251,9 +250,9 @@ FLOW_INLINE void slide_below_maximum(flow_u64 *restrict windows, flow_u64 *restr
     fill(windows, first, LANES);
   else
     EACH_LANE(lane)
-  windows[lane] = flow_maximum_u64(states[lane + 1], greatest);
+      windows[lane] = flow_maximum_u64(states[lane + 1], greatest);
   EACH_LANE(lane)
-  states[lane] = values[lane];
+    states[lane] = values[lane];
 }
 
 /* For rows of one group, the first of whose states is `state`. */
