@@ -11,6 +11,9 @@
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
   X(flowwindow)                                                                                                        \
+  X(flowsort)                                                                                                          \
+  X(flowhistogram)                                                                                                     \
+  X(flowgmm)                                                                                                           \
   X(flowzip)                                                                                                           \
   X(flowjoin)                                                                                                          \
   X(flowfilesrc)                                                                                                       \

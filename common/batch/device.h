@@ -70,6 +70,11 @@ typedef struct {
 
 typedef struct FlowScan FlowScan;
 
+/* Primitives that serve one operator. The headers of the same names say what they do. */
+typedef struct FlowSortingMethods FlowSortingMethods;
+typedef struct FlowCountingMethods FlowCountingMethods;
+typedef struct FlowMixtureMethods FlowMixtureMethods;
+
 /* Gives the distinct keys that it meets the numbers from 1, with no gaps. A back end extends it. */
 typedef struct {
   FlowStream *stream;
@@ -121,6 +126,10 @@ struct FlowDeviceClass {
   /* New storage with the `rows` i64 `values` in the stable order of the u64 `keys`, each of which is below 2^bits. */
   FlowStorage *(*sort)(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
                        GError **error);
+
+  const FlowSortingMethods *sorting;
+  const FlowCountingMethods *counting;
+  const FlowMixtureMethods *mixture;
 };
 
 FlowStream *flow_stream_new(FlowDevice *device, const char *owner, GError **error);

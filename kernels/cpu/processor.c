@@ -7,44 +7,42 @@
 
 enum { MOST_THREADS = 1024 };
 
-typedef enum { LEVEL_BASELINE, LEVEL_AVX2, LEVEL_AVX512, N_LEVELS } Level;
+static const char *const level_names[FLOW_N_LEVELS] = {"baseline", "avx2", "avx512"};
 
-static const char *const level_names[N_LEVELS] = {"baseline", "avx2", "avx512"};
-
-#define VARIANT(name, title)                                                                                           \
+#define VARIANT(number, name, title)                                                                                   \
   {                                                                                                                    \
-    .instruction_set = (title), .loops = &flow_loops_##name, .fold_loops = &flow_fold_loops_##name,                    \
+    .level = (number), .instruction_set = (title), .loops = &flow_loops_##name, .fold_loops = &flow_fold_loops_##name, \
     .scan_loops = &flow_scan_loops_##name, .compress = flow_compress_##name                                            \
   }
 
-static const FlowProcessor variants[N_LEVELS] = {
-    VARIANT(baseline, "baseline"),
+static const FlowProcessor variants[FLOW_N_LEVELS] = {
+    VARIANT(FLOW_LEVEL_BASELINE, baseline, "baseline"),
 #ifdef __x86_64__
-    VARIANT(avx2, "AVX2"),
-    VARIANT(avx512, "AVX-512"),
+    VARIANT(FLOW_LEVEL_AVX2, avx2, "AVX2"),
+    VARIANT(FLOW_LEVEL_AVX512, avx512, "AVX-512"),
 #endif
 };
 
-static Level supported_level(void) {
+static FlowLevel supported_level(void) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl"))
-    return LEVEL_AVX512;
-  if (__builtin_cpu_supports("avx2"))
-    return LEVEL_AVX2;
+    return FLOW_LEVEL_AVX512;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return FLOW_LEVEL_AVX2;
 #endif
-  return LEVEL_BASELINE;
+  return FLOW_LEVEL_BASELINE;
 }
 
-static Level allowed_level(GError **error) {
+static FlowLevel allowed_level(GError **error) {
   const char *text = g_getenv("GST_FLOW_SIMD");
   if (!text || !*text)
-    return LEVEL_AVX512;
-  for (Level level = 0; level < N_LEVELS; level++)
+    return FLOW_LEVEL_AVX512;
+  for (FlowLevel level = 0; level < FLOW_N_LEVELS; level++)
     if (g_ascii_strcasecmp(text, level_names[level]) == 0)
       return level;
   flow_fail(error, FLOW_ERROR_SETTING, "GST_FLOW_SIMD is '%s', but must be baseline, avx2 or avx512.", text);
-  return LEVEL_AVX512;
+  return FLOW_LEVEL_AVX512;
 }
 
 /* A word of a file as a number; 0 if it is not one, as "max" is not. */
@@ -102,7 +100,7 @@ const FlowProcessor *flow_processor(void) {
   static gsize found;
   if (g_once_init_enter(&found)) {
     GError *error = NULL;
-    Level allowed = allowed_level(&error);
+    FlowLevel allowed = allowed_level(&error);
     processor = variants[MIN(allowed, supported_level())];
     processor.threads = choose_threads(error ? NULL : &error);
     processor.error = error;

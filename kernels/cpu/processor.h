@@ -6,8 +6,11 @@
 
 G_BEGIN_DECLS
 
+typedef enum { FLOW_LEVEL_BASELINE, FLOW_LEVEL_AVX2, FLOW_LEVEL_AVX512, FLOW_N_LEVELS } FlowLevel;
+
 typedef struct {
   guint threads;
+  FlowLevel level;
   const char *instruction_set; /* for people */
   const FlowLoops *loops;
   const FlowFoldLoops *fold_loops;
@@ -17,5 +20,15 @@ typedef struct {
 } FlowProcessor;
 
 const FlowProcessor *flow_processor(void);
+
+/* The address of whichever of name_baseline, name_avx2 and name_avx512 suits the processor. */
+#ifdef __x86_64__
+#define FLOW_CHOOSE_VARIANT(name)                                                                                      \
+  (flow_processor()->level == FLOW_LEVEL_AVX512 ? &name##_avx512                                                       \
+   : flow_processor()->level == FLOW_LEVEL_AVX2 ? &name##_avx2                                                         \
+                                                : &name##_baseline)
+#else
+#define FLOW_CHOOSE_VARIANT(name) (&name##_baseline)
+#endif
 
 G_END_DECLS

@@ -1,7 +1,7 @@
 /* The CUDA driver, opened at run time. Every call to it, or to CUB, goes through one table. */
 #pragma once
 
-#include "kernels/cuda/radix-sort.h"
+#include "kernels/cuda/sorting/radix-sort.h"
 
 #include <cuda.h>
 #include <glib.h>

@@ -103,7 +103,7 @@ static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *e
   kernel->n_slots = flow_recipe_slots(recipe);
   kernel->n_outputs = flow_recipe_outputs(recipe);
   kernel->shape = flow_recipe_shape(recipe);
-  g_autofree char *name = g_strdelimit(g_strconcat("flow_", flow_skeleton_name(recipe->skeleton), NULL), "-", '_');
+  g_autofree char *name = g_strdelimit(g_strconcat("flow_", flow_skeleton_name(recipe), NULL), "-", '_');
   int blocks = 0;
   if (!load_module(stream, recipe, entry, error) ||
       !FLOW_CUDA(error, cuModuleGetFunction, &kernel->function, entry->module, name) ||
@@ -111,9 +111,10 @@ static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *e
                  (int)kernel->shape.threads, 0))
     return FALSE;
   kernel->resident_blocks = MAX(blocks, 1) * stream->gpu->multiprocessors;
-  return recipe->dense != FLOW_DENSE_IN_BLOCK ||
-         FLOW_CUDA(error, cuFuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                   stream->gpu->shared_bytes);
+  gboolean has_dynamic_memory =
+      recipe->special ? recipe->special->has_dynamic_memory : recipe->dense == FLOW_DENSE_IN_BLOCK;
+  return !has_dynamic_memory || FLOW_CUDA(error, cuFuncSetAttribute, kernel->function,
+                                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, stream->gpu->shared_bytes);
 }
 
 FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GError **error) {

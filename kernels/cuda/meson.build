@@ -19,28 +19,26 @@ if not have_cuda
   subdir_done()
 endif
 
+# Folders add to these. NVRTC can include the device files.
+device_files = files('../../common/batch/affine.h', '../../common/batch/carry.h', '../../common/batch/fold.h',
+  '../../common/expr/scalar.h', 'device/block-combine.cuh', 'device/carried.cuh', 'device/compact.cuh',
+  'device/dense-table.cuh', 'device/empty-dense.cuh', 'device/evaluate.cuh', 'device/global-table.cuh',
+  'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/look-back.cuh', 'device/merge.cuh',
+  'device/number.cuh', 'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh',
+  'device/renumber.cuh', 'device/rows.cuh', 'device/runs.cuh', 'device/scan.cuh', 'device/shared-table.cuh',
+  'device/slide.cuh', 'device/span.cuh', 'device/stage.cuh', 'device/states.cuh', 'device/stretch.cuh', 'device/walk.cuh')
+cuda_sources = files('backend.c', 'compiler.c', 'dense-plan.c', 'disk-cache.c', 'driver.c', 'evaluate.c', 'gpu.c',
+  'kernel.c', 'keyed-table.c', 'launch.c', 'memory.c', 'numberer.c', 'pinned.c', 'recipe.c', 'reduce.c',
+  'row-function.c', 'scan-recipe.c', 'scan.c', 'source.c', 'stream.c', 'transfer.c')
+subdir('counting')
+subdir('mixture')
+subdir('sorting')
+
 device_headers = custom_target('device-headers.c',
-  input: files('../../common/batch/affine.h', '../../common/batch/carry.h', '../../common/batch/fold.h',
-    '../../common/expr/scalar.h', 'device/block-combine.cuh', 'device/carried.cuh', 'device/compact.cuh',
-    'device/dense-table.cuh', 'device/empty-dense.cuh', 'device/evaluate.cuh', 'device/global-table.cuh',
-    'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/look-back.cuh', 'device/merge.cuh',
-    'device/number.cuh', 'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh',
-    'device/renumber.cuh', 'device/rows.cuh', 'device/runs.cuh', 'device/scan.cuh', 'device/shared-table.cuh',
-    'device/slide.cuh', 'device/span.cuh', 'device/stage.cuh', 'device/states.cuh', 'device/stretch.cuh', 'device/walk.cuh'),
+  input: device_files,
   output: 'device-headers.c',
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', meson.project_source_root(), '@INPUT@'])
 
-radix_sort = custom_target('radix-sort.o',
-  input: 'radix-sort.cu',
-  output: 'radix-sort.o',
-  depend_files: 'radix-sort.h',
-  command: [nvcc, '-std=c++17', '-O2', '-arch=' + get_option('gpu_arch'), '--threads=0', '-Xfatbin=-compress-all',
-    '-Xcompiler=-fPIC,-fvisibility=hidden', get_option('werror') ? ['-Werror=all-warnings'] : [],
-    '-Wno-deprecated-gpu-targets', '-I' + meson.project_source_root(), '-c', '@INPUT@', '-o', '@OUTPUT@'])
-
 cuda_dep = declare_dependency(compile_args: toolkit_include + ['-DFLOW_CUDA_LIBRARY_DIR="@0@"'.format(toolkit_libraries)])
-core_sources += [device_headers, radix_sort]
-core_sources += files('backend.c', 'compiler.c', 'dense-plan.c', 'disk-cache.c', 'driver.c', 'evaluate.c', 'gpu.c',
-  'kernel.c', 'keyed-table.c', 'launch.c', 'memory.c', 'numberer.c', 'pinned.c', 'recipe.c', 'reduce.c',
-  'row-function.c', 'scan-recipe.c', 'scan.c', 'sort.c', 'source.c', 'stream.c', 'transfer.c')
+core_sources += [device_headers, cuda_sources]
 core_deps += [cuda_dep, cudart, cc.find_library('dl', required: false), cc.find_library('rt', required: false)]

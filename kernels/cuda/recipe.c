@@ -7,14 +7,14 @@ const char *flow_recipe_name(const FlowRecipe *recipe) {
   if (recipe->scan)
     return flow_scan_name(recipe->scan->kind);
   if (recipe->dense == FLOW_DENSE_NONE)
-    return flow_skeleton_name(recipe->skeleton);
+    return flow_skeleton_name(recipe);
   return recipe->dense == FLOW_DENSE_GLOBAL ? "keyed-reduce-dense" : "keyed-reduce-dense-in-block";
 }
 
-const char *flow_skeleton_name(FlowSkeleton skeleton) {
+const char *flow_skeleton_name(const FlowRecipe *recipe) {
   static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "empty-dense", "rehash",
                                       "renumber", "number",  "scan",   "runs",         "slide",       "recur"};
-  return names[skeleton];
+  return recipe->special ? recipe->special->name : names[recipe->skeleton];
 }
 
 guint flow_recipe_outputs(const FlowRecipe *recipe) {
@@ -33,7 +33,7 @@ gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *node) {
   if (node->op == FLOW_OP_GATHER)
     return binding->stride == size || binding->length <= 1;
   guint64 first = (guintptr)binding->storage->data + binding->offset + recipe->view->start * size;
-  gboolean loads_vectors = recipe->reduction && !recipe->is_brief;
+  gboolean loads_vectors = recipe->special ? recipe->special->vector > 1 : recipe->reduction && !recipe->is_brief;
   return binding->stride == size && (!loads_vectors || first % MIN(4 * size, 16) == 0);
 }
 
@@ -119,8 +119,17 @@ static void append_number(GByteArray *identity, guint32 number) {
   g_byte_array_append(identity, (const guint8 *)&number, sizeof number);
 }
 
+static void append_text(GByteArray *identity, const char *text) {
+  g_byte_array_append(identity, (const guint8 *)text, (guint)strlen(text) + 1);
+}
+
 void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
   append_number(identity, recipe->skeleton << 3 | recipe->dense << 1 | (recipe->is_brief != FALSE));
+  if (recipe->special) {
+    append_text(identity, recipe->special->name);
+    append_text(identity, recipe->special->macros ? recipe->special->macros : "");
+    append_number(identity, recipe->special->threads << 16 | recipe->special->items << 8 | recipe->special->vector);
+  }
   if (recipe->reduction) {
     append_number(identity, recipe->reduction->n_key_words);
     g_byte_array_append(identity, (const guint8 *)recipe->reduction->folds,
@@ -200,6 +209,8 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
 }
 
 FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
+  if (recipe->special)
+    return (FlowShape){recipe->special->threads, recipe->special->items, .vector = recipe->special->vector};
   if (recipe->scan) {
     RowSize size = measure_row(recipe->view->graph);
     return flow_scan_shape(recipe, size.cost, size.register_bytes);

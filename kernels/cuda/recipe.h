@@ -20,10 +20,20 @@ typedef enum {
   FLOW_SKELETON_RUNS,
   FLOW_SKELETON_SLIDE,
   FLOW_SKELETON_RECUR,
+  FLOW_SKELETON_SPECIAL, /* see FlowSpecialKernel */
 } FlowSkeleton;
 
 /* Where a keyed reduce puts the keys that lie in a dense table. Its tiles are the same for each. */
 typedef enum { FLOW_DENSE_NONE, FLOW_DENSE_GLOBAL, FLOW_DENSE_IN_BLOCK } FlowDenseUse;
+
+/* A skeleton that serves one operator, whose launcher chooses its shape. It is a file in device/, and gets the view's
+ * row function and the macros of its outputs, as any other does. */
+typedef struct {
+  const char *name;             /* of the file and the kernel; it lasts as long as the process */
+  guint threads, items, vector; /* as in FlowShape. With a vector above 1, packed columns are aligned for it. */
+  const char *macros;           /* more lines for the head of its source, or NULL */
+  gboolean has_dynamic_memory;  /* a launch may ask for up to the GPU's `shared_bytes`; it then declares no other */
+} FlowSpecialKernel;
 
 /* What a skeleton has no use for is NULL. */
 typedef struct {
@@ -34,6 +44,7 @@ typedef struct {
   gboolean is_brief; /* a thread takes one row at a time, which is quicker to compile, and to run on few rows */
   FlowDenseUse dense;
   const FlowScan *scan;
+  const FlowSpecialKernel *special;
 } FlowRecipe;
 
 /* Whoever launches asks for a brief kernel until it has seen a view of more rows than this. */
@@ -56,7 +67,7 @@ typedef struct {
   guint kept_runs; /* see runs.cuh */
 } FlowShape;
 
-const char *flow_skeleton_name(FlowSkeleton skeleton);
+const char *flow_skeleton_name(const FlowRecipe *recipe);
 /* What statistics call its kernel. */
 const char *flow_recipe_name(const FlowRecipe *recipe);
 

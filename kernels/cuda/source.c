@@ -81,6 +81,8 @@ static void write_outputs(GString *source, const FlowRecipe *recipe, gboolean bi
 char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   GString *source = g_string_new(NULL);
   write_shape(source, recipe, shape);
+  if (recipe->special && recipe->special->macros)
+    g_string_append(source, recipe->special->macros);
   if (recipe->scan)
     flow_scan_write_macros(source, recipe, shape);
   else if (recipe->reduction)
@@ -94,6 +96,6 @@ char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
     write_outputs(source, recipe, FALSE);
     write_outputs(source, recipe, TRUE);
   }
-  g_string_append_printf(source, "#include \"kernels/cuda/device/%s.cuh\"\n", flow_skeleton_name(recipe->skeleton));
+  g_string_append_printf(source, "#include \"kernels/cuda/device/%s.cuh\"\n", flow_skeleton_name(recipe));
   return g_string_free(source, FALSE);
 }

@@ -17,6 +17,10 @@ core_sources += files(
   'sweep.c',
   'vocabulary.c',
 )
+subdir('frames')
 subdir('joining')
+subdir('mixture')
 subdir('order')
+subdir('sorting')
+subdir('statistics')
 subdir('windows')

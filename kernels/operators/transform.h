@@ -33,6 +33,10 @@ struct FlowTransform {
   /* For one whose output may be too long to hold at once. It follows every other step, again and again until it gives
    * nothing, and what it gives is passed on in between. May be NULL. */
   FlowTransformStep give_more;
+
+  /* Its input is framed, and it gets only batches of one or more whole frames, with no predicate, whose views start at
+   * 0. A batch passes `most_rows` only if it is one frame. */
+  gboolean takes_frames;
 };
 
 static inline void flow_transform_free(FlowTransform *transform) {

@@ -1,5 +1,7 @@
 plugin_sources += files(
   'filter.c',
+  'gmm.c',
+  'histogram.c',
   'join.c',
   'map.c',
   'recur.c',
@@ -7,6 +9,7 @@ plugin_sources += files(
   'rolling.c',
   'scan.c',
   'side-pad.c',
+  'sort.c',
   'sweepsrc.c',
   'window.c',
   'zip.c',

@@ -21,7 +21,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import frame_workloads
+import mixture_workloads
 import ordered_workloads
+import sort_workloads
+import statistics_workloads
 import workloads
 from case import Case
 from inputs import Inputs, in_parts
@@ -29,7 +33,8 @@ from peers import ON_CPU, ON_GPU, Columns, Peer
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 DRIVER = shutil.which("flow-benchmark") or str(BUILD / "tests" / "benchmarks" / "flow-benchmark")
-WORKLOADS = workloads.WORKLOADS | ordered_workloads.WORKLOADS
+MODULES = (workloads, ordered_workloads, sort_workloads, statistics_workloads, frame_workloads, mixture_workloads)
+WORKLOADS = {name: make for module in MODULES for name, make in module.WORKLOADS.items()}
 WARM_UP = 2
 PEER_PATIENCE_MS = 3000
 PEER_RTOL = 1e-3  # peers add in f32, and some approximate
@@ -180,8 +185,9 @@ def run_workload(name: str, inputs: Inputs, kinds: list[type[Peer]], options: ar
     case = WORKLOADS[name](inputs)
     if options.keep:
         print(f"{name}: {shlex.join(driver_command(case, options))}")
-    ours = time_pipeline(case, options)
+    ours = time_pipeline(case, options) / case.repeats
     times, failures = time_peers(kinds, case, options.runs)
+    times = {peer: time / case.repeats for peer, time in times.items()}
     line = f"{name:14}{ours:11.3f}"
     if times:
         best, *others = sorted(times, key=times.__getitem__)

@@ -20,3 +20,4 @@ class Case:
     has_source: bool = False
     batch_rows: int = 1 << 26
     peers_get_batches: bool = False  # rather than the whole input at once
+    repeats: int = 1  # times are divided by this, such as the iterations of a fit

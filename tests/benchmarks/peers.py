@@ -203,5 +203,17 @@ class NumExpr(Peer):
         return lambda columns: formula(self.library.evaluate, *columns)
 
 
+class NumPy(Peer):
+    """With SciPy and scikit-learn. Its formula is a function of the input's columns."""
+
+    name = module = "numpy"
+
+    def load(self, columns: Columns) -> Any:
+        return [np.array(column) for column in columns.values()]
+
+    def prepare(self, formula: Any, result_rows: int) -> Callable[[Any], Any]:
+        return lambda columns: formula(*columns)
+
+
 ON_GPU: list[type[Peer]] = [CuPy, Torch, TorchCompile, Jax]
-ON_CPU: list[type[Peer]] = [DuckDB, Polars, NumExpr]
+ON_CPU: list[type[Peer]] = [DuckDB, Polars, NumExpr, NumPy]

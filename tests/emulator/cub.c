@@ -2,7 +2,7 @@
 #include "tests/emulator/memory.h"
 
 #pragma GCC visibility push(default)
-#include "kernels/cuda/radix-sort.h"
+#include "kernels/cuda/sorting/radix-sort.h"
 #pragma GCC visibility pop
 
 #include <stdlib.h>

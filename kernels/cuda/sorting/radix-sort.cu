@@ -1,4 +1,4 @@
-#include "kernels/cuda/radix-sort.h"
+#include "kernels/cuda/sorting/radix-sort.h"
 
 #include <cub/device/device_radix_sort.cuh>
 

@@ -1,0 +1,1 @@
+cpu_sources += files('mixture.c')

@@ -1,0 +1,1 @@
+cuda_sources += files('mixture.c')

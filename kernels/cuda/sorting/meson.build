@@ -1,0 +1,9 @@
+radix_sort = custom_target('radix-sort.o',
+  input: 'radix-sort.cu',
+  output: 'radix-sort.o',
+  depend_files: 'radix-sort.h',
+  command: [nvcc, '-std=c++17', '-O2', '-arch=' + get_option('gpu_arch'), '--threads=0', '-Xfatbin=-compress-all',
+    '-Xcompiler=-fPIC,-fvisibility=hidden', get_option('werror') ? ['-Werror=all-warnings'] : [],
+    '-Wno-deprecated-gpu-targets', '-I' + meson.project_source_root(), '-c', '@INPUT@', '-o', '@OUTPUT@'])
+
+cuda_sources += [radix_sort, files('sort.c', 'sorting.c')]

@@ -1,0 +1,8 @@
+"""The workloads of histograms and quantiles."""
+
+from collections.abc import Callable
+
+from case import Case
+from inputs import Inputs
+
+WORKLOADS: dict[str, Callable[[Inputs], Case]] = {}
