@@ -11,6 +11,7 @@
   X(flowfilter)                                                                                                        \
   X(flowreduce)                                                                                                        \
   X(flowwindow)                                                                                                        \
+  X(flowframe)                                                                                                         \
   X(flowsort)                                                                                                          \
   X(flowhistogram)                                                                                                     \
   X(flowgmm)                                                                                                           \

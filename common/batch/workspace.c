@@ -146,12 +146,13 @@ static void move_columns(const FlowView *view, FlowBinding *bindings) {
   }
 }
 
-FlowRef *flow_work_import(FlowWorkspace *work, const FlowView *view, const FlowRef *position) {
+static FlowRef *import(FlowWorkspace *work, const FlowView *view, const FlowRef *position, gboolean keeps_axes) {
   FlowRef index = position ? *position : flow_build_index(work->builder);
   if (view->start != 0)
     index = flow_build_binary(work->builder, FLOW_OP_ADD, index, flow_work_i64(work, view->start));
   FlowImport how = {work->bindings->len, .index = &index,
-                    .keeps_columns = !position && (view->start == 0 || !shares_columns(view->graph))};
+                    .keeps_columns = !position && (view->start == 0 || !shares_columns(view->graph)),
+                    .shift = keeps_axes ? view->start : 0};
   for (guint slot = 0; slot < view->graph->n_slots; slot++)
     add_slot(work, view->bindings[slot]);
   if (how.keeps_columns && view->graph->n_slots > 0)
@@ -160,6 +161,14 @@ FlowRef *flow_work_import(FlowWorkspace *work, const FlowView *view, const FlowR
   FlowRef *roots = flow_work_refs(work, view->graph->n_roots);
   flow_builder_import(work->builder, view->graph, how, roots);
   return roots;
+}
+
+FlowRef *flow_work_import(FlowWorkspace *work, const FlowView *view, const FlowRef *position) {
+  return import(work, view, position, FALSE);
+}
+
+FlowRef *flow_work_import_keeping_axes(FlowWorkspace *work, const FlowView *view) {
+  return import(work, view, NULL, TRUE);
 }
 
 void flow_work_view(FlowWorkspace *work, gint64 rows, const FlowRef *roots, guint n_roots, FlowView *view) {

@@ -78,6 +78,9 @@ FlowBounds flow_work_search(FlowWorkspace *work, const FlowArray *array, FlowRef
 
 /* The view's roots for its row number `*position`, counted from its first, or for the row's index if that is NULL. */
 FlowRef *flow_work_import(FlowWorkspace *work, const FlowView *view, const FlowRef *position);
+/* Likewise for the row's index. An axis whose cycles start with the view stays one of the index, which is cheaper, but
+ * gives views that start elsewhere different kernels. */
+FlowRef *flow_work_import_keeping_axes(FlowWorkspace *work, const FlowView *view);
 /* Fills an empty view of `rows` rows with these roots. */
 void flow_work_view(FlowWorkspace *work, gint64 rows, const FlowRef *roots, guint n_roots, FlowView *view);
 /* A new batch, or NULL after a failure. `roots` are laid out as a batch's. `dictionaries`, which may be NULL, has one

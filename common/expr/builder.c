@@ -272,6 +272,13 @@ FlowRef flow_build_with(FlowBuilder *builder, FlowOp op, FlowRef left, gint64 ri
   return flow_build_binary(builder, op, left, constant);
 }
 
+static FlowRef import_axis(FlowBuilder *builder, const FlowNode *node, FlowRef position, FlowImport how) {
+  gboolean is_unchanged = how.shift != 0 && position == *how.index && how.shift % node->axis.stride == 0 &&
+                          how.shift / node->axis.stride % node->axis.size == 0;
+  return flow_build_axis(builder, is_unchanged ? flow_build_index(builder) : position, node->axis.stride,
+                         node->axis.size);
+}
+
 static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const FlowRef of[3], FlowImport how) {
   guint slot = how.first_slot + node->slot;
   switch (node->op) {
@@ -295,7 +302,7 @@ static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const Flo
   case FLOW_OP_GATHER_BIT:
   case FLOW_OP_SELECTED: return flow_build_lookup(builder, node->op, node->type, slot, of[0]);
   case FLOW_OP_SEARCH: return flow_build_search(builder, slot, of[0], of[1], of[2]);
-  case FLOW_OP_AXIS: return flow_build_axis(builder, of[0], node->axis.stride, node->axis.size);
+  case FLOW_OP_AXIS: return import_axis(builder, node, of[0], how);
   case FLOW_OP_IF: return flow_build_if(builder, of[0], of[1], of[2]);
   case FLOW_OP_CAST: return flow_build_cast(builder, node->type, of[0]);
   case FLOW_OP_REINTERPRET: return flow_build_reinterpret(builder, node->type, of[0]);

@@ -52,6 +52,7 @@ typedef struct {
   const FlowRef *inputs;  /* replaces each FLOW_OP_INPUT by its number; NULL keeps them */
   const FlowRef *index;   /* replaces the row index, turning columns into gathers; NULL keeps it */
   gboolean keeps_columns; /* even so: their bindings have been moved to suit */
+  gint64 shift; /* if not 0, `index` is the index plus this, which does not change an axis whose cycle divides it */
 } FlowImport;
 
 /* Builds a graph's nodes again here, and writes its `n_roots` roots to `roots`. */

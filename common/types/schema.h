@@ -17,6 +17,9 @@ typedef struct {
   gint sample_rate;   /* of audio, else 0 */
 } FlowSchema;
 
+/* For an error about a stream that is not framed. */
+#define FLOW_FRAMING_ADVICE "Put flowframe before this element, and after any filter, which removes the framing."
+
 FlowSchema *flow_schema_new(void);
 FlowSchema *flow_schema_ref(FlowSchema *schema);
 void flow_schema_unref(FlowSchema *schema);

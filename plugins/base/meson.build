@@ -1,4 +1,5 @@
 base_sources += files('alarm.c', 'caps.c', 'consumer.c', 'decoder.c', 'element.c', 'encoder.c', 'inlet.c', 'lifecycle.c',
-  'memory.c', 'messages.c', 'operator.c', 'phase.c', 'placement.c', 'settings.c', 'sink.c', 'source.c', 'tracer.c',
+  'memory.c', 'messages.c', 'operator.c',
+  'operator-settings.c', 'phase.c', 'placement.c', 'settings.c', 'sink.c', 'source.c', 'tracer.c',
   'tuning.c')
 base_sources += files('ancestry.c', 'confluence.c', 'junction.c', 'outlet.c', 'tributary.c')

@@ -2,9 +2,9 @@
 
 #include "common/batch/stats.h"
 #include "common/batch/store.h"
-#include "common/expr/syntax.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
+#include "kernels/operators/frames/framer.h"
 #include "plugins/base/cutter.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/messages.h"
@@ -30,6 +30,8 @@ typedef struct {
   gboolean is_outdated; /* the transform cannot take the inlet's schema */
   FlowStream *stream;   /* the transform's; NULL until it has been used */
   gboolean has_stored;  /* on that stream */
+  FlowFramer framer;    /* for a transform that takes frames */
+  gint64 into_frame;    /* rows that have come of a frame that is not whole yet */
   GPtrArray *output;
   GstClockTime last_time;
 } FlowOperatorPrivate;
@@ -51,6 +53,8 @@ static void drop_transform(FlowOperatorPrivate *state) {
   g_ptr_array_set_size(state->output, 0);
   g_clear_pointer(&state->transform, flow_transform_free);
   g_clear_pointer(&state->input, flow_schema_unref);
+  flow_framer_clear(&state->framer);
+  state->into_frame = 0;
   state->stream = NULL;
   state->has_stored = state->is_outdated = FALSE;
   state->last_time = GST_CLOCK_TIME_NONE;
@@ -72,7 +76,9 @@ static gboolean take_up_changes(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   if (G_LIKELY(!g_atomic_int_get(&state->changes)))
     return TRUE;
-  guint changes = g_atomic_int_and(&state->changes, 0);
+  /* A new transform would not know where frames begin. */
+  guint postponed = state->into_frame > 0 ? CHANGED_SETTINGS : 0;
+  guint changes = g_atomic_int_and(&state->changes, postponed) & ~postponed;
   return flow_tuning_apply(&state->tuning, error) && (!(changes & CHANGED_SETTINGS) || renew_transform(element, error));
 }
 
@@ -80,7 +86,8 @@ static gboolean take_up_changes(FlowElement *element, GError **error) {
 static gboolean choose_stream(FlowElement *element, FlowDevice *input, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   if (state->stream) {
-    if (G_LIKELY(state->stream->device == input) || !state->follows_input || !is_stateless(element))
+    if (G_LIKELY(state->stream->device == input) || !state->follows_input || !is_stateless(element) ||
+        state->into_frame > 0)
       return TRUE;
     if (!renew_transform(element, error))
       return FALSE;
@@ -96,9 +103,16 @@ static GstBuffer *share(GstBuffer *model) {
   return model ? gst_buffer_ref(model) : NULL;
 }
 
+/* Frames that are cut must be copied to be whole again. */
+static gint64 fit_to_frames(const FlowBatch *batch, gint64 rows) {
+  gint64 frame_rows = flow_frame_rows(batch->schema);
+  return frame_rows > 0 && frame_rows <= rows ? rows - rows % frame_rows : rows;
+}
+
 static gboolean push_stored(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
-  FlowCutter cutter = {batch, batch->view.rows > FLOW_LONG_BATCH_ROWS ? FLOW_PIECE_ROWS : G_MAXINT64, 0};
+  FlowCutter cutter = {batch,
+                       batch->view.rows > FLOW_LONG_BATCH_ROWS ? fit_to_frames(batch, FLOW_PIECE_ROWS) : G_MAXINT64, 0};
   for (;;) {
     g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
     if (!piece)
@@ -152,8 +166,15 @@ static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **
   return push_all(element, step(state->transform, state->stream, state->output, error), model, error);
 }
 
+static gboolean end_frames(FlowOperatorPrivate *state, GError **error) {
+  state->into_frame = 0;
+  return !state->input || flow_framer_finish(&state->framer, flow_frame_rows(state->input), error);
+}
+
 static gboolean drain_transform(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
+  if (!end_frames(state, error))
+    return FALSE;
   if (!state->stream && !choose_stream(element, flow_cpu_device(), error))
     return FALSE;
   FlowStream *stream = state->stream;
@@ -186,7 +207,7 @@ static gboolean carry_on(FlowOperatorPrivate *state, FlowTransform *successor) {
 /* If it cannot, it is kept until a row comes. None may: the types of a file that is only a header mean nothing. */
 static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
-  if (!flow_inlet_set_caps(&state->inlet, caps, error))
+  if (!flow_inlet_set_caps(&state->inlet, caps, error) || !end_frames(state, error))
     return FALSE;
   if (!state->stream || is_stateless(element))
     return start_again(element, error);
@@ -195,7 +216,11 @@ static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
   if (!successor)
     return FALSE;
   state->is_outdated = !carry_on(state, successor);
-  if (state->is_outdated || flow_schema_equal(state->transform->schema, successor->schema))
+  if (state->is_outdated)
+    return TRUE;
+  flow_schema_unref(state->input);
+  state->input = flow_schema_ref(state->inlet.schema);
+  if (flow_schema_equal(state->transform->schema, successor->schema))
     return TRUE;
   flow_schema_unref(state->transform->schema);
   state->transform->schema = flow_schema_ref(successor->schema);
@@ -231,6 +256,21 @@ static gint64 choose_piece_rows(FlowElement *element, const FlowBatch *batch) {
   return device->is_host && !is_stateless(element) ? MIN(most, INTERRUPTIBLE_ROWS) : most;
 }
 
+static gboolean process_frames(FlowElement *element, FlowBatch *batch, gint64 most_rows, GstBuffer *model,
+                               GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  flow_framer_add(&state->framer, batch);
+  for (;;) {
+    g_autoptr(FlowBatch) frames = NULL;
+    if (!flow_framer_take(&state->framer, flow_frame_rows(batch->schema), most_rows, state->stream, &frames, error))
+      return FALSE;
+    if (!frames)
+      return TRUE;
+    if (flow_element_is_stopping(element) || !process(element, frames, gst_buffer_ref(model), error))
+      return FALSE;
+  }
+}
+
 static gboolean process_pieces(FlowElement *element, FlowCutter cutter, GstBuffer *model, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   for (;;) {
@@ -240,7 +280,8 @@ static gboolean process_pieces(FlowElement *element, FlowCutter cutter, GstBuffe
     if (flow_element_is_stopping(element))
       return FALSE;
     g_autoptr(FlowBatch) moved = flow_placement_move(&state->placement, piece, state->stream, error);
-    if (!moved || !process(element, moved, gst_buffer_ref(model), error))
+    if (!moved || !(state->transform->takes_frames ? process_frames(element, moved, cutter.piece_rows, model, error)
+                                                   : process(element, moved, gst_buffer_ref(model), error)))
       return FALSE;
   }
 }
@@ -256,8 +297,13 @@ static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **
   if (!choose_stream(element, batch->device, error))
     return FALSE;
   state->last_time = GST_BUFFER_PTS(buffer);
-  gint64 piece_rows = choose_piece_rows(element, batch);
-  if (G_LIKELY(batch->device == state->stream->device && batch->view.rows <= piece_rows))
+  gint64 frame_rows = flow_frame_rows(batch->schema);
+  if (frame_rows > 0)
+    state->into_frame = (state->into_frame + batch->view.rows % frame_rows) % frame_rows;
+  gint64 piece_rows = fit_to_frames(batch, choose_piece_rows(element, batch));
+  if (state->transform->takes_frames)
+    piece_rows = MAX(piece_rows, frame_rows);
+  else if (G_LIKELY(batch->device == state->stream->device && batch->view.rows <= piece_rows))
     return process(element, batch, g_steal_pointer(&buffer), error);
   return process_pieces(element, (FlowCutter){batch, piece_rows, 0}, buffer, error);
 }
@@ -357,43 +403,6 @@ static void flow_operator_init(FlowOperator *self) {
   state->last_time = GST_CLOCK_TIME_NONE;
 }
 
-/* For subclasses */
-
-void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb) {
-  if (klass->is_stateless)
-    flow_class_add_live_text(klass, "expr", blurb);
-  else
-    flow_class_add_text(klass, "expr", blurb, NULL);
-  flow_class_add_live_text(klass, "params",
-                           "Named constants, such as \"gain = 1.5\", whose values can be changed while playing");
-}
-
-void flow_operator_class_add_fuse(FlowOperatorClass *klass) {
-  flow_class_add_flag(klass, "fuse", "Leave the work to the kernel of the element that needs the values", TRUE);
-}
-
-void flow_operator_class_add_by(FlowOperatorClass *klass) {
-  flow_class_add_text(klass, "by", "The keys, such as \"borough, h = hour(time)\"; one group if unset", NULL);
-  flow_class_add_flag(klass, "runs", "A group is a run of equal keys, and is finished when the run ends", FALSE);
-}
-
-gboolean flow_operator_require(FlowOperator *self, const char *name, const char *what, GError **error) {
-  return !flow_syntax_is_blank(flow_setting_text(self, name)) ||
-         flow_fail(error, FLOW_ERROR_SETTING, "Set %s to %s.", name, what);
-}
-
 gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **error) {
   return !state_of(FLOW_ELEMENT(self))->stream || run_step(FLOW_ELEMENT(self), step, error);
-}
-
-gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error) {
-  const char *text = flow_setting_text(self, name);
-  g_autoptr(GPtrArray) items = text ? flow_parse_items(text, error) : NULL;
-  return !text || items;
-}
-
-gboolean flow_operator_check_by(FlowOperator *self, GError **error) {
-  if (flow_setting_flag(self, "runs") && flow_syntax_is_blank(flow_setting_text(self, "by")))
-    return flow_fail(error, FLOW_ERROR_SETTING, "runs=true needs by, the keys whose runs are the groups.");
-  return flow_operator_check_items(self, "by", error);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/expr/parameters.h"
-#include "kernels/operators/transform.h"
+#include "kernels/operators/frames/per-frame.h"
 #include "plugins/base/element.h"
 
 G_BEGIN_DECLS
@@ -32,6 +32,15 @@ void flow_operator_class_add_fuse(FlowOperatorClass *klass);
 /* Adds `by` and `runs`. */
 void flow_operator_class_add_by(FlowOperatorClass *klass);
 
+/* Adds `per`, after `by`. */
+void flow_operator_class_add_per(FlowOperatorClass *klass);
+
+/* For `create`: whether to work on each frame separately. Fails if `per` asks for that and the input has none. */
+gboolean flow_operator_get_per(FlowOperator *self, const FlowSchema *input, gboolean *per_frame, GError **error);
+/* For `create`: makes the transform as `by`, `runs` and `per` say. `make` gets the element as its data. */
+FlowTransform *flow_operator_create_grouped(FlowOperator *self, FlowGroupedMaker make, gboolean summarises,
+                                            FlowSchema *input, FlowParameters *parameters, GError **error);
+
 /* For `check`: that a setting is not blank. `what` says what to set it to. */
 gboolean flow_operator_require(FlowOperator *self, const char *name, const char *what, GError **error);
 /* Runs a step of the transform, unless that has had no batch, and pushes what it gives. For a FlowElementHook. */
@@ -39,7 +48,7 @@ gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **
 
 /* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);
-/* For `check`: the settings `by` and `runs`. */
+/* For `check`: the settings `by`, `runs` and, if there is one, `per`. */
 gboolean flow_operator_check_by(FlowOperator *self, GError **error);
 
 G_END_DECLS

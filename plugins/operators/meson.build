@@ -1,5 +1,6 @@
 plugin_sources += files(
   'filter.c',
+  'frame.c',
   'gmm.c',
   'histogram.c',
   'join.c',

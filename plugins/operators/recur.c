@@ -22,11 +22,15 @@ static gboolean check(FlowOperator *self, GError **error) {
          flow_operator_check_items(self, "expr", error);
 }
 
-static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
-  FlowRecurrenceSettings settings = {flow_setting_text(self, "init"), flow_setting_text(self, "expr"),
-                                     flow_setting_text(self, "by"), flow_setting_flag(self, "runs"),
-                                     flow_setting_flag(self, "parallel")};
+static FlowTransform *make(gpointer self, FlowSchema *input, FlowGrouping grouping, FlowParameters *parameters,
+                           GError **error) {
+  FlowRecurrenceSettings settings = {flow_setting_text(self, "init"), flow_setting_text(self, "expr"), grouping.by,
+                                     grouping.runs, flow_setting_flag(self, "parallel")};
   return flow_recurrence_new(input, &settings, parameters, error);
+}
+
+static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  return flow_operator_create_grouped(self, make, FALSE, input, parameters, error);
 }
 
 static void flow_recur_class_init(FlowRecurClass *klass) {
@@ -38,6 +42,7 @@ static void flow_recur_class_init(FlowRecurClass *klass) {
   flow_class_add_text(klass, "init", "The states, and their values before the first row, such as \"s = 0\"", NULL);
   flow_operator_class_add_expr(operator_class, "How a row changes the states, such as \"s = 0.9 * s + 0.1 * x\"");
   flow_operator_class_add_by(operator_class);
+  flow_operator_class_add_per(operator_class);
   flow_class_add_flag(klass, "parallel", "Compute an affine recurrence in parallel, which rounds floats differently",
                       TRUE);
 }

@@ -26,13 +26,18 @@ static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
-static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
-  if (flow_setting_flag(self, "runs"))
-    return flow_runs_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"),
-                         flow_setting_flag(self, "broadcast"), parameters, error);
+static FlowTransform *make(gpointer self, FlowSchema *input, FlowGrouping grouping, FlowParameters *parameters,
+                           GError **error) {
+  if (grouping.runs)
+    return flow_runs_new(input, flow_setting_text(self, "expr"), grouping.by, flow_setting_flag(self, "broadcast"),
+                         parameters, error);
   if (flow_setting_flag(self, "broadcast"))
-    return flow_broadcast_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
-  return flow_reduce_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"), parameters, error);
+    return flow_broadcast_new(input, flow_setting_text(self, "expr"), grouping.by, parameters, error);
+  return flow_reduce_new(input, flow_setting_text(self, "expr"), grouping.by, parameters, error);
+}
+
+static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  return flow_operator_create_grouped(self, make, !flow_setting_flag(self, "broadcast"), input, parameters, error);
 }
 
 static void flow_reduce_class_init(FlowReduceClass *klass) {
@@ -43,6 +48,7 @@ static void flow_reduce_class_init(FlowReduceClass *klass) {
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The aggregates, such as \"trips = count(), rate = avg(rate)\"");
   flow_operator_class_add_by(operator_class);
+  flow_operator_class_add_per(operator_class);
   flow_class_add_flag(klass, "broadcast", "Give out every input row, with the aggregates of its group", FALSE);
 }
 

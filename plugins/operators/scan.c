@@ -11,9 +11,13 @@ static gboolean check(FlowOperator *self, GError **error) {
          flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
+static FlowTransform *make(gpointer self, FlowSchema *input, FlowGrouping grouping, FlowParameters *parameters,
+                           GError **error) {
+  return flow_running_new(input, flow_setting_text(self, "expr"), grouping.by, grouping.runs, parameters, error);
+}
+
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
-  return flow_running_new(input, flow_setting_text(self, "expr"), flow_setting_text(self, "by"),
-                          flow_setting_flag(self, "runs"), parameters, error);
+  return flow_operator_create_grouped(self, make, FALSE, input, parameters, error);
 }
 
 static void class_init(gpointer klass, G_GNUC_UNUSED gpointer data) {
@@ -24,6 +28,7 @@ static void class_init(gpointer klass, G_GNUC_UNUSED gpointer data) {
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The running aggregates, such as \"total = sum(x), e = ema(x, 0.1)\"");
   flow_operator_class_add_by(operator_class);
+  flow_operator_class_add_per(operator_class);
 }
 
 /* Elements are named after their type, as flowscan0. G_DEFINE_FINAL_TYPE() would need FlowScan as a name in C too,

@@ -1,1 +1,1 @@
-core_sources += files()
+core_sources += files('frame.c', 'framer.c', 'per-frame.c')
