@@ -12,6 +12,7 @@
   X(flowreduce)                                                                                                        \
   X(flowwindow)                                                                                                        \
   X(flowframe)                                                                                                         \
+  X(flowconvolve)                                                                                                      \
   X(flowsort)                                                                                                          \
   X(flowhistogram)                                                                                                     \
   X(flowgmm)                                                                                                           \

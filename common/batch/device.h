@@ -69,6 +69,7 @@ typedef struct {
 } FlowSpan;
 
 typedef struct FlowScan FlowScan;
+typedef struct FlowCorrelation FlowCorrelation;
 
 /* Primitives that serve one operator. The headers of the same names say what they do. */
 typedef struct FlowSortingMethods FlowSortingMethods;
@@ -126,6 +127,9 @@ struct FlowDeviceClass {
   /* New storage with the `rows` i64 `values` in the stable order of the u64 `keys`, each of which is below 2^bits. */
   FlowStorage *(*sort)(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
                        GError **error);
+
+  /* See correlation.h. New storage with the results, of which there is at least one, frame after frame. */
+  FlowStorage *(*correlate)(FlowStream *stream, const FlowCorrelation *correlation, GError **error);
 
   const FlowSortingMethods *sorting;
   const FlowCountingMethods *counting;

@@ -80,6 +80,10 @@ void flow_stage_free(FlowStage *stage) {
   g_free(stage);
 }
 
+const FlowGraph *flow_stage_graph(const FlowStage *stage) {
+  return stage->graph;
+}
+
 static Composition *build_composition(FlowGraph *stage, FlowGraph *input) {
   g_autoptr(FlowBuilder) builder = flow_builder_new();
   g_autofree FlowRef *inputs = g_new(FlowRef, input->n_roots);

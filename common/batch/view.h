@@ -37,6 +37,8 @@ FlowStage *flow_stage_new(const FlowBuilder *builder, const FlowRef *roots, guin
 void flow_stage_free(FlowStage *stage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStage, flow_stage_free)
 
+const FlowGraph *flow_stage_graph(const FlowStage *stage);
+
 /* Fills an empty `output`, over the rows of `input`. `bindings` are the stage's own, numbered as the builder's slots.
  */
 void flow_stage_apply(FlowStage *stage, const FlowView *input, const FlowBinding *bindings, FlowView *output);

@@ -102,6 +102,20 @@ FlowRef flow_build_lookup(FlowBuilder *builder, FlowOp op, FlowType type, guint 
   return add_node(builder, (FlowNode){op, type, {flow_build_cast(builder, FLOW_TYPE_I64, index)}, .slot = slot});
 }
 
+FlowRef flow_build_neighbour(FlowBuilder *builder, FlowType type, guint slot, FlowRef index, FlowNeighbour neighbour) {
+  return add_node(builder, (FlowNode){FLOW_OP_NEIGHBOUR, type, {index}, slot, .neighbour = neighbour});
+}
+
+FlowRef flow_build_input_neighbour(FlowBuilder *builder, FlowType type, guint root, FlowNeighbour neighbour) {
+  if (neighbour.dx == 0 && neighbour.dy == 0)
+    return flow_build_leaf(builder, FLOW_OP_INPUT, type, root);
+  return add_node(builder, (FlowNode){FLOW_OP_INPUT_NEIGHBOUR, type, .slot = root, .neighbour = neighbour});
+}
+
+FlowRef flow_build_input_at(FlowBuilder *builder, FlowType type, guint root, FlowRef index) {
+  return add_node(builder, (FlowNode){FLOW_OP_INPUT_AT, type, {index}, .slot = root});
+}
+
 FlowRef flow_build_search(FlowBuilder *builder, guint slot, FlowRef value, FlowRef low, FlowRef high) {
   g_assert(flow_builder_node(builder, value)->type == FLOW_TYPE_U64);
   g_assert(flow_builder_node(builder, low)->type == FLOW_TYPE_I64);
@@ -272,59 +286,7 @@ FlowRef flow_build_with(FlowBuilder *builder, FlowOp op, FlowRef left, gint64 ri
   return flow_build_binary(builder, op, left, constant);
 }
 
-static FlowRef import_axis(FlowBuilder *builder, const FlowNode *node, FlowRef position, FlowImport how) {
-  gboolean is_unchanged = how.shift != 0 && position == *how.index && how.shift % node->axis.stride == 0 &&
-                          how.shift / node->axis.stride % node->axis.size == 0;
-  return flow_build_axis(builder, is_unchanged ? flow_build_index(builder) : position, node->axis.stride,
-                         node->axis.size);
-}
-
-static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const FlowRef of[3], FlowImport how) {
-  guint slot = how.first_slot + node->slot;
-  switch (node->op) {
-  case FLOW_OP_CONSTANT: return flow_build_constant(builder, node->type, node->constant);
-  case FLOW_OP_INPUT:
-    if (!how.inputs)
-      return flow_build_leaf(builder, node->op, node->type, node->slot);
-    g_assert(flow_builder_node(builder, how.inputs[node->slot])->type == node->type);
-    return how.inputs[node->slot];
-  case FLOW_OP_INDEX: return how.index ? *how.index : flow_build_index(builder);
-  case FLOW_OP_STATE:
-  case FLOW_OP_PRIOR_STATE: return flow_build_leaf(builder, node->op, node->type, node->slot);
-  case FLOW_OP_SCALAR:
-  case FLOW_OP_COLUMN:
-  case FLOW_OP_COLUMN_BIT:
-    if (!how.index || how.keeps_columns || node->op == FLOW_OP_SCALAR)
-      return flow_build_leaf(builder, node->op, node->type, slot);
-    return flow_build_lookup(builder, node->op == FLOW_OP_COLUMN ? FLOW_OP_GATHER : FLOW_OP_GATHER_BIT, node->type,
-                             slot, *how.index);
-  case FLOW_OP_GATHER:
-  case FLOW_OP_GATHER_BIT:
-  case FLOW_OP_SELECTED: return flow_build_lookup(builder, node->op, node->type, slot, of[0]);
-  case FLOW_OP_SEARCH: return flow_build_search(builder, slot, of[0], of[1], of[2]);
-  case FLOW_OP_AXIS: return import_axis(builder, node, of[0], how);
-  case FLOW_OP_IF: return flow_build_if(builder, of[0], of[1], of[2]);
-  case FLOW_OP_CAST: return flow_build_cast(builder, node->type, of[0]);
-  case FLOW_OP_REINTERPRET: return flow_build_reinterpret(builder, node->type, of[0]);
-  case FLOW_OP_ORDER: return flow_build_float_order(builder, node->type, of[0]);
-  default:
-    return flow_op_arity(node->op) == 1 ? flow_build_unary(builder, node->op, of[0])
-                                        : flow_build_binary(builder, node->op, of[0], of[1]);
-  }
-}
-
-void flow_builder_import(FlowBuilder *builder, const FlowGraph *graph, FlowImport how, FlowRef *roots) {
-  g_autofree FlowRef *refs = g_new0(FlowRef, graph->n_nodes);
-  for (guint i = 0; i < graph->n_nodes; i++) {
-    const FlowNode *node = &graph->nodes[i];
-    FlowRef operands[3] = {refs[node->operands[0]], refs[node->operands[1]], refs[node->operands[2]]};
-    refs[i] = import_node(builder, node, operands, how);
-  }
-  for (guint i = 0; i < graph->n_roots; i++)
-    roots[i] = refs[graph->roots[i]];
-}
-
-static gboolean *find_needed(const FlowBuilder *builder, const FlowRef *roots, guint n_roots) {
+gboolean *flow_builder_find_needed(const FlowBuilder *builder, const FlowRef *roots, guint n_roots) {
   gboolean *needed = g_new0(gboolean, builder->n_nodes);
   for (guint i = 0; i < n_roots; i++)
     needed[roots[i]] = TRUE;
@@ -338,7 +300,7 @@ static gboolean *find_needed(const FlowBuilder *builder, const FlowRef *roots, g
 
 FlowGraph *flow_builder_finish(const FlowBuilder *builder, const FlowRef *roots, guint n_roots, guint **slots) {
   guint n_built = builder->n_nodes;
-  g_autofree gboolean *needed = find_needed(builder, roots, n_roots);
+  g_autofree gboolean *needed = flow_builder_find_needed(builder, roots, n_roots);
   g_autofree FlowRef *places = g_new0(FlowRef, n_built);
   g_autofree FlowNode *nodes = g_new(FlowNode, n_built);
   guint most_slot = 0;

@@ -34,6 +34,10 @@ FlowRef flow_build_leaf(FlowBuilder *builder, FlowOp op, FlowType type, guint sl
 FlowTerm flow_build_input_column(FlowBuilder *builder, guint column, FlowType type);
 /* FLOW_OP_GATHER, FLOW_OP_GATHER_BIT or FLOW_OP_SELECTED. `index` may be any integer, and is cast to i64. */
 FlowRef flow_build_lookup(FlowBuilder *builder, FlowOp op, FlowType type, guint slot, FlowRef index);
+FlowRef flow_build_neighbour(FlowBuilder *builder, FlowType type, guint slot, FlowRef index, FlowNeighbour neighbour);
+/* These two are for a view of whole frames that starts at 0. */
+FlowRef flow_build_input_neighbour(FlowBuilder *builder, FlowType type, guint root, FlowNeighbour neighbour);
+FlowRef flow_build_input_at(FlowBuilder *builder, FlowType type, guint root, FlowRef index);
 FlowRef flow_build_search(FlowBuilder *builder, guint slot, FlowRef value, FlowRef low, FlowRef high);
 FlowRef flow_build_axis(FlowBuilder *builder, FlowRef position, gint64 stride, gint64 size);
 FlowRef flow_build_if(FlowBuilder *builder, FlowRef condition, FlowRef then, FlowRef otherwise);
@@ -57,6 +61,9 @@ typedef struct {
 
 /* Builds a graph's nodes again here, and writes its `n_roots` roots to `roots`. */
 void flow_builder_import(FlowBuilder *builder, const FlowGraph *graph, FlowImport how, FlowRef *roots);
+
+/* A new array that says, for each node, whether `roots` need it. */
+gboolean *flow_builder_find_needed(const FlowBuilder *builder, const FlowRef *roots, guint n_roots);
 
 /* The graph of what `roots` need, with the slots still in use numbered afresh. `*slots` is a new array that gives, for
  * each slot of the graph, the number that it had in the builder. The builder can be used further. */

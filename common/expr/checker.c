@@ -2,6 +2,7 @@
 
 #include "common/expr/function.h"
 #include "common/expr/names.h"
+#include "common/expr/offsets.h"
 
 FlowValue *flow_check_operands(FlowProgram *program, const FlowSyntax *syntax, GError **error) {
   g_autofree FlowValue *values = g_new0(FlowValue, syntax->operands->len + 1);
@@ -13,13 +14,12 @@ FlowValue *flow_check_operands(FlowProgram *program, const FlowSyntax *syntax, G
 }
 
 static gboolean fail_aggregate(const FlowSyntax *call, GError **error) {
-  static const char *const unsupported[] = {"median", "quantile", "count_distinct", NULL};
-  if (g_strv_contains(unsupported, call->text))
-    return flow_syntax_fail(call, error, "The aggregate '%s' is not supported.", call->text);
+  static const char *const of_whole_groups[] = {"median", "quantile", "count_distinct", NULL};
+  const char *home = flow_syntax_is_running(call)                   ? "flowscan"
+                     : g_strv_contains(of_whole_groups, call->text) ? "flowreduce or flowwindow"
+                                                                    : "flowreduce, flowscan, flowrolling or flowwindow";
   return flow_syntax_fail(call, error, "'%s'%s is an aggregate: it belongs in the expr of %s, and cannot be nested.",
-                          call->text, flow_function_find(call->text) ? " of one argument" : "",
-                          flow_syntax_is_running(call) ? "flowscan"
-                                                       : "flowreduce, flowscan, flowrolling or flowwindow");
+                          call->text, flow_function_find(call->text) ? " of one argument" : "", home);
 }
 
 /* a < b <= c is a < b and b <= c. */
@@ -65,6 +65,7 @@ gboolean flow_check(FlowProgram *program, const FlowSyntax *syntax, FlowValue *v
   case FLOW_SYNTAX_NAME: checked = flow_names_resolve(program, syntax, value, error); break;
   case FLOW_SYNTAX_CALL:
   case FLOW_SYNTAX_OPERATOR: checked = check_call(program, syntax, value, error); break;
+  case FLOW_SYNTAX_NEIGHBOUR: checked = flow_check_neighbour(program, syntax, value, error); break;
   case FLOW_SYNTAX_LIST:
     checked = flow_syntax_fail(syntax, error, "A list can only follow 'in', or be an axis of flowsweepsrc.");
     break;

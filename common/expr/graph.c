@@ -12,17 +12,34 @@ typedef struct {
 static GHashTable *living;
 static GMutex living_lock;
 
+G_STATIC_ASSERT(sizeof(FlowNeighbour) == 2 * sizeof(gint64));
+
+/* Whether the node uses the second word of its union. */
+static gboolean has_geometry(const FlowNode *node) {
+  return node->op == FLOW_OP_AXIS || node->op == FLOW_OP_NEIGHBOUR || node->op == FLOW_OP_INPUT_NEIGHBOUR;
+}
+
 guint flow_node_hash(const FlowNode *node) {
   const guint64 odd = 0x9e3779b97f4a7c15;
   guint64 hash = ((guint64)node->op << 40 | (guint64)node->type << 32 | (node->slot + node->operands[2])) * odd;
   hash = (hash ^ ((guint64)node->operands[0] << 32 | node->operands[1])) * odd;
+  hash += has_geometry(node) ? (guint64)node->axis.size * odd : 0;
   return (guint)flow_mix_u64(hash ^ node->constant.u);
 }
 
 gboolean flow_node_equal(const FlowNode *a, const FlowNode *b) {
   return a->op == b->op && a->type == b->type && a->slot == b->slot && a->constant.u == b->constant.u &&
-         (a->op != FLOW_OP_AXIS || a->axis.size == b->axis.size) &&
+         (!has_geometry(a) || a->axis.size == b->axis.size) &&
          memcmp(a->operands, b->operands, sizeof a->operands) == 0;
+}
+
+guint flow_node_cost(const FlowNode *node) {
+  if (flow_op_is_maths(node->op) || node->op == FLOW_OP_SELECTED || node->op == FLOW_OP_SEARCH)
+    return 40;
+  gboolean divides = node->op == FLOW_OP_DIVIDE || node->op == FLOW_OP_FLOOR_DIVIDE || node->op == FLOW_OP_MODULO;
+  if (divides || node->op == FLOW_OP_SQRT || node->op == FLOW_OP_AXIS || node->op == FLOW_OP_CALENDAR_DATE)
+    return 12;
+  return node->op == FLOW_OP_ORDER || node->op == FLOW_OP_NEIGHBOUR ? 4 : flow_op_arity(node->op) > 0;
 }
 
 static guint hash_graph(gconstpointer graph) {

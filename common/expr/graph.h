@@ -5,6 +5,7 @@
  * values. They know nothing of nulls, strings or timestamps: validity is a bool node beside the value's node. */
 #pragma once
 
+#include "common/expr/neighbour.h"
 #include "common/expr/operations.h"
 
 G_BEGIN_DECLS
@@ -28,6 +29,7 @@ typedef struct {
     struct {
       gint64 stride, size;
     } axis;
+    FlowNeighbour neighbour;
   };
   FlowRange range;
 } FlowNode;
@@ -82,5 +84,13 @@ static inline gboolean flow_node_is_row_leaf(const FlowNode *node) {
 static inline gboolean flow_node_is_index_axis(const FlowGraph *graph, const FlowNode *node) {
   return node->op == FLOW_OP_AXIS && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;
 }
+
+/* A neighbour of the row itself, rather than of some index that was computed. */
+static inline gboolean flow_node_is_own_neighbour(const FlowGraph *graph, const FlowNode *node) {
+  return node->op == FLOW_OP_NEIGHBOUR && graph->nodes[node->operands[0]].op == FLOW_OP_INDEX;
+}
+
+/* Roughly, in instructions. */
+guint flow_node_cost(const FlowNode *node);
 
 G_END_DECLS

@@ -19,11 +19,13 @@ typedef struct {
 
 /* clang-format off */
 static const Operation operations[FLOW_N_OPS] = {
+  [FLOW_OP_INPUT_AT] = {.arity = 1},
   [FLOW_OP_SCALAR] = {.has_slot = TRUE},
   [FLOW_OP_COLUMN] = {.has_slot = TRUE},
   [FLOW_OP_COLUMN_BIT] = {.has_slot = TRUE},
   [FLOW_OP_GATHER] = {.arity = 1, .has_slot = TRUE},
   [FLOW_OP_GATHER_BIT] = {.arity = 1, .has_slot = TRUE},
+  [FLOW_OP_NEIGHBOUR] = {.arity = 1, .has_slot = TRUE},
   [FLOW_OP_SELECTED] = {.arity = 1, .has_slot = TRUE},
   [FLOW_OP_SEARCH] = {.arity = 3, .has_slot = TRUE},
   [FLOW_OP_AXIS] = {.arity = 1},

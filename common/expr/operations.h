@@ -55,6 +55,9 @@ G_BEGIN_DECLS
 typedef enum {
   FLOW_OP_CONSTANT, /* `constant` */
   FLOW_OP_INPUT,    /* root number `slot` of the graph that this one will be composed with; never reaches a back end */
+  /* Likewise, but for another row: the one that is its `neighbour`, or that has an i64 operand as its index. */
+  FLOW_OP_INPUT_NEIGHBOUR,
+  FLOW_OP_INPUT_AT,
   FLOW_OP_INDEX,    /* i64: the view's `start` plus the row's place in the view */
   FLOW_OP_STATE,       /* u64: word number `slot` of a scan's record, once the row has entered it */
   FLOW_OP_PRIOR_STATE, /* u64: likewise, just before */
@@ -65,6 +68,7 @@ typedef enum {
   FLOW_OP_COLUMN_BIT, /* bool: its bit at the row's index */
   FLOW_OP_GATHER,     /* its element at an i64 operand; 0 if that is not below its `length`, or is negative */
   FLOW_OP_GATHER_BIT, /* bool: likewise, its bit */
+  FLOW_OP_NEIGHBOUR,  /* likewise, its element at flow_neighbour_index() of `neighbour` and an i64 operand */
   FLOW_OP_SELECTED,   /* i64: flow_selected_position() of an i64 operand, in a selection of `length` spans */
   FLOW_OP_SEARCH,     /* i64: flow_search() of its u64s for a u64 operand, between two i64 operands */
 

@@ -163,19 +163,26 @@ static FlowSyntax *parse_call(Parser *parser, const FlowToken *name) {
   return parse_operands(parser, call, ")") ? g_steal_pointer(&call) : NULL;
 }
 
+/* Takes the name. */
+static FlowSyntax *parse_neighbour(Parser *parser, FlowSyntax *name) {
+  g_autoptr(FlowSyntax) neighbour = syntax_new(parser, FLOW_SYNTAX_NEIGHBOUR, NULL, name->begin);
+  if (!add_operand(parser, neighbour, name) || !parse_operands(parser, neighbour, "]"))
+    return NULL;
+  if (neighbour->operands->len == 3)
+    return g_steal_pointer(&neighbour);
+  flow_syntax_fail(neighbour, parser->error, "A neighbour takes two offsets, across and down, as in a[-1, 0].");
+  return NULL;
+}
+
 static FlowSyntax *parse_name(Parser *parser) {
   const FlowToken *first = parser->next;
   gboolean is_column = is_column_call(first);
   parser->next += is_column ? 4 : 1;
   if (!is_column && take(parser, "("))
     return parse_call(parser, first);
-  if (is_symbol(parser->next, "[")) {
-    fail_at_next(parser, "Neighbours, as in r[dx, dy], are not supported.");
-    return NULL;
-  }
   FlowSyntax *name = syntax_new(parser, FLOW_SYNTAX_NAME, first[is_column ? 2 : 0].text, first->begin);
   name->is_column = is_column;
-  return name;
+  return take(parser, "[") ? parse_neighbour(parser, name) : name;
 }
 
 static FlowSyntax *parse_bracketed(Parser *parser, gsize begin) {

@@ -11,6 +11,13 @@
 
 G_BEGIN_DECLS
 
+/* What a[dx, dy] means in a program. */
+typedef enum {
+  FLOW_NEIGHBOURS_REFUSED,
+  FLOW_NEIGHBOURS_OF_INPUTS, /* `a` must be an input column, which no item has replaced */
+  FLOW_NEIGHBOURS_AS_NAMES,  /* just `a`: for finding types */
+} FlowNeighbourUse;
+
 typedef struct {
   FlowSchema *input;
   FlowParameters *parameters;
@@ -18,6 +25,7 @@ typedef struct {
   GArray *steps;            /* of FlowStringStep */
   GHashTable *step_numbers; /* each step, written out, to its place in `steps` */
   GHashTable *definitions;  /* names, to the FlowValues that earlier items gave them */
+  FlowNeighbourUse neighbours;
 } FlowProgram;
 
 /* An expression, checked and lowered. */

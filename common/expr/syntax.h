@@ -11,11 +11,12 @@ G_BEGIN_DECLS
 typedef enum {
   FLOW_SYNTAX_LITERAL,
   FLOW_SYNTAX_NULL,
-  FLOW_SYNTAX_NAME,     /* `text`: a bare name, or the one in col('...') */
-  FLOW_SYNTAX_CALL,     /* `text`: the function, in lower case; the operands are its arguments */
-  FLOW_SYNTAX_OPERATOR, /* `text`: its usual spelling; for a chain such as a < b <= c, "< <=" */
-  FLOW_SYNTAX_LIST,     /* [a, b], as a sweep's axis */
-  FLOW_SYNTAX_FIELD,    /* input column number `field`; an operator turns a call that it computes itself into this */
+  FLOW_SYNTAX_NAME,      /* `text`: a bare name, or the one in col('...') */
+  FLOW_SYNTAX_CALL,      /* `text`: the function, in lower case; the operands are its arguments */
+  FLOW_SYNTAX_OPERATOR,  /* `text`: its usual spelling; for a chain such as a < b <= c, "< <=" */
+  FLOW_SYNTAX_LIST,      /* [a, b], as a sweep's axis */
+  FLOW_SYNTAX_NEIGHBOUR, /* a[dx, dy]: those three are the operands */
+  FLOW_SYNTAX_FIELD,     /* input column number `field`; an operator turns a call that it computes itself into this */
 } FlowSyntaxKind;
 
 typedef struct {

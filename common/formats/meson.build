@@ -9,5 +9,6 @@ core_sources += files(
   'escape.c',
   'format.c',
   'guess.c',
+  'matrix.c',
   'reader.c',
 )

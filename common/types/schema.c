@@ -8,6 +8,12 @@ FlowSchema *flow_schema_new(void) {
   return g_atomic_rc_box_new0(FlowSchema);
 }
 
+FlowSchema *flow_schema_new_shaped_as(const FlowSchema *model) {
+  FlowSchema *schema = flow_schema_new();
+  *schema = (FlowSchema){.width = model->width, .height = model->height, .sample_rate = model->sample_rate};
+  return schema;
+}
+
 FlowSchema *flow_schema_ref(FlowSchema *schema) {
   return g_atomic_rc_box_acquire(schema);
 }

@@ -21,6 +21,8 @@ typedef struct {
 #define FLOW_FRAMING_ADVICE "Put flowframe before this element, and after any filter, which removes the framing."
 
 FlowSchema *flow_schema_new(void);
+/* With no fields, and the framing and sample rate of `model`. */
+FlowSchema *flow_schema_new_shaped_as(const FlowSchema *model);
 FlowSchema *flow_schema_ref(FlowSchema *schema);
 void flow_schema_unref(FlowSchema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSchema, flow_schema_unref)

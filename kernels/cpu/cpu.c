@@ -75,6 +75,7 @@ static const FlowDeviceClass backend = {
     .numberer_add = flow_cpu_numberer_add,
     .numberer_free = flow_cpu_numberer_free,
     .sort = flow_cpu_sort,
+    .correlate = flow_cpu_correlate,
     .sorting = &flow_cpu_sorting,
     .counting = &flow_cpu_counting,
     .mixture = &flow_cpu_mixture,

@@ -18,10 +18,10 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 # Folders add to these. Loops are compiled once for each instruction set.
-cpu_loop_sources = files('compress.c', 'folds.c', 'loops.c', 'scan-loops.c')
-cpu_sources = files('cpu.c', 'evaluate.c', 'groups.c', 'machine.c', 'memory.c', 'numberer.c', 'pass.c', 'processor.c',
-  'program.c', 'reads.c', 'recur.c', 'reduce.c', 'runs.c', 'scan.c', 'scan-job.c', 'slide.c', 'states.c', 'table.c',
-  'threads.c', 'vector.c')
+cpu_loop_sources = files('compress.c', 'correlate-loops.c', 'folds.c', 'loops.c', 'scan-loops.c')
+cpu_sources = files('correlate.c', 'cpu.c', 'evaluate.c', 'groups.c', 'machine.c', 'memory.c', 'neighbours.c', 'numberer.c',
+  'pass.c', 'processor.c', 'program.c', 'reads.c', 'recur.c', 'reduce.c', 'runs.c', 'scan.c', 'scan-job.c',
+  'slide.c', 'states.c', 'table.c', 'threads.c', 'vector.c')
 subdir('counting')
 subdir('mixture')
 subdir('sorting')

@@ -24,6 +24,8 @@ void flow_cpu_numberer_free(FlowNumberer *numberer);
 FlowStorage *flow_cpu_sort(FlowStream *stream, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
                            GError **error);
 
+FlowStorage *flow_cpu_correlate(FlowStream *stream, const FlowCorrelation *correlation, GError **error);
+
 extern const FlowSortingMethods flow_cpu_sorting;
 extern const FlowCountingMethods flow_cpu_counting;
 extern const FlowMixtureMethods flow_cpu_mixture;

@@ -46,9 +46,9 @@ static gint64 short_period(gint64 a, gint64 b) {
   return a <= MOST_HOISTED_PERIOD && b <= MOST_HOISTED_PERIOD && a * b <= MOST_HOISTED_PERIOD ? a * b : 0;
 }
 
-/* An axis of the index counts for itself, and has no need of the index's values. */
+/* An axis or a neighbour of the index counts for itself, and has no need of the index's values. */
 static guint count_operands(const FlowGraph *graph, const FlowNode *node) {
-  return flow_node_is_index_axis(graph, node) ? 0 : flow_op_arity(node->op);
+  return flow_node_is_index_axis(graph, node) || flow_node_is_own_neighbour(graph, node) ? 0 : flow_op_arity(node->op);
 }
 
 static Shape find_shape(const Compiler *compiler, const FlowNode *node) {

@@ -1,6 +1,7 @@
 #include "kernels/cpu/reads.h"
 
 #include "kernels/cpu/divisor.h"
+#include "kernels/cpu/neighbours.h"
 
 static FlowVector broadcast(FlowType type, FlowScalar value, void *target) {
   flow_vector_fill(target, &value, flow_type_size(type), FLOW_STRIP_ROWS);
@@ -172,6 +173,8 @@ static void look_up(void *target, const FlowNode *node, const FlowBinding *bindi
 
 FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target) {
   gsize padded = flow_whole_strips(read->rows);
+  if (node->op == FLOW_OP_NEIGHBOUR)
+    return flow_read_neighbours(read, node, operands, target);
   if (operands) {
     if (node->op == FLOW_OP_GATHER)
       return read_gathered(target, &read->bindings[node->slot], flow_type_size(node->type), operands[0], padded);

@@ -22,7 +22,7 @@ typedef struct {
 } FlowCpuRead;
 
 /* The node's values for whole strips: in `target`, unless they can be used where they lie. `operands` is NULL for a
- * node that has none, and for an axis of the index. */
+ * node that has none, and for an axis or a neighbour of the index. */
 FlowVector flow_read_node(const FlowCpuRead *read, const FlowNode *node, const FlowVector *operands, void *target);
 
 G_END_DECLS

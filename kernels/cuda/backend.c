@@ -24,6 +24,7 @@ static const FlowDeviceClass backend = {
     .numberer_add = flow_cuda_numberer_add,
     .numberer_free = flow_cuda_numberer_free,
     .sort = flow_cuda_sort,
+    .correlate = flow_cuda_correlate,
     .sorting = &flow_cuda_sorting,
     .counting = &flow_cuda_counting,
     .mixture = &flow_cuda_mixture,

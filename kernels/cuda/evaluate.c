@@ -11,16 +11,37 @@ static gsize output_size(const FlowView *view, const FlowOutput *outputs, guint 
   return outputs[index].as_bitmap || g_size_checked_mul(&size, rows, flow_type_size(type)) ? size : G_MAXSIZE;
 }
 
+/* The frames of a long view that reads neighbours, if it holds only whole ones that are large enough for tiles. */
+static const FlowNeighbour *find_tiled_frames(const FlowView *view, const FlowOutput *outputs) {
+  enum { LEAST_WIDTH = 96, LEAST_HEIGHT = 8 };
+  const FlowNeighbour *frames = view->rows > FLOW_BRIEF_ROWS ? flow_graph_find_frames(view->graph) : NULL;
+  if (!frames || frames->width < LEAST_WIDTH || frames->height < LEAST_HEIGHT)
+    return NULL;
+  for (guint i = 0; i + 1 < view->graph->n_roots; i++)
+    if (outputs[i].as_bitmap)
+      return NULL;
+  gint64 frame_rows = (gint64)frames->width * frames->height;
+  return view->start % frame_rows == 0 && view->rows % frame_rows == 0 ? frames : NULL;
+}
+
+static guint count_frame_tiles(const FlowKernel *kernel, const FlowNeighbour *frames, gint64 rows) {
+  gint64 width = kernel->shape.tile_width;
+  gint64 height = kernel->shape.threads / width * kernel->shape.items;
+  gint64 of_frame = ((frames->width - 1) / width + 1) * ((frames->height - 1) / height + 1);
+  return (guint)(rows / frames->width / frames->height * of_frame);
+}
+
 static gboolean run_evaluate(FlowCudaStream *stream, const FlowView *view, FlowEvaluation *result, GError **error) {
   if (view->rows == 0 || view->graph->n_roots == 1)
     return TRUE;
-  FlowRecipe recipe = {FLOW_SKELETON_EVALUATE, view, result->outputs,
+  const FlowNeighbour *frames = find_tiled_frames(view, result->outputs);
+  FlowRecipe recipe = {frames ? FLOW_SKELETON_EVALUATE_TILES : FLOW_SKELETON_EVALUATE, view, result->outputs,
                        .is_brief = stream->longest_view <= FLOW_BRIEF_ROWS};
   g_autoptr(FlowKernel) kernel = flow_kernel_get(stream, &recipe, error);
-  return kernel && flow_kernel_launch(kernel, stream,
-                                      (FlowLaunch){(guint)flow_kernel_tiles(kernel, view->rows), .view = view,
-                                                   .outputs = result->outputs},
-                                      error);
+  if (!kernel)
+    return FALSE;
+  guint blocks = frames ? count_frame_tiles(kernel, frames, view->rows) : (guint)flow_kernel_tiles(kernel, view->rows);
+  return flow_kernel_launch(kernel, stream, (FlowLaunch){blocks, .view = view, .outputs = result->outputs}, error);
 }
 
 /* Blocks tell each other their counts in words that the stream keeps. Each launch has a greater mark than all words

@@ -28,6 +28,8 @@ void flow_cuda_numberer_free(FlowNumberer *base);
 FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
                             GError **error);
 
+FlowStorage *flow_cuda_correlate(FlowStream *base, const FlowCorrelation *correlation, GError **error);
+
 extern const FlowSortingMethods flow_cuda_sorting;
 extern const FlowCountingMethods flow_cuda_counting;
 extern const FlowMixtureMethods flow_cuda_mixture;

@@ -12,8 +12,9 @@ const char *flow_recipe_name(const FlowRecipe *recipe) {
 }
 
 const char *flow_skeleton_name(const FlowRecipe *recipe) {
-  static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "empty-dense", "rehash",
-                                      "renumber", "number",  "scan",   "runs",         "slide",       "recur"};
+  static const char *const names[] = {"evaluate", "compact",  "reduce",        "keyed-reduce", "empty-dense",
+                                      "rehash",   "renumber", "number",        "scan",         "runs",
+                                      "slide",    "recur",    "evaluate-tiles"};
   return recipe->special ? recipe->special->name : names[recipe->skeleton];
 }
 
@@ -30,11 +31,25 @@ guint flow_recipe_slots(const FlowRecipe *recipe) {
 gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *node) {
   const FlowBinding *binding = &recipe->view->bindings[node->slot];
   gint64 size = (gint64)flow_type_size(node->type);
-  if (node->op == FLOW_OP_GATHER)
+  if (node->op != FLOW_OP_COLUMN)
     return binding->stride == size || binding->length <= 1;
   guint64 first = (guintptr)binding->storage->data + binding->offset + recipe->view->start * size;
   gboolean loads_vectors = recipe->special ? recipe->special->vector > 1 : recipe->reduction && !recipe->is_brief;
   return binding->stride == size && (!loads_vectors || first % MIN(4 * size, 16) == 0);
+}
+
+const FlowNeighbour *flow_graph_find_frames(const FlowGraph *graph) {
+  for (guint i = 0; i < graph->n_nodes; i++)
+    if (flow_node_is_own_neighbour(graph, &graph->nodes[i]))
+      return &graph->nodes[i].neighbour;
+  return NULL;
+}
+
+gboolean flow_recipe_loads_neighbour(const FlowRecipe *recipe, const FlowNode *node) {
+  if (recipe->skeleton != FLOW_SKELETON_EVALUATE_TILES || !flow_node_is_own_neighbour(recipe->view->graph, node))
+    return FALSE;
+  const FlowNeighbour *frames = flow_graph_find_frames(recipe->view->graph);
+  return node->neighbour.width == frames->width && node->neighbour.height == frames->height;
 }
 
 gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold) {
@@ -73,23 +88,13 @@ gboolean *flow_graph_find_varying(const FlowGraph *graph, const FlowNode *axis) 
   return varies;
 }
 
-/* Roughly, in instructions. */
-static guint cost_of(const FlowNode *node) {
-  if (flow_op_is_maths(node->op) || node->op == FLOW_OP_SELECTED || node->op == FLOW_OP_SEARCH)
-    return 40;
-  gboolean divides = node->op == FLOW_OP_DIVIDE || node->op == FLOW_OP_FLOOR_DIVIDE || node->op == FLOW_OP_MODULO;
-  if (divides || node->op == FLOW_OP_SQRT || node->op == FLOW_OP_AXIS || node->op == FLOW_OP_CALENDAR_DATE)
-    return 12;
-  return node->op == FLOW_OP_ORDER ? 4 : flow_op_arity(node->op) > 0;
-}
-
 /* The cost of a row, when the terms that do not vary along `axis` are shared by `steps` rows. */
 static double cost_of_walk(const FlowGraph *graph, const FlowNode *axis, gint64 steps) {
   g_autofree gboolean *varies = flow_graph_find_varying(graph, axis);
   double cost = 50.0 / (double)steps;
   for (guint i = 0; i < graph->n_nodes; i++)
     if (&graph->nodes[i] != axis)
-      cost += cost_of(&graph->nodes[i]) / (varies[i] ? 1.0 : (double)steps);
+      cost += flow_node_cost(&graph->nodes[i]) / (varies[i] ? 1.0 : (double)steps);
   return cost;
 }
 
@@ -99,7 +104,7 @@ static const FlowNode *choose_axis(const FlowRecipe *recipe) {
     return NULL;
   const FlowGraph *graph = recipe->view->graph;
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (flow_node_is_column(&graph->nodes[i]))
+    if (flow_node_is_column(&graph->nodes[i]) || graph->nodes[i].op == FLOW_OP_NEIGHBOUR)
       return NULL;
   const FlowNode *best = NULL;
   double least = G_MAXDOUBLE;
@@ -143,7 +148,8 @@ void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
     return;
   const FlowGraph *graph = recipe->view->graph;
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (graph->nodes[i].op == FLOW_OP_COLUMN || graph->nodes[i].op == FLOW_OP_GATHER)
+    if (graph->nodes[i].op == FLOW_OP_COLUMN || graph->nodes[i].op == FLOW_OP_GATHER ||
+        graph->nodes[i].op == FLOW_OP_NEIGHBOUR)
       append_number(identity, flow_recipe_is_packed(recipe, &graph->nodes[i]));
   for (guint i = 0; i < flow_recipe_outputs(recipe); i++)
     append_number(identity, recipe->outputs[i].as_bitmap);
@@ -160,7 +166,7 @@ static RowSize measure_row(const FlowGraph *graph) {
   RowSize size = {0, 0, 4};
   for (guint i = 0; i < graph->n_nodes; i++) {
     const FlowNode *node = &graph->nodes[i];
-    size.cost += cost_of(node);
+    size.cost += flow_node_cost(node);
     if (flow_node_is_column(node)) {
       size.register_bytes += MAX(flow_type_size(node->type), 4);
       size.widest = MAX(size.widest, flow_type_size(node->type));
@@ -208,7 +214,16 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
   }
 }
 
+/* A taller stack of rows shares more loads, and takes more registers and longer to compile. */
+static FlowShape shape_tiles(const FlowGraph *graph) {
+  gsize cost = measure_row(graph).cost;
+  FlowShape shape = {.threads = 256, .items = cost <= 400 ? 8 : cost <= 800 ? 4 : 2, .vector = 1, .tile_width = 128};
+  return shape;
+}
+
 FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
+  if (recipe->skeleton == FLOW_SKELETON_EVALUATE_TILES)
+    return shape_tiles(recipe->view->graph);
   if (recipe->special)
     return (FlowShape){recipe->special->threads, recipe->special->items, .vector = recipe->special->vector};
   if (recipe->scan) {

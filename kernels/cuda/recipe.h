@@ -20,6 +20,7 @@ typedef enum {
   FLOW_SKELETON_RUNS,
   FLOW_SKELETON_SLIDE,
   FLOW_SKELETON_RECUR,
+  FLOW_SKELETON_EVALUATE_TILES,
   FLOW_SKELETON_SPECIAL, /* see FlowSpecialKernel */
 } FlowSkeleton;
 
@@ -64,7 +65,8 @@ typedef struct {
   /* Scans: see stage.cuh. The registers are limited so that a multiprocessor holds `least_blocks`. */
   guint rounds, stage_vectors, least_blocks;
   gboolean unrolls_rounds;
-  guint kept_runs; /* see runs.cuh */
+  guint kept_runs;  /* see runs.cuh */
+  guint tile_width; /* see evaluate-tiles.cuh */
 } FlowShape;
 
 const char *flow_skeleton_name(const FlowRecipe *recipe);
@@ -78,9 +80,14 @@ guint flow_recipe_slots(const FlowRecipe *recipe);
 void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity);
 FlowShape flow_recipe_shape(const FlowRecipe *recipe);
 
-/* Whether what a FLOW_OP_GATHER or FLOW_OP_COLUMN node reads is dense and, for a column, aligned for the skeleton's
+/* Whether what a gather, a neighbour or a column reads is dense and, for a column, aligned for the skeleton's
  * widest load. */
 gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *node);
+/* For evaluate-tiles: the first neighbour of the row itself, or NULL. Its frames are those that are cut into tiles. */
+const FlowNeighbour *flow_graph_find_frames(const FlowGraph *graph);
+/* Whether the skeleton loads a node for the row function, as it does columns. */
+gboolean flow_recipe_loads_neighbour(const FlowRecipe *recipe, const FlowNode *node);
+
 /* A keyed reduce leaves out the folds that no row can enter. */
 gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold);
 /* A new array that says which nodes differ between the rows of one thread: on a walk along `axis`, or, if that is NULL,

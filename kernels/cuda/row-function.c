@@ -43,6 +43,23 @@ static void write_call(GString *source, const FlowGraph *graph, const FlowNode *
   g_string_append_c(source, ')');
 }
 
+void flow_write_neighbour(GString *source, FlowNeighbour neighbour) {
+  g_string_append_printf(source, "(FlowNeighbour{%d, %d, %d, %d, %u})", neighbour.width, neighbour.height, neighbour.dx,
+                         neighbour.dy, neighbour.border);
+}
+
+static void write_neighbour_read(GString *source, const FlowRecipe *recipe, guint ref) {
+  const FlowNode *node = &recipe->view->graph->nodes[ref];
+  if (flow_recipe_loads_neighbour(recipe, node)) {
+    g_string_append_printf(source, "inputs.n%u", ref);
+    return;
+  }
+  g_string_append_printf(source, "flow_gather_neighbour<flow_%s, %d>(slots.at[%u], ", flow_type_name(node->type),
+                         flow_recipe_is_packed(recipe, node), node->slot);
+  flow_write_neighbour(source, node->neighbour);
+  g_string_append_printf(source, ", n%u)", node->operands[0]);
+}
+
 static void write_value(GString *source, const FlowRecipe *recipe, guint ref) {
   const FlowGraph *graph = recipe->view->graph;
   const FlowNode *node = &graph->nodes[ref];
@@ -60,6 +77,7 @@ static void write_value(GString *source, const FlowRecipe *recipe, guint ref) {
     g_string_append_printf(source, "flow_gather<flow_%s, %d>(slots.at[%u], n%u)", type,
                            flow_recipe_is_packed(recipe, node), node->slot, of[0]);
     break;
+  case FLOW_OP_NEIGHBOUR: write_neighbour_read(source, recipe, ref); break;
   case FLOW_OP_GATHER_BIT:
     g_string_append_printf(source, "flow_gather_bit(slots.at[%u], n%u)", node->slot, of[0]);
     break;
@@ -90,10 +108,12 @@ static void write_declaration(GString *source, const FlowGraph *graph, guint ref
   g_string_append_printf(source, "  const flow_%s n%u = ", declared_type(&graph->nodes[ref]), ref);
 }
 
-static void write_structs(GString *source, const FlowGraph *graph, const gboolean *is_hoisted) {
+static void write_structs(GString *source, const FlowRecipe *recipe, const gboolean *is_hoisted) {
+  const FlowGraph *graph = recipe->view->graph;
   g_string_append(source, "struct Inputs {\n");
   for (guint i = 0; i < graph->n_nodes; i++)
-    if (flow_node_is_column(&graph->nodes[i]) || flow_node_is_state(&graph->nodes[i]))
+    if (flow_node_is_column(&graph->nodes[i]) || flow_node_is_state(&graph->nodes[i]) ||
+        flow_recipe_loads_neighbour(recipe, &graph->nodes[i]))
       g_string_append_printf(source, "  flow_%s n%u;\n", flow_type_name(graph->nodes[i].type), i);
   g_string_append(source, "};\nstruct Hoisted {\n");
   for (guint i = 0; i < graph->n_nodes; i++)
@@ -145,7 +165,7 @@ void flow_write_row_function(GString *source, const FlowRecipe *recipe, const Fl
   g_autofree gboolean *is_hoisted = g_new0(gboolean, graph->n_nodes);
   for (guint i = 0; i < graph->n_nodes; i++)
     is_hoisted[i] = !varies[i] && flow_op_arity(graph->nodes[i].op) > 0;
-  write_structs(source, graph, is_hoisted);
+  write_structs(source, recipe, is_hoisted);
   write_hoist(source, recipe, varies, is_hoisted);
   write_compute(source, recipe, axis, is_hoisted);
 }

@@ -9,4 +9,7 @@ G_BEGIN_DECLS
  */
 void flow_write_row_function(GString *source, const FlowRecipe *recipe, const FlowNode *axis);
 
+/* As a value in CUDA C++. */
+void flow_write_neighbour(GString *source, FlowNeighbour neighbour);
+
 G_END_DECLS

@@ -66,6 +66,24 @@ static void write_columns(GString *source, const FlowRecipe *recipe) {
   g_string_append_c(source, '\n');
 }
 
+static void write_tiles(GString *source, const FlowRecipe *recipe, const FlowShape *shape) {
+  const FlowGraph *graph = recipe->view->graph;
+  define(source, "WIDTH", flow_graph_find_frames(graph)->width);
+  define(source, "HEIGHT", flow_graph_find_frames(graph)->height);
+  define(source, "TILE_WIDTH", shape->tile_width);
+  g_string_append(source, "#define FLOW_NEIGHBOURS(X)");
+  for (guint i = 0; i < graph->n_nodes; i++) {
+    const FlowNode *node = &graph->nodes[i];
+    if (!flow_recipe_loads_neighbour(recipe, node))
+      continue;
+    g_string_append_printf(source, " X(n%u, flow_%s, %u, %d, ", i, flow_type_name(node->type), node->slot,
+                           flow_recipe_is_packed(recipe, node));
+    flow_write_neighbour(source, node->neighbour);
+    g_string_append_c(source, ')');
+  }
+  g_string_append_c(source, '\n');
+}
+
 static void write_outputs(GString *source, const FlowRecipe *recipe, gboolean bitmaps) {
   const FlowGraph *graph = recipe->view->graph;
   g_string_append_printf(source, "#define FLOW_%s_OUTPUTS(X)", bitmaps ? "BITMAP" : "VALUE");
@@ -90,6 +108,8 @@ char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   g_string_append(source, "#include \"kernels/cuda/device/prelude.cuh\"\n");
   if (recipe->view) {
     write_columns(source, recipe);
+    if (recipe->skeleton == FLOW_SKELETON_EVALUATE_TILES)
+      write_tiles(source, recipe, shape);
     flow_write_row_function(source, recipe, shape->axis);
   }
   if (recipe->view && recipe->outputs) {

@@ -1,16 +1,16 @@
 #include "kernels/operators/map.h"
 
 #include "common/batch/stats.h"
-#include "kernels/operators/projection.h"
+#include "kernels/operators/frames/layers.h"
 
 typedef struct {
   FlowTransform transform;
-  FlowProjection *projection;
+  GPtrArray *layers;
 } RowWise;
 
 static gboolean row_wise_process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, GPtrArray *output,
                                  GError **error) {
-  FlowBatch *result = flow_projection_apply(((RowWise *)transform)->projection, batch, stream, error);
+  FlowBatch *result = flow_layers_apply(((RowWise *)transform)->layers, batch, stream, error);
   if (!result)
     return FALSE;
   result->view.trail = flow_stats_extend_trail(result->view.trail, stream);
@@ -19,33 +19,30 @@ static gboolean row_wise_process(FlowTransform *transform, FlowBatch *batch, Flo
 }
 
 static void row_wise_free(FlowTransform *transform) {
-  flow_projection_free(((RowWise *)transform)->projection);
+  g_ptr_array_unref(((RowWise *)transform)->layers);
   g_free(transform);
 }
 
-/* Takes `projection`. */
-static FlowTransform *row_wise_new(FlowProjection *projection) {
+static FlowTransform *row_wise_new(GPtrArray *layers) {
   static const FlowTransformClass methods = {.process = row_wise_process, .free = row_wise_free};
-  flow_projection_seal(projection);
+  FlowProjection *last = flow_layers_last(layers);
+  flow_projection_seal(last);
   RowWise *row_wise = g_new(RowWise, 1);
-  *row_wise = (RowWise){{&methods, .schema = flow_schema_ref(flow_projection_schema(projection))}, projection};
+  *row_wise = (RowWise){{&methods, .schema = flow_schema_ref(flow_projection_schema(last))}, g_ptr_array_ref(layers)};
+  row_wise->transform.takes_frames = flow_layers_read_neighbours(layers);
+  row_wise->transform.most_rows = row_wise->transform.takes_frames ? FLOW_MOST_FRAMED_ROWS : 0;
   return &row_wise->transform;
-}
-
-static GPtrArray *define_items(FlowProjection *projection, const char *expr, GError **error) {
-  g_autoptr(GPtrArray) items = flow_parse_optional_items(expr, error);
-  for (guint i = 0; items && i < items->len; i++) {
-    const FlowItem *item = items->pdata[i];
-    if (!flow_projection_define(projection, item->name, item->expression, error))
-      return NULL;
-  }
-  return g_steal_pointer(&items);
 }
 
 static gboolean add_kept_item(FlowProjection *projection, FlowItem *item, GError **error) {
   /* An item of expr that was not named has its text as its name, and may be kept by it. */
   if (!item->is_named && flow_projection_add_defined(projection, item->name))
     return TRUE;
+  gint earlier = item->is_named ? -1 : flow_schema_find(flow_projection_program(projection)->input, item->name);
+  if (earlier >= 0 && *item->name) {
+    flow_projection_add_input(projection, (guint)earlier);
+    return TRUE;
+  }
   if (item->is_named || item->expression->kind != FLOW_SYNTAX_NAME)
     return flow_syntax_fail(item->expression, error,
                             "keep takes only names of columns. Compute or rename them in expr.");
@@ -68,23 +65,23 @@ static gboolean add_kept(FlowProjection *projection, const char *keep, GError **
 
 FlowTransform *flow_map_new(FlowSchema *input, const char *expr, const char *keep, FlowParameters *parameters,
                             GError **error) {
-  g_autoptr(FlowProjection) projection = flow_projection_new(input, parameters);
-  g_autoptr(GPtrArray) items = define_items(projection, expr, error);
-  if (!items)
+  g_autoptr(GPtrArray) items = flow_parse_optional_items(expr, error);
+  g_autoptr(GPtrArray) layers = items ? flow_layers_new(input, items, parameters, error) : NULL;
+  if (!layers)
     return NULL;
   if (flow_syntax_is_blank(keep))
-    flow_projection_add_all(projection, input->n_fields, items);
-  else if (!add_kept(projection, keep, error))
+    flow_layers_add_all(layers, items);
+  else if (!add_kept(flow_layers_last(layers), keep, error))
     return NULL;
-  return row_wise_new(g_steal_pointer(&projection));
+  return row_wise_new(layers);
 }
 
 FlowTransform *flow_filter_new(FlowSchema *input, const char *expr, FlowParameters *parameters, GError **error) {
-  g_autoptr(FlowProjection) projection = flow_projection_new(input, parameters);
+  g_autoptr(GPtrArray) no_items = g_ptr_array_new();
+  g_autoptr(GPtrArray) layers = flow_layers_new(input, no_items, parameters, NULL);
   g_autoptr(FlowSyntax) condition = flow_parse_expression(expr, error);
-  if (!condition || !flow_projection_add_filter(projection, condition, error))
+  if (!condition || !flow_projection_add_filter(flow_layers_last(layers), condition, error))
     return NULL;
-  for (guint i = 0; i < input->n_fields; i++)
-    flow_projection_add_input(projection, i);
-  return row_wise_new(g_steal_pointer(&projection));
+  flow_layers_add_all(layers, no_items);
+  return row_wise_new(layers);
 }

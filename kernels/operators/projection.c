@@ -2,6 +2,7 @@
 
 #include "common/expr/checker.h"
 #include "common/expr/conversion.h"
+#include "kernels/operators/frames/reuse.h"
 #include "kernels/operators/string-tables.h"
 
 typedef struct {
@@ -19,15 +20,13 @@ struct FlowProjection {
   FlowStage *stage;
   FlowBinding *bindings;
   FlowStringTables *tables;
+  guint *reads; /* of each input column, if any is read in another row */
 };
 
 FlowProjection *flow_projection_new(FlowSchema *input, FlowParameters *parameters) {
   FlowProjection *projection = g_new0(FlowProjection, 1);
   projection->program = flow_program_new(input, parameters);
-  projection->schema = flow_schema_new();
-  projection->schema->width = input->width;
-  projection->schema->height = input->height;
-  projection->schema->sample_rate = input->sample_rate;
+  projection->schema = flow_schema_new_shaped_as(input);
   projection->roots = g_array_new(FALSE, FALSE, sizeof(FlowRef));
   projection->strings = g_array_new(FALSE, FALSE, sizeof(StringOutput));
 
@@ -43,6 +42,7 @@ void flow_projection_free(FlowProjection *projection) {
   g_clear_pointer(&projection->tables, flow_string_tables_free);
   g_clear_pointer(&projection->stage, flow_stage_free);
   g_free(projection->bindings);
+  g_free(projection->reads);
   g_array_unref(projection->strings);
   g_array_unref(projection->roots);
   flow_schema_unref(projection->schema);
@@ -50,7 +50,7 @@ void flow_projection_free(FlowProjection *projection) {
   g_free(projection);
 }
 
-static void add_output(FlowProjection *projection, const char *name, const FlowValue *value) {
+void flow_projection_add_value(FlowProjection *projection, const char *name, const FlowValue *value) {
   g_assert(!projection->stage);
   StringOutput string = {projection->schema->n_fields, value->dictionary};
   if (value->type == FLOW_TYPE_STRING)
@@ -65,7 +65,7 @@ gboolean flow_projection_add(FlowProjection *projection, const char *name, const
   FlowValue value = {0};
   if (!flow_check(projection->program, expression, &value, error))
     return FALSE;
-  add_output(projection, name, &value);
+  flow_projection_add_value(projection, name, &value);
   if (defines)
     flow_program_define(projection->program, name, value);
   return TRUE;
@@ -73,7 +73,7 @@ gboolean flow_projection_add(FlowProjection *projection, const char *name, const
 
 void flow_projection_add_input(FlowProjection *projection, guint column) {
   FlowValue value = flow_program_column(projection->program, column);
-  add_output(projection, projection->program->input->fields[column].name, &value);
+  flow_projection_add_value(projection, projection->program->input->fields[column].name, &value);
 }
 
 gboolean flow_projection_define(FlowProjection *projection, const char *name, const FlowSyntax *expression,
@@ -88,7 +88,7 @@ gboolean flow_projection_define(FlowProjection *projection, const char *name, co
 gboolean flow_projection_add_defined(FlowProjection *projection, const char *name) {
   const FlowValue *value = flow_program_definition(projection->program, name);
   if (value)
-    add_output(projection, name, value);
+    flow_projection_add_value(projection, name, value);
   return value != NULL;
 }
 
@@ -134,7 +134,7 @@ FlowProgram *flow_projection_program(const FlowProjection *projection) {
 void flow_projection_add_node(FlowProjection *projection, FlowRef node) {
   FlowBuilder *builder = projection->program->builder;
   FlowTerm term = {node, flow_build_bool(builder, TRUE)};
-  add_output(projection, "", &(FlowValue){flow_builder_node(builder, node)->type, .term = term});
+  flow_projection_add_value(projection, "", &(FlowValue){flow_builder_node(builder, node)->type, .term = term});
 }
 
 FlowSchema *flow_projection_schema(const FlowProjection *projection) {
@@ -147,10 +147,19 @@ void flow_projection_seal(FlowProjection *projection) {
   projection->stage = flow_stage_new(program->builder, roots, projection->roots->len);
   projection->bindings = g_new0(FlowBinding, flow_program_step_slot(program, program->steps->len) + 1);
   projection->tables = flow_string_tables_new(program, projection->bindings);
+  projection->reads = flow_reuse_count_reads(flow_stage_graph(projection->stage), program->input->n_fields);
+}
+
+gboolean flow_projection_reads_neighbours(const FlowProjection *projection) {
+  return projection->reads != NULL;
 }
 
 FlowBatch *flow_projection_apply(FlowProjection *projection, const FlowBatch *batch, FlowStream *stream,
                                  GError **error) {
+  g_autoptr(FlowBatch) stored = NULL;
+  if (projection->reads && !flow_reuse_store_costly(batch, projection->reads, stream, &stored, error))
+    return NULL;
+  batch = stored ? stored : batch;
   const FlowParameters *parameters = projection->program->parameters;
   for (guint i = flow_parameters_count(parameters); i-- > 0;)
     projection->bindings[i].scalar = flow_parameters_value(parameters, i)->value;

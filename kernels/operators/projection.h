@@ -1,5 +1,6 @@
-/* Turns expressions over a schema into deferred columns and a longer predicate. It launches nothing: for each batch it
- * binds parameters, and the tables that stand for string functions. Every operator takes its expressions through one.
+/* Turns expressions over a schema into deferred columns and a longer predicate. But for neighbours, it launches
+ * nothing: for each batch it binds parameters, and the tables that stand for string functions. Every operator takes its
+ * expressions through one.
  */
 #pragma once
 
@@ -37,11 +38,17 @@ gboolean flow_projection_add_filter(FlowProjection *projection, const FlowSyntax
 /* For an operator that builds nodes of its own, which it may then append as columns with no name. */
 FlowProgram *flow_projection_program(const FlowProjection *projection);
 void flow_projection_add_node(FlowProjection *projection, FlowRef node);
+/* Likewise for a value that may be null, under any name. */
+void flow_projection_add_value(FlowProjection *projection, const char *name, const FlowValue *value);
 
 /* The output so far, borrowed. Take a reference only when nothing more will be added. */
 FlowSchema *flow_projection_schema(const FlowProjection *projection);
 /* Ends the adding; batches may follow. */
 void flow_projection_seal(FlowProjection *projection);
+/* Once it is sealed: whether it reads neighbours. It then needs batches as FlowTransform's `takes_frames` gives them,
+ * and stores the columns that would cost too much to compute again for each neighbour. */
+gboolean flow_projection_reads_neighbours(const FlowProjection *projection);
+
 /* Leaves the view's trail as it was. */
 FlowBatch *flow_projection_apply(FlowProjection *projection, const FlowBatch *batch, FlowStream *stream,
                                  GError **error);

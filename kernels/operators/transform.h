@@ -8,6 +8,9 @@ G_BEGIN_DECLS
 
 typedef struct FlowTransform FlowTransform;
 
+/* A `most_rows` for a transform that takes frames, and may store some of their columns. */
+#define FLOW_MOST_FRAMED_ROWS (G_GINT64_CONSTANT(1) << 26)
+
 /* Every call on a transform gets the same stream, which outlives it, and batches on that stream's device. Results are
  * appended to `output`, an array that owns its batches. */
 typedef struct {

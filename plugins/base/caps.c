@@ -1,6 +1,7 @@
 #include "plugins/base/caps.h"
 
 #include "common/types/error.h"
+#include "kernels/operators/frames/frame.h"
 
 GstCaps *flow_caps_from_schema(const FlowSchema *schema) {
   g_autofree char *fields = flow_schema_to_string(schema);
@@ -31,6 +32,8 @@ FlowSchema *flow_caps_to_schema(const GstCaps *caps, GError **error) {
   if (!schema || !read_size(structure, "width", &schema->width, error) ||
       !read_size(structure, "height", &schema->height, error) ||
       !read_size(structure, "rate", &schema->sample_rate, error))
+    return NULL;
+  if (schema->width > 0 && !flow_frame_check(schema->width, schema->height, error))
     return NULL;
   if (!schema->width != !schema->height) {
     flow_fail(error, FLOW_ERROR_DATA, "The input's caps must have both a width and a height, or neither.");

@@ -1,4 +1,5 @@
 plugin_sources += files(
+  'convolve.c',
   'filter.c',
   'frame.c',
   'gmm.c',

@@ -2,7 +2,10 @@
  *
  *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! flowrecur init="s = 0" expr="s = tanh(s + x)" ! flowprint
  *
- * Each row gets the states after it. If they are affine in the states before, the rows are computed in parallel. */
+ * Each row gets the states after it. If they are affine in the states before, the rows are computed in parallel. With
+ * across=frames the row before is the one at the same position in the last frame. */
+#include "common/expr/syntax.h"
+#include "kernels/operators/frames/across.h"
 #include "kernels/operators/order/recurrence.h"
 #include "plugins/base/operator.h"
 
@@ -15,8 +18,24 @@ struct _FlowRecur {
 G_DEFINE_FINAL_TYPE(FlowRecur, flow_recur, FLOW_TYPE_OPERATOR)
 GST_ELEMENT_REGISTER_DEFINE(flowrecur, "flowrecur", GST_RANK_NONE, flow_recur_get_type())
 
+static gboolean goes_across_frames(FlowOperator *self) {
+  return g_strcmp0(flow_setting_text(self, "across"), "frames") == 0;
+}
+
+static gboolean check_across(FlowOperator *self, GError **error) {
+  const char *across = flow_setting_text(self, "across");
+  if (!goes_across_frames(self))
+    return !across || g_str_equal(across, "rows") ||
+           flow_fail(error, FLOW_ERROR_SETTING, "across is '%s', but must be rows or frames.", across);
+  return (flow_syntax_is_blank(flow_setting_text(self, "by")) &&
+          g_strcmp0(flow_setting_text(self, "per"), "frame") != 0) ||
+         flow_fail(error, FLOW_ERROR_SETTING,
+                   "With across=frames each position has its own states for the whole stream. Unset by and per.");
+}
+
 static gboolean check(FlowOperator *self, GError **error) {
-  return flow_operator_require(self, "init", "the states and their first values, such as \"s = 0\"", error) &&
+  return check_across(self, error) &&
+         flow_operator_require(self, "init", "the states and their first values, such as \"s = 0\"", error) &&
          flow_operator_require(self, "expr", "how a row changes the states, such as \"s = 0.9 * s + x\"", error) &&
          flow_operator_check_by(self, error) && flow_operator_check_items(self, "init", error) &&
          flow_operator_check_items(self, "expr", error);
@@ -30,6 +49,8 @@ static FlowTransform *make(gpointer self, FlowSchema *input, FlowGrouping groupi
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  if (goes_across_frames(self))
+    return flow_across_new(input, flow_setting_text(self, "init"), flow_setting_text(self, "expr"), parameters, error);
   return flow_operator_create_grouped(self, make, FALSE, input, parameters, error);
 }
 
@@ -43,6 +64,9 @@ static void flow_recur_class_init(FlowRecurClass *klass) {
   flow_operator_class_add_expr(operator_class, "How a row changes the states, such as \"s = 0.9 * s + 0.1 * x\"");
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);
+  flow_class_add_text(
+      klass, "across",
+      "Where states come from: the row before (rows), or the same position in the frame before (frames)", "rows");
   flow_class_add_flag(klass, "parallel", "Compute an affine recurrence in parallel, which rounds floats differently",
                       TRUE);
 }

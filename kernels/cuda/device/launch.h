@@ -99,6 +99,14 @@ typedef struct {
   flow_i64 walks;
 } FlowScanLaunch;
 
+typedef struct {
+  const void *values, *weights;
+  void *results;
+  flow_i64 width, height, pitch, lines;
+  flow_i64 across, down, threads; /* threads for a line and a column of a frame, and for all frames */
+  flow_i32 strands, strand_length;
+} FlowCorrelateLaunch;
+
 enum { FLOW_LAUNCH_NUMBER_SHIFT = 44 };
 
 /* A thread that walks along a sweep's axis takes at most this many steps for each time that it hoists. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/batch/fold.h"
+#include "common/expr/neighbour.h"
 #include "kernels/cuda/device/launch.h"
 
 constexpr int WARP = 32;
@@ -29,6 +30,11 @@ FLOW_INLINE flow_bool flow_bit(const FlowSlot &slot, flow_i64 index) {
 
 template <typename T, bool is_dense> FLOW_INLINE T flow_gather(const FlowSlot &slot, flow_i64 index) {
   return (flow_u64)index < (flow_u64)slot.length ? flow_element<T, is_dense>(slot, index) : T(0);
+}
+
+template <typename T, bool is_dense>
+FLOW_INLINE T flow_gather_neighbour(const FlowSlot &slot, FlowNeighbour neighbour, flow_i64 index) {
+  return flow_gather<T, is_dense>(slot, flow_neighbour_index(neighbour, index));
 }
 
 FLOW_INLINE flow_bool flow_gather_bit(const FlowSlot &slot, flow_i64 index) {

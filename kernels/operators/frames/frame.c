@@ -22,10 +22,7 @@ gboolean flow_frame_check(gint64 width, gint64 height, GError **error) {
 }
 
 FlowSchema *flow_frame_add_column(const FlowSchema *schema, const char *name) {
-  FlowSchema *result = flow_schema_new();
-  result->width = schema->width;
-  result->height = schema->height;
-  result->sample_rate = schema->sample_rate;
+  FlowSchema *result = flow_schema_new_shaped_as(schema);
   gint place = flow_schema_find(schema, name);
   for (guint i = 0; i < schema->n_fields; i++)
     flow_schema_append(result, schema->fields[i].name, (gint)i == place ? FLOW_TYPE_I64 : schema->fields[i].type);

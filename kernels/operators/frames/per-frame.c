@@ -153,6 +153,6 @@ FlowTransform *flow_per_frame_new(FlowSchema *input, const FlowPerFrameSettings 
   if (!trial)
     return NULL;
   transform->schema = flow_schema_ref(trial->schema);
-  transform->most_rows = FLOW_FEED_PIECE_ROWS;
+  transform->most_rows = FLOW_MOST_FRAMED_ROWS;
   return g_steal_pointer(&transform);
 }

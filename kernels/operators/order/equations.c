@@ -154,12 +154,13 @@ static gboolean list_states(FlowEquations *equations, GError **error) {
                               init_at(equations, 0)->name);
 }
 
-FlowEquations *flow_equations_new(FlowSchema *input, const char *init, const char *expr, FlowParameters *parameters,
-                                  GError **error) {
+FlowEquations *flow_equations_new(FlowSchema *input, const char *init, const char *expr, gboolean has_neighbours,
+                                  FlowParameters *parameters, GError **error) {
   FlowEquations *equations = g_new0(FlowEquations, 1);
   equations->inits = flow_parse_items(init, error);
   equations->items = equations->inits ? flow_parse_items(expr, error) : NULL;
   g_autoptr(FlowProgram) program = flow_program_new(input, parameters);
+  program->neighbours = has_neighbours ? FLOW_NEIGHBOURS_AS_NAMES : FLOW_NEIGHBOURS_REFUSED;
   if (equations->items && list_states(equations, error) && find_types(equations, program, error) &&
       find_nulls(equations, program, error))
     return equations;

@@ -18,8 +18,8 @@ typedef struct {
   GPtrArray *items;
 } FlowEquations;
 
-FlowEquations *flow_equations_new(FlowSchema *input, const char *init, const char *expr, FlowParameters *parameters,
-                                  GError **error);
+FlowEquations *flow_equations_new(FlowSchema *input, const char *init, const char *expr, gboolean has_neighbours,
+                                  FlowParameters *parameters, GError **error);
 void flow_equations_free(FlowEquations *equations);
 
 /* These take a program over that input, whose definitions they replace, and write a term for each state. */

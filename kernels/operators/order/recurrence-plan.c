@@ -139,10 +139,7 @@ static void add_columns(const Planner *planner, FlowRecurrencePlan *plan) {
   g_ptr_array_extend(items, planner->equations->inits, NULL, NULL);
   flow_projection_add_all(plan->projection, planner->program->input->n_fields, items);
   const FlowSchema *columns = flow_projection_schema(plan->projection);
-  plan->schema = flow_schema_new();
-  plan->schema->width = columns->width;
-  plan->schema->height = columns->height;
-  plan->schema->sample_rate = columns->sample_rate;
+  plan->schema = flow_schema_new_shaped_as(columns);
   plan->is_computed = g_new(gboolean, columns->n_fields);
   for (guint i = 0; i < columns->n_fields; i++) {
     flow_schema_append(plan->schema, columns->fields[i].name, columns->fields[i].type);

@@ -121,7 +121,7 @@ FlowTransform *flow_recurrence_new(FlowSchema *input, const FlowRecurrenceSettin
   recurrence->lanes = flow_lanes_new(input, settings->by, settings->runs, parameters, error);
   if (!recurrence->lanes)
     return NULL;
-  method->equations = flow_equations_new(input, settings->init, settings->expr, parameters, error);
+  method->equations = flow_equations_new(input, settings->init, settings->expr, FALSE, parameters, error);
   for (gsize i = 0; i < G_N_ELEMENTS(method->plans); i++)
     if (!method->equations || !(method->plans[i] = flow_recurrence_plan_new(method->equations, input, parameters,
                                                                             settings->may_be_parallel, i > 0, error)))

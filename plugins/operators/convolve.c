@@ -1,0 +1,80 @@
+/* flowconvolve: weighted sums of nearby rows.
+ *
+ *   gst-launch-1.0 -q flowsweepsrc axes="a = range(12)" ! flowframe width=4 height=3 \
+ *     ! flowconvolve expr="b = a" kernel="1,2,1; 2,4,2; 1,2,1" normalize=true ! flowprint
+ *
+ * On framed data the kernel is centred, and a small one joins the kernel of the element that needs the values. On other
+ * data it is a causal FIR filter, whose history goes on from buffer to buffer. */
+#include "kernels/operators/frames/convolve.h"
+#include "kernels/operators/frames/weights.h"
+#include "plugins/base/operator.h"
+
+G_DECLARE_FINAL_TYPE(FlowConvolve, flow_convolve, FLOW, CONVOLVE, FlowOperator)
+
+struct _FlowConvolve {
+  FlowOperator parent;
+  FlowMatrix *kernel;
+  FlowBorder border;
+};
+
+G_DEFINE_FINAL_TYPE(FlowConvolve, flow_convolve, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowconvolve, "flowconvolve", GST_RANK_NONE, flow_convolve_get_type())
+
+static gboolean read_border(FlowConvolve *self, GError **error) {
+  static const char *const names[] = {"clamp", "zero", "mirror", "wrap"};
+  const char *name = flow_setting_text(self, "border");
+  for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+    self->border = (FlowBorder)i;
+    if (!name || g_str_equal(name, names[i]))
+      return TRUE;
+  }
+  return flow_fail(error, FLOW_ERROR_SETTING, "border is '%s', but must be clamp, zero, mirror or wrap.", name);
+}
+
+static gboolean read_kernel(FlowConvolve *self, GError **error) {
+  const char *text = flow_setting_text(self, "kernel");
+  const char *location = flow_setting_text(self, "kernel-location");
+  if (!text == !location)
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "Set either kernel, such as \"1,2,1; 2,4,2; 1,2,1\", or kernel-location, but not both.");
+  g_free(self->kernel);
+  self->kernel = text ? flow_matrix_parse(text, "The kernel", error) : flow_matrix_load(location, error);
+  return self->kernel && (!flow_setting_flag(self, "normalize") || flow_weights_normalize(self->kernel, error));
+}
+
+static gboolean check(FlowOperator *self, GError **error) {
+  return flow_operator_require(self, "expr", "what to convolve, such as \"blurred = a\"", error) &&
+         flow_operator_check_items(self, "expr", error) && read_border(FLOW_CONVOLVE(self), error) &&
+         read_kernel(FLOW_CONVOLVE(self), error);
+}
+
+static FlowTransform *create(FlowOperator *base, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  FlowConvolve *self = FLOW_CONVOLVE(base);
+  FlowConvolveSettings settings = {flow_setting_text(self, "expr"), self->kernel, self->border,
+                                   flow_setting_text(self, "border") != NULL};
+  return flow_convolve_new(input, &settings, parameters, error);
+}
+
+static void finalize(GObject *object) {
+  g_free(FLOW_CONVOLVE(object)->kernel);
+  G_OBJECT_CLASS(flow_convolve_parent_class)->finalize(object);
+}
+
+static void flow_convolve_class_init(FlowConvolveClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow convolution", "Filter/Dataflow",
+                                        "Convolves frames, or filters a signal", FLOW_AUTHOR);
+  G_OBJECT_CLASS(klass)->finalize = finalize;
+  FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
+  operator_class->check = check;
+  operator_class->create = create;
+  flow_operator_class_add_expr(operator_class, "What to convolve, and the names of the results, such as \"b = a\"");
+  flow_class_add_text(klass, "kernel", "The weights, with semicolons between lines, such as \"1,2,1; 2,4,2; 1,2,1\"",
+                      NULL);
+  flow_class_add_text(klass, "kernel-location", "A text file with a line for each line of the weights", NULL);
+  flow_class_add_flag(klass, "normalize", "Divide the weights by their sum", FALSE);
+  flow_class_add_text(klass, "border", "What lies beyond a frame's edges: clamp (if unset), zero, mirror or wrap",
+                      NULL);
+  flow_operator_class_add_fuse(operator_class);
+}
+
+static void flow_convolve_init(G_GNUC_UNUSED FlowConvolve *self) {}
