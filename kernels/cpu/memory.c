@@ -1,6 +1,7 @@
 #include "kernels/cpu/memory.h"
 
 #include "common/types/error.h"
+#include "kernels/cpu/sorting/capacity.h"
 #include "kernels/cpu/vector.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ enum {
   LEAST_CACHED_SIZE = 128 << 10, /* malloc() recycles anything smaller */
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BLOCKS = 256,
+  LEAST_CHECKED_SIZE = 256 << 20,
 };
 
 static struct {
@@ -28,6 +30,9 @@ static struct {
   gsize bytes;
   guint holders;
 } cache;
+
+/* Of all blocks. Their pages count as resident only once they have been written. */
+static _Atomic guint64 promised_bytes;
 
 /* 2 GiB, or a sixteenth of a smaller machine's memory. */
 static gsize most_idle_bytes(void) {
@@ -44,6 +49,7 @@ static void trim(gsize most_bytes) {
   while (cache.bytes > most_bytes || cache.idle.length > MOST_IDLE_BLOCKS) {
     FlowStorage *block = g_queue_pop_tail(&cache.idle);
     cache.bytes -= block->size;
+    promised_bytes -= block->size;
     flow_storage_unref(block);
   }
 }
@@ -91,15 +97,40 @@ void *flow_cpu_memory_allocate(gsize size) {
   return data;
 }
 
+static guint64 unpromised_bytes(void) {
+  FlowCapacity capacity = flow_capacity_measure();
+  guint64 used = MAX(capacity.resident, promised_bytes);
+  return capacity.most - MIN(used, capacity.most);
+}
+
+guint64 flow_cpu_memory_room(void) {
+  guint64 room = unpromised_bytes();
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  return room + cache.bytes;
+}
+
+/* Linux grants more than it has, and then kills the process that uses it. */
+static FlowStorage *try_block(gsize size) {
+  void *data = size < LEAST_CHECKED_SIZE || size <= unpromised_bytes() ? flow_cpu_memory_allocate(size) : NULL;
+  if (!data)
+    return NULL;
+  promised_bytes += size;
+  return flow_storage_wrap_host(data, size, free, data);
+}
+
 static FlowStorage *new_block(gsize size, GError **error) {
-  gsize capacity = size + size / 16; /* so that the block can serve a slightly longer batch */
-  void *data = flow_cpu_memory_allocate(capacity);
-  if (data)
-    return flow_storage_wrap_host(data, capacity, free, data);
+  FlowStorage *block = try_block(size + size / 16); /* so that it can serve a slightly longer batch */
+  if (block)
+    return block;
   g_mutex_lock(&cache.lock);
   trim(0);
   g_mutex_unlock(&cache.lock);
-  return flow_storage_new_host(size, error);
+  block = try_block(size);
+  if (!block) {
+    g_autofree char *amount = g_format_size_full(size, G_FORMAT_SIZE_IEC_UNITS);
+    flow_fail(error, FLOW_ERROR_MEMORY, "Out of memory: could not allocate %s.", amount);
+  }
+  return block;
 }
 
 FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {

@@ -45,6 +45,45 @@ FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **err
   return &storage->base;
 }
 
+typedef struct {
+  FlowStorage base;
+  FlowCudaMaker make;
+  gconstpointer data;
+  GMutex lock;
+  FlowStorage *source, *made; /* one or the other */
+} DeferredStorage;
+
+static void destroy_deferred(FlowStorage *base) {
+  DeferredStorage *deferred = (DeferredStorage *)base;
+  flow_storage_unref(deferred->made ? deferred->made : deferred->source);
+  g_mutex_clear(&deferred->lock);
+  g_free(deferred);
+}
+
+FlowStorage *flow_cuda_defer(FlowStorage *source, gsize size, FlowCudaMaker make, gconstpointer data) {
+  DeferredStorage *deferred = g_new(DeferredStorage, 1);
+  *deferred = (DeferredStorage){{.device = source->device, .size = size, .destroy = destroy_deferred},
+                                make,
+                                data,
+                                .source = flow_storage_ref(source)};
+  g_atomic_ref_count_init(&deferred->base.references);
+  g_mutex_init(&deferred->lock);
+  return &deferred->base;
+}
+
+/* Borrowed. */
+static FlowStorage *make_deferred(FlowCudaStream *stream, DeferredStorage *deferred, GError **error) {
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deferred->lock);
+  if (deferred->made)
+    return deferred->made;
+  deferred->made = deferred->make(stream, deferred->source, deferred->data, error);
+  if (deferred->made) {
+    deferred->base.data = deferred->made->data;
+    g_clear_pointer(&deferred->source, flow_storage_unref);
+  }
+  return deferred->made;
+}
+
 gboolean flow_cuda_fill(FlowCudaStream *stream, FlowStorage *storage, guint32 word, GError **error) {
   return storage->size == 0 ||
          FLOW_CUDA(error, cuMemsetD32Async, flow_cuda_pointer(storage), word, storage->size / 4, stream->lane->handle);
@@ -65,6 +104,10 @@ void flow_cuda_hand_over(FlowStorage **storage, gboolean is_written) {
 gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error) {
   FlowGpu *gpu = stream->gpu;
   g_assert(storage->device == &gpu->base);
+  if (storage->destroy == destroy_deferred)
+    storage = make_deferred(stream, (DeferredStorage *)storage, error);
+  if (!storage)
+    return FALSE;
   DeviceStorage *read = (DeviceStorage *)storage;
   FlowLane *writer = read->writer;
   guint64 *awaited = &stream->awaited[writer - gpu->lanes];

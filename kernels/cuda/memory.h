@@ -9,6 +9,11 @@ G_BEGIN_DECLS
 
 /* Uninitialised. Only this stream may use it until it is published. */
 FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **error);
+/* Returns new, published storage, written on this stream. */
+typedef FlowStorage *(*FlowCudaMaker)(FlowCudaStream *stream, FlowStorage *source, gconstpointer data, GError **error);
+/* Storage of `size` bytes that is made from `source` by the first stream to acquire it, if any does. Until then it has
+ * no address. `data` must last as long as the process. */
+FlowStorage *flow_cuda_defer(FlowStorage *source, gsize size, FlowCudaMaker make, gconstpointer data);
 /* Sets every 32-bit word. */
 gboolean flow_cuda_fill(FlowCudaStream *stream, FlowStorage *storage, guint32 word, GError **error);
 /* All work that writes it has been given to the stream that allocated it. */

@@ -20,22 +20,39 @@ static int compare_pairs(const void *first, const void *second) {
   return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a->row > b->row) - (a->row < b->row);
 }
 
+/* The bits by which CUB sorts a key. */
+static guint64 digits_of(const FlowRadixSort *sort, gint64 row) {
+  guint64 mask = G_MAXUINT64 >> (64 - sort->bits);
+  if (sort->kind == FLOW_RADIX_U64_WITH_I64)
+    return ((const guint64 *)sort->keys)[row] & mask;
+  const guint32 sign = 1U << 31;
+  guint32 key = ((const guint32 *)sort->keys)[row];
+  if (sort->kind == FLOW_RADIX_I32)
+    key ^= sign;
+  else if (sort->kind == FLOW_RADIX_F32)
+    key = key > sign ? ~key : key | sign;
+  return key & mask;
+}
+
+static void permute(void *target, const void *source, gsize size, const Pair *pairs, gint64 rows) {
+  memory_check((guintptr)source, rows * size, FALSE, FALSE);
+  memory_check((guintptr)target, rows * size, TRUE, FALSE);
+  for (gint64 i = 0; i < rows; i++)
+    memcpy((char *)target + i * size, (const char *)source + pairs[i].row * size, size);
+}
+
 static void run_sort(gpointer data) {
   const FlowRadixSort *sort = data;
-  gsize size = (gsize)sort->rows * sizeof(guint64);
+  gsize size = flow_radix_size(sort->kind);
   memory_check((guintptr)sort->scratch, SCRATCH_BYTES, TRUE, FALSE);
-  memory_check((guintptr)sort->keys, size, FALSE, FALSE);
-  memory_check((guintptr)sort->values, size, FALSE, FALSE);
-  memory_check((guintptr)sort->sorted_keys, size, TRUE, FALSE);
-  memory_check((guintptr)sort->sorted_values, size, TRUE, FALSE);
-  g_autofree Pair *pairs = g_new(Pair, sort->rows + 1);
+  memory_check((guintptr)sort->keys, sort->rows * size, FALSE, FALSE);
+  g_autofree Pair *pairs = g_new0(Pair, sort->rows + 1);
   for (gint64 row = 0; row < sort->rows; row++)
-    pairs[row] = (Pair){sort->keys[row] & G_MAXUINT64 >> (64 - sort->bits), row};
+    pairs[row] = (Pair){digits_of(sort, row), row};
   qsort(pairs, (gsize)sort->rows, sizeof *pairs, compare_pairs);
-  for (gint64 i = 0; i < sort->rows; i++) {
-    sort->sorted_keys[i] = sort->keys[pairs[i].row];
-    sort->sorted_values[i] = sort->values[pairs[i].row];
-  }
+  permute(sort->sorted_keys, sort->keys, size, pairs, sort->rows);
+  if (sort->kind == FLOW_RADIX_U64_WITH_I64 || sort->kind == FLOW_RADIX_U32_WITH_U32)
+    permute(sort->sorted_values, sort->values, size, pairs, sort->rows);
   memory_close();
 }
 

@@ -1,1 +1,1 @@
-cpu_sources += files('sort.c', 'sorting.c')
+cpu_sources += files('capacity.c', 'items.c', 'order.c', 'sort.c', 'sorting.c', 'values.c')

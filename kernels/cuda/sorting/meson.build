@@ -6,4 +6,5 @@ radix_sort = custom_target('radix-sort.o',
     '-Xcompiler=-fPIC,-fvisibility=hidden', get_option('werror') ? ['-Werror=all-warnings'] : [],
     '-Wno-deprecated-gpu-targets', '-I' + meson.project_source_root(), '-c', '@INPUT@', '-o', '@OUTPUT@'])
 
-cuda_sources += [radix_sort, files('sort.c', 'sorting.c')]
+cuda_sources += [radix_sort, files('segments.c', 'sort.c', 'sorting.c')]
+device_files += files('../device/sort-launch.h', '../device/sort-segments.cuh')

@@ -8,13 +8,27 @@
 extern "C" {
 #endif
 
+/* The type of the keys, and of the values if there are any. Each kind takes seconds to compile. All but the first have
+ * fewer than 2^32 rows. */
+typedef enum {
+  FLOW_RADIX_U64_WITH_I64,
+  FLOW_RADIX_U32_WITH_U32,
+  FLOW_RADIX_U32,
+  FLOW_RADIX_I32,
+  FLOW_RADIX_F32,
+} FlowRadixKind;
+
+/* Of a key, and of a value. */
+static inline size_t flow_radix_size(FlowRadixKind kind) {
+  return kind == FLOW_RADIX_U64_WITH_I64 ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
 typedef struct {
+  FlowRadixKind kind;
   void *scratch; /* if NULL, only `scratch_bytes` is set */
   size_t scratch_bytes;
-  const uint64_t *keys;
-  uint64_t *sorted_keys;
-  const int64_t *values;
-  int64_t *sorted_values;
+  const void *keys, *values;
+  void *sorted_keys, *sorted_values;
   int64_t rows;
   int bits;
   void *stream; /* a CUstream of the current context */

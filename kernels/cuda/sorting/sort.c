@@ -1,26 +1,31 @@
-/* The sort primitive. */
+/* The sorts that CUB does. */
 #include "common/types/error.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/primitives.h"
+#include "kernels/cuda/sorting/methods.h"
 
 static gboolean run(FlowRadixSort *sort, GError **error) {
   const char *failure = flow_driver.cub.flow_radix_sort(sort);
   return !failure || flow_fail(error, FLOW_ERROR_DEVICE, "CUDA failed in a sort: %s.", failure);
 }
 
-FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
-                            GError **error) {
+/* Returns the sorted values or, for a kind that has none, the sorted keys. */
+static FlowStorage *radix_sort(FlowStream *base, FlowRadixKind kind, FlowStorage *keys, guint bits, FlowStorage *values,
+                               gint64 rows, GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
   FLOW_GPU_SCOPE(stream->gpu);
-  gsize size = (gsize)rows * sizeof(guint64);
+  gsize size = (gsize)rows * flow_radix_size(kind);
   g_autoptr(FlowStorage) sorted_keys = flow_cuda_allocate(stream, size, error);
-  g_autoptr(FlowStorage) sorted = sorted_keys ? flow_cuda_allocate(stream, size, error) : NULL;
-  if (!sorted || !flow_cuda_acquire(stream, keys, error) || !flow_cuda_acquire(stream, values, error))
+  if (!sorted_keys || !flow_cuda_acquire(stream, keys, error))
     return NULL;
-  FlowRadixSort sort = {.keys = (const uint64_t *)keys->data,
-                        .sorted_keys = (uint64_t *)sorted_keys->data,
-                        .values = (const int64_t *)values->data,
-                        .sorted_values = (int64_t *)sorted->data,
+  g_autoptr(FlowStorage) sorted = values ? flow_cuda_allocate(stream, size, error) : flow_storage_ref(sorted_keys);
+  if (!sorted || (values && !flow_cuda_acquire(stream, values, error)))
+    return NULL;
+  FlowRadixSort sort = {.kind = kind,
+                        .keys = keys->data,
+                        .sorted_keys = sorted_keys->data,
+                        .values = values ? values->data : NULL,
+                        .sorted_values = values ? sorted->data : NULL,
                         .rows = rows,
                         .bits = (int)MAX(bits, 1),
                         .stream = stream->lane->handle};
@@ -29,8 +34,94 @@ FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, Flo
     return NULL;
   sort.scratch = scratch->data;
   flow_cuda_stream_begin_launch(stream, "sort", NULL, rows);
-  if (!run(&sort, error) || !flow_cuda_stream_end_launch(stream, rows, 4 * size + scratch->size, error))
+  if (!run(&sort, error) || !flow_cuda_stream_end_launch(stream, rows, (values ? 4 : 2) * size + scratch->size, error))
     return NULL;
   flow_cuda_publish(sorted);
   return g_steal_pointer(&sorted);
+}
+
+FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, FlowStorage *values, gint64 rows,
+                            GError **error) {
+  return radix_sort(base, FLOW_RADIX_U64_WITH_I64, keys, bits, values, rows, error);
+}
+
+/* Replaces `*order`, which has no storage at first, by its stable order under one more word. */
+static void sort_by_word(FlowWorkspace *work, const FlowSortWords *words, guint word, FlowArray *order) {
+  FlowBuilder *builder = work->builder;
+  gint64 rows = words->view->rows;
+  gboolean is_wide = words->bits[word] > 32;
+  FlowType type = is_wide ? FLOW_TYPE_I64 : FLOW_TYPE_U32;
+  FlowRef key = flow_work_import(work, words->view, NULL)[1 + word];
+  FlowRef place = flow_build_index(builder);
+  if (order->binding.storage) {
+    /* One random read of the word costs less than one of each column that it is made from. */
+    place = flow_work_column(work, order);
+    key = flow_work_gather(work, flow_work_store(work, rows, &key, 1)->at, place);
+  }
+  gboolean is_ready = order->binding.storage && order->type == type;
+  const FlowArrays *pairs =
+      flow_work_store(work, rows, (FlowRef[]){key, flow_build_cast(builder, type, place)}, is_ready ? 1 : 2);
+  g_autoptr(FlowStorage) before = g_steal_pointer(&order->binding.storage);
+  if (work->error)
+    return;
+  FlowStorage *sorted = radix_sort(work->stream, is_wide ? FLOW_RADIX_U64_WITH_I64 : FLOW_RADIX_U32_WITH_U32,
+                                   pairs->at[0].binding.storage, words->bits[word],
+                                   is_ready ? before : pairs->at[1].binding.storage, rows, &work->error);
+  *order = (FlowArray){type, {sorted, .stride = (gint64)flow_type_size(type), .length = rows}};
+}
+
+gboolean flow_cuda_order(FlowStream *stream, const FlowSortWords *words, FlowArray *order, GError **error) {
+  *order = (FlowArray){0};
+  for (guint word = words->count; word-- > 0;) {
+    g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
+    sort_by_word(work, words, word, order);
+    if (!flow_workspace_check(work, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static const struct Values {
+  FlowType type;
+  FlowRadixKind kind;
+} kinds_of_values[] = {
+    {FLOW_TYPE_U32, FLOW_RADIX_U32}, {FLOW_TYPE_I32, FLOW_RADIX_I32}, {FLOW_TYPE_F32, FLOW_RADIX_F32}};
+
+/* A u32 that sorts as CUB sorts the value with these bits. */
+static FlowRef build_key(FlowBuilder *builder, FlowType type, FlowRef bits) {
+  const gint64 sign = (gint64)1 << 31;
+  FlowRef key = flow_build_cast(builder, FLOW_TYPE_U64, bits);
+  if (type == FLOW_TYPE_I32)
+    key = flow_build_with(builder, FLOW_OP_BIT_XOR, key, sign);
+  else if (type == FLOW_TYPE_F32)
+    key = flow_build_if(builder, flow_build_with(builder, FLOW_OP_LESS_EQUAL, key, sign),
+                        flow_build_with(builder, FLOW_OP_BIT_OR, key, sign),
+                        flow_build_unary(builder, FLOW_OP_BIT_NOT, key));
+  return flow_build_cast(builder, FLOW_TYPE_U32, key);
+}
+
+static FlowStorage *make_order(FlowCudaStream *stream, FlowStorage *values, gconstpointer data, GError **error) {
+  gint64 rows = (gint64)(values->size / sizeof(guint32));
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(&stream->base);
+  FlowRef bits = flow_work_column(work, &(FlowArray){FLOW_TYPE_U32, {values, .stride = 4, .length = rows}});
+  FlowRef roots[] = {flow_build_bool(work->builder, TRUE),
+                     build_key(work->builder, ((const struct Values *)data)->type, bits)};
+  g_auto(FlowView) view = {0};
+  flow_work_view(work, rows, roots, G_N_ELEMENTS(roots), &view);
+  FlowArray order;
+  flow_cuda_order(&stream->base, &(FlowSortWords){&view, 1, &(guint){32}}, &order, error);
+  return order.binding.storage;
+}
+
+/* Places would double what each pass moves, and are seldom read. So they are found by a second sort, if need be. */
+gboolean flow_cuda_sort_values(FlowStream *stream, const FlowArray *values, FlowStorage **sorted, FlowStorage **order,
+                               GError **error) {
+  const struct Values *kind = kinds_of_values;
+  while (kind->type != values->type)
+    kind++;
+  FlowStorage *source = values->binding.storage;
+  g_assert(source->size == (gsize)values->binding.length * sizeof(guint32));
+  *sorted = radix_sort(stream, kind->kind, source, 32, NULL, values->binding.length, error);
+  *order = *sorted ? flow_cuda_defer(source, source->size, make_order, kind) : NULL;
+  return *sorted != NULL;
 }

@@ -1,5 +1,6 @@
 #include "kernels/operators/joining/concatenate.h"
 
+#include "common/batch/sorting.h"
 #include "kernels/operators/joining/recoder.h"
 
 /* Values that one kernel writes. More would only make it slow to compile. */
@@ -18,8 +19,12 @@ typedef struct {
   guint n_columns;
   Strings *strings; /* for each column */
   GArray *stored;   /* the numbers of the roots that need storing: all but the predicate and sure validities */
-  GPtrArray *parts; /* of FlowArrays: for each piece, one for each pass */
   guint n_passes, n_pieces;
+  gint64 rows, first_row; /* the second if row() only counts up, and so is not stored */
+
+  /* Unless a batch is filtered, the rows are known, and are written straight to their places. */
+  FlowOutput *outputs; /* for each stored root; else NULL */
+  GPtrArray *parts;    /* of FlowArrays: for each piece, one for each pass */
 } Concatenation;
 
 static void clear_concatenation(Concatenation *all) {
@@ -29,14 +34,46 @@ static void clear_concatenation(Concatenation *all) {
     flow_recoder_clear(&all->strings[i].recoder);
   }
   g_free(all->strings);
+  for (guint i = 0; all->outputs && i < all->stored->len; i++)
+    g_clear_pointer(&all->outputs[i].storage, flow_storage_unref);
+  g_free(all->outputs);
   g_array_unref(all->stored);
   g_ptr_array_unref(all->parts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Concatenation, clear_concatenation)
 
+/* Whether a node is the index plus what no row affects. If so, sets `*value` to that of the view's first row. */
+static gboolean counts_up(const FlowView *view, const FlowNode *node, guint64 *value) {
+  for (*value = (guint64)view->start; node->op == FLOW_OP_ADD; node = &view->graph->nodes[node->operands[0]]) {
+    const FlowNode *term = &view->graph->nodes[node->operands[1]];
+    if (term->op != FLOW_OP_SCALAR && term->op != FLOW_OP_CONSTANT)
+      return FALSE;
+    *value += term->op == FLOW_OP_SCALAR ? view->bindings[term->slot].scalar.u : term->constant.u;
+  }
+  return node->op == FLOW_OP_INDEX;
+}
+
+/* Returns whether any batch is filtered. */
+static gboolean plan_row(Concatenation *all, const FlowFeed *feed) {
+  gboolean is_filtered = FALSE;
+  gboolean has_gaps = FALSE;
+  guint64 next = 0;
+  for (const GList *link = feed->batches.head; link; link = link->next) {
+    const FlowView *view = &((const FlowBatch *)link->data)->view;
+    guint64 first = 0;
+    is_filtered |= flow_batch_is_filtered(link->data);
+    has_gaps |= !counts_up(view, flow_graph_root(view->graph, FLOW_ROOT_ROW), &first) || (link->prev && first != next);
+    all->first_row = link->prev ? all->first_row : (gint64)first;
+    next = first + (guint64)view->rows;
+  }
+  if (is_filtered || has_gaps)
+    g_array_append_vals(all->stored, &(guint){FLOW_ROOT_ROW}, 1);
+  return is_filtered;
+}
+
 static void plan(Concatenation *all, const FlowFeed *feed) {
   const FlowBatch *first = flow_feed_peek(feed);
-  g_array_append_vals(all->stored, &(guint){FLOW_ROOT_ROW}, 1);
+  gboolean is_filtered = plan_row(all, feed);
   for (guint i = 0; i < all->n_columns; i++) {
     gboolean has_nulls = FALSE;
     gboolean is_shared = first != NULL;
@@ -51,6 +88,8 @@ static void plan(Concatenation *all, const FlowFeed *feed) {
       all->strings[i].dictionary = is_shared ? flow_dictionary_ref(first->dictionaries[i]) : flow_dictionary_new();
   }
   all->n_passes = (all->stored->len + OUTPUTS_PER_PASS - 1) / OUTPUTS_PER_PASS;
+  all->outputs = is_filtered ? NULL : g_new0(FlowOutput, all->stored->len + 1);
+  all->rows = feed->rows;
 }
 
 static void add_string(Strings *strings, const FlowDictionary *from, guint32 code) {
@@ -93,26 +132,49 @@ static FlowRef recode(Strings *strings, FlowWorkspace *work, const FlowBatch *pi
                        flow_build_constant(work->builder, FLOW_TYPE_STRING, (FlowScalar){0}));
 }
 
+/* `place` is that of the piece's first row, if it is known. */
+static void store_pass(Concatenation *all, FlowWorkspace *work, const FlowRef *roots, gint64 rows, gint64 place,
+                       guint first) {
+  guint count = MIN(OUTPUTS_PER_PASS, all->stored->len - first);
+  FlowRef chosen[1 + OUTPUTS_PER_PASS] = {roots[FLOW_ROOT_PREDICATE]};
+  for (guint i = 0; i < count; i++)
+    chosen[1 + i] = roots[g_array_index(all->stored, guint, first + i)];
+  if (!all->outputs) {
+    g_ptr_array_add(all->parts, flow_arrays_copy(flow_work_select(work, rows, chosen[0], chosen + 1, count)));
+  } else if (!work->error) {
+    g_auto(FlowView) view = {0};
+    flow_work_view(work, rows, chosen, 1 + count, &view);
+    flow_stream_sorting(work->stream)
+        ->evaluate_part(work->stream, &view, all->outputs + first, place, all->rows, &work->error);
+  }
+}
+
 static gboolean store_piece(Concatenation *all, FlowFeed *feed, FlowStream *stream, GError **error) {
-  g_autoptr(FlowBatch) piece = flow_feed_take(feed, FLOW_FEED_PIECE_ROWS);
+  gint64 place = all->rows - feed->rows;
+  g_autoptr(FlowBatch) piece = flow_feed_take(feed, all->outputs ? G_MAXINT64 : FLOW_FEED_PIECE_ROWS);
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
   FlowRef *roots = flow_work_import(work, &piece->view, NULL);
   for (guint i = 0; i < all->n_columns; i++)
     if (all->strings[i].dictionary && !all->strings[i].is_shared)
       roots[FLOW_ROOT_VALUE(i)] = recode(&all->strings[i], work, piece, flow_feed_peek(feed), roots, i);
-  FlowRef *outputs = flow_work_refs(work, all->stored->len);
-  for (guint i = 0; i < all->stored->len; i++)
-    outputs[i] = roots[g_array_index(all->stored, guint, i)];
-  for (guint first = 0; first < all->stored->len; first += OUTPUTS_PER_PASS) {
-    guint count = MIN(OUTPUTS_PER_PASS, all->stored->len - first);
-    g_ptr_array_add(all->parts, flow_arrays_copy(flow_work_select(work, piece->view.rows, roots[FLOW_ROOT_PREDICATE],
-                                                                  outputs + first, count)));
-  }
+  for (guint first = 0; first < all->stored->len; first += OUTPUTS_PER_PASS)
+    store_pass(all, work, roots, piece->view.rows, place, first);
   all->n_pieces++;
   return flow_workspace_check(work, error);
 }
 
-/* Reads each stored root from its parts, laid end to end. Returns the number of rows. */
+/* Reads each stored root from its output, with the type that it has in `roots`. Returns the number of rows. */
+static gint64 read_outputs(const Concatenation *all, FlowWorkspace *work, FlowRef *roots) {
+  for (guint i = 0; i < all->stored->len && all->rows > 0; i++) {
+    FlowRef *root = &roots[g_array_index(all->stored, guint, i)];
+    FlowType type = flow_builder_node(work->builder, *root)->type;
+    FlowBinding binding = {all->outputs[i].storage, .stride = (gint64)flow_type_size(type), .length = all->rows};
+    *root = flow_work_column(work, &(FlowArray){type, binding});
+  }
+  return all->rows;
+}
+
+/* Likewise from its parts, laid end to end. */
 static gint64 join_parts(const Concatenation *all, FlowWorkspace *work, FlowRef *roots) {
   guint n_pieces = all->n_pieces;
   g_autofree const FlowArrays **parts = g_new(const FlowArrays *, n_pieces);
@@ -141,7 +203,8 @@ FlowBatch *flow_feed_concatenate(FlowFeed *feed, FlowStream *stream, GError **er
   FlowRef *roots = flow_work_refs(work, FLOW_N_ROOTS(n_columns));
   g_autofree FlowDictionary **dictionaries = g_new0(FlowDictionary *, n_columns + 1);
   roots[FLOW_ROOT_PREDICATE] = flow_build_bool(work->builder, TRUE);
-  roots[FLOW_ROOT_ROW] = flow_build_index(work->builder);
+  FlowRef index = flow_build_index(work->builder);
+  roots[FLOW_ROOT_ROW] = flow_build_binary(work->builder, FLOW_OP_ADD, index, flow_work_i64(work, all.first_row));
   for (guint i = 0; i < n_columns; i++) {
     roots[FLOW_ROOT_VALUE(i)] = flow_build_constant(work->builder, feed->schema->fields[i].type, (FlowScalar){0});
     roots[FLOW_ROOT_VALID(i)] = roots[FLOW_ROOT_PREDICATE];
@@ -150,6 +213,14 @@ FlowBatch *flow_feed_concatenate(FlowFeed *feed, FlowStream *stream, GError **er
     if (dictionaries[i] && !all.strings[i].is_shared && flow_dictionary_size(dictionaries[i]) == 0)
       flow_dictionary_add(dictionaries[i], "", 0);
   }
-  gint64 rows = join_parts(&all, work, roots);
+  gint64 rows = (all.outputs ? read_outputs : join_parts)(&all, work, roots);
   return flow_workspace_check(work, error) ? flow_work_batch(work, feed->schema, rows, roots, dictionaries) : NULL;
+}
+
+FlowBatch *flow_batch_copy(FlowBatch *batch, FlowStream *stream, GError **error) {
+  FlowFeed feed = {.schema = batch->schema};
+  flow_feed_append(&feed, flow_batch_ref(batch));
+  FlowBatch *copy = flow_feed_concatenate(&feed, stream, error);
+  flow_feed_clear(&feed);
+  return copy;
 }

@@ -8,5 +8,7 @@ G_BEGIN_DECLS
 /* Empties the feed, and gives its rows with no predicate pending and nothing left to compute. The batch keeps none of
  * their memory alive. */
 FlowBatch *flow_feed_concatenate(FlowFeed *feed, FlowStream *stream, GError **error);
+/* Likewise for one batch. */
+FlowBatch *flow_batch_copy(FlowBatch *batch, FlowStream *stream, GError **error);
 
 G_END_DECLS

@@ -51,6 +51,10 @@ template <typename T> T __shfl_down_sync(unsigned mask, T value, unsigned distan
   return __shfl_sync(mask, value, emulator::lane() + (emulator::lane() + distance < 32 ? distance : 0));
 }
 
+template <typename T> T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
+  return __shfl_sync(mask, value, emulator::lane() - (emulator::lane() >= distance ? distance : 0));
+}
+
 #define EMULATOR_ATOMIC(name, result)                                                                                  \
   template <typename T> T name(T *address, typename emulator::Same<T>::Type value) {                                   \
     return emulator::update(address, [=](T old) { return result; });                                                   \
