@@ -3,11 +3,17 @@
 A formula yields the result's columns, or at least the last of them: an array library may leave out the keys.
 """
 
+import ctypes
+import functools
 import importlib
 import importlib.util
 import os
+import shutil
+import subprocess
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -133,6 +139,52 @@ class Jax(ArrayPeer):
         self.library.block_until_ready(results[-1])
 
 
+@functools.cache
+def build_cub_sort() -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name("cub-sort.cu"), f"{folder}/cub-sort.so"
+        options = ["-std=c++17", "-O2", "-arch=native", "-shared", "-Xcompiler=-fPIC"]
+        subprocess.run(["nvcc", *options, str(source), "-o", library], check=True)
+        return ctypes.CDLL(library)
+
+
+class Cub(Peer):
+    """It only sorts one column of 32-bit keys, so its formula is None."""
+
+    name = "cub"
+
+    def __init__(self) -> None:
+        self.library = build_cub_sort()
+
+    @classmethod
+    def is_installed(cls) -> bool:
+        return shutil.which("nvcc") is not None
+
+    def _call(self, function: str, *arguments: Any) -> None:
+        if getattr(self.library, function)(*arguments):
+            raise RuntimeError(f"CUDA failed in {function}")
+
+    def load(self, columns: Columns) -> Any:
+        (keys,) = columns.values()
+        self._call("load", keys.ctypes, len(keys), ord(keys.dtype.kind))
+        return keys
+
+    def prepare(self, formula: Any, result_rows: int) -> Callable[[Any], Any]:
+        def sort(keys: Any) -> Any:
+            self._call("sort")
+            return keys
+
+        return sort
+
+    def fetch(self, result: Any) -> list[NDArray[Any]]:
+        column = np.empty_like(result)
+        self._call("fetch", column.ctypes)
+        return [column]
+
+    def release(self) -> None:
+        self._call("release")
+
+
 class DuckDB(Peer):
     """Its formula is SQL over `{input}`. A long result is stored in a table, which is faster than fetching it."""
 
@@ -215,5 +267,5 @@ class NumPy(Peer):
         return lambda columns: formula(*columns)
 
 
-ON_GPU: list[type[Peer]] = [CuPy, Torch, TorchCompile, Jax]
+ON_GPU: list[type[Peer]] = [CuPy, Torch, TorchCompile, Jax, Cub]
 ON_CPU: list[type[Peer]] = [DuckDB, Polars, NumExpr, NumPy]

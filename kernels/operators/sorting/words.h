@@ -1,0 +1,37 @@
+/* Sort keys packed into as few bits as their ranges allow, and the order of rows by them. Unlike a FlowKeyLayout's,
+ * these words compare only with others from the same call. */
+#pragma once
+
+#include "common/batch/sorting.h"
+
+G_BEGIN_DECLS
+
+/* Of any type but string. Nulls come last either way. */
+typedef struct {
+  FlowTerm term;
+  gboolean descends;
+} FlowSortKey;
+
+/* At least one, as FlowSortWords describes them. */
+typedef struct {
+  guint count;
+  FlowRef *refs;
+  guint *bits;
+} FlowWords;
+
+/* A u64 with the value of an integer that is known to be from 0 to `most`, and a range that says about as much. */
+FlowRef flow_build_at_most(FlowBuilder *builder, FlowRef value, guint64 most);
+
+/* Waits for the greatest value that each u64 has in any row; 0 after a failure. */
+const guint64 *flow_work_maxima(FlowWorkspace *work, gint64 rows, const FlowRef *values, guint count);
+
+/* Replaces keys by narrower ones of the same order, if the rows are enough to repay looking at them. It may wait. */
+void flow_work_narrow(FlowWorkspace *work, gint64 rows, FlowSortKey *keys, guint count);
+FlowWords flow_work_pack(FlowWorkspace *work, const FlowSortKey *keys, guint count);
+/* Fills an empty view with the words and then the other roots, for a sort primitive. */
+FlowSortWords flow_work_view_words(FlowWorkspace *work, gint64 rows, FlowWords words, const FlowRef *others,
+                                   guint n_others, FlowView *view);
+/* One array of integers, which lists the rows in the stable order of the keys. */
+const FlowArrays *flow_work_order(FlowWorkspace *work, gint64 rows, const FlowSortKey *keys, guint count);
+
+G_END_DECLS
