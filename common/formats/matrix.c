@@ -30,6 +30,10 @@ FlowMatrix *flow_matrix_new(gint64 width, gint64 height) {
 
 static gboolean read_number(Reader *reader, const char *text, gsize length) {
   FlowScalar number = {0};
+  if (length >= 2 && text[0] == '"' && text[length - 1] == '"') {
+    text++;
+    length -= 2;
+  }
   if (length == 0)
     return flow_fail(reader->error, FLOW_ERROR_SETTING, "%s lacks a number beside a comma in line %u.", reader->subject,
                      reader->line);
@@ -49,12 +53,14 @@ static gboolean read_number(Reader *reader, const char *text, gsize length) {
 static gboolean read_line(Reader *reader, const char *text) {
   guint before = reader->values->len;
   gboolean has_commas = strchr(text, ',') != NULL;
-  for (text += strspn(text, SPACES); *text;) {
+  text += strspn(text, SPACES);
+  for (gboolean has_more = *text != '\0'; has_more;) {
     gsize length = strcspn(text, "," SPACES);
     if (!read_number(reader, text, length))
       return FALSE;
     text += length + strspn(text + length, SPACES);
-    if (*text && has_commas && *text++ != ',')
+    has_more = *text != '\0';
+    if (has_more && has_commas && *text++ != ',')
       return flow_fail(reader->error, FLOW_ERROR_SETTING,
                        "%s separates the numbers of line %u in two ways. " HOW_TO_WRITE, reader->subject, reader->line);
     text += strspn(text, SPACES);
@@ -68,6 +74,13 @@ static gboolean read_line(Reader *reader, const char *text) {
                    reader->subject, width, width == 1 ? "" : "s", reader->line, reader->width);
 }
 
+/* A comment needs its space, so that a spreadsheet's #N/A is not taken for one. */
+static void drop_comment(char *line) {
+  char *mark = strchr(line, '#');
+  if (mark && (mark[1] == ' ' || mark[1] == '\0'))
+    *mark = '\0';
+}
+
 /* Overwrites the text. */
 static FlowMatrix *read_lines(char *text, const char *ends, const char *subject, GError **error) {
   g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
@@ -76,7 +89,7 @@ static FlowMatrix *read_lines(char *text, const char *ends, const char *subject,
     char *end = text + strcspn(text, ends);
     next = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
     *end = '\0';
-    text[strcspn(text, "#")] = '\0';
+    drop_comment(text);
     reader.line++;
     if (!read_line(&reader, text))
       return NULL;

@@ -18,7 +18,7 @@ typedef struct {
 FlowMatrix *flow_matrix_new(gint64 width, gint64 height);
 /* Lines end at a semicolon or a line's end, and numbers at commas or spaces. Errors start with `subject`. */
 FlowMatrix *flow_matrix_parse(const char *text, const char *subject, GError **error);
-/* Likewise from a file, which may have comments after `#`. It has no semicolons, which may there stand for commas. */
+/* Likewise from a file, which may have comments after `# `. It has no semicolons, which may there stand for commas. */
 FlowMatrix *flow_matrix_load(const char *path, GError **error);
 
 G_END_DECLS

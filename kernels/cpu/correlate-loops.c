@@ -15,7 +15,7 @@ G_STATIC_ASSERT(VECTORS *VECTOR_BYTES / sizeof(float) <= FLOW_CORRELATION_SLACK)
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_STRIP(T)                                                                                                \
   typedef flow_##T lanes_##T __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(flow_##T)), may_alias));         \
-  enum { STRIP_##T = VECTORS * VECTOR_BYTES / sizeof(flow_##T) };                                                      \
+  enum { STRIP_##T = VECTOR_BYTES / sizeof(flow_##T) * VECTORS };                                                      \
                                                                                                                        \
   /* Adds the products of the weights from `first` to before `end`. */                                                 \
   static void add_run_##T(const FlowCorrelation *of, const flow_##T *values, gint64 first, gint64 end,                 \

@@ -217,8 +217,7 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
 /* A taller stack of rows shares more loads, and takes more registers and longer to compile. */
 static FlowShape shape_tiles(const FlowGraph *graph) {
   gsize cost = measure_row(graph).cost;
-  FlowShape shape = {.threads = 256, .items = cost <= 400 ? 8 : cost <= 800 ? 4 : 2, .vector = 1, .tile_width = 128};
-  return shape;
+  return (FlowShape){.threads = 256, .items = cost <= 400 ? 8 : cost <= 800 ? 4 : 2, .vector = 1, .tile_width = 128};
 }
 
 FlowShape flow_recipe_shape(const FlowRecipe *recipe) {

@@ -71,6 +71,8 @@ static void write_tiles(GString *source, const FlowRecipe *recipe, const FlowSha
   define(source, "WIDTH", flow_graph_find_frames(graph)->width);
   define(source, "HEIGHT", flow_graph_find_frames(graph)->height);
   define(source, "TILE_WIDTH", shape->tile_width);
+  int across = 0;
+  int down = 0;
   g_string_append(source, "#define FLOW_NEIGHBOURS(X)");
   for (guint i = 0; i < graph->n_nodes; i++) {
     const FlowNode *node = &graph->nodes[i];
@@ -80,8 +82,12 @@ static void write_tiles(GString *source, const FlowRecipe *recipe, const FlowSha
                            flow_recipe_is_packed(recipe, node));
     flow_write_neighbour(source, node->neighbour);
     g_string_append_c(source, ')');
+    across = MAX(across, ABS(node->neighbour.dx));
+    down = MAX(down, ABS(node->neighbour.dy));
   }
   g_string_append_c(source, '\n');
+  define(source, "REACH_ACROSS", across);
+  define(source, "REACH_DOWN", down);
 }
 
 static void write_outputs(GString *source, const FlowRecipe *recipe, gboolean bitmaps) {

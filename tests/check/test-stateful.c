@@ -24,6 +24,9 @@ static const Case cases[] = {
     {"flowrolling size=3 expr=x=sum(x)", "a,1;b,3;b,7;", "", "b,14;a,28;", "b,0.5;"},
     {"flowrolling by=k time=x size=5 expr=x=sum(x)", "a,1;b,2;b,6;", "", "b,12;a,16;", "b,0.5;"},
     {"flowreduce by=k runs=true expr=x=sum(x)", "a,1;", "b,6;", "b,14;", "b,0.5;"},
+    {"flowconvolve expr=x kernel=1,2,4", "a,1.0;b,4.0;b,12.0;", "", "b,24.0;a,48.0;", "b,0.5;"},
+    {"flowframe width=1 ! flowrecur across=frames init=s=0 expr=s=2*s[1,0]+x ! flowmap expr=x=s", "a,1;b,4;b,12;", "",
+     "b,32;a,80;", "b,0.5;"},
 };
 
 /* Its output's columns do not depend on the order of its input's. */
@@ -174,6 +177,53 @@ GST_START_TEST(test_an_alpha_that_is_set_out_of_range_is_an_error) {
 }
 GST_END_TEST
 
+/* Frames */
+
+GST_START_TEST(test_a_flush_drops_part_of_a_frame_and_counts_again) {
+  g_autoptr(FlowTest) test = flow_test_new("flowframe width=2 ! flowreduce expr=sum(x)", SCHEMA);
+  flow_test_assert_turns(test, FIRST_ROWS, "0,3;");
+  flow_test_flush(test);
+  flow_test_assert_turns(test, FIRST_ROWS, "0,3;");
+  flow_test_assert_turns(test, "a,8;", "1,12;");
+  flow_test_set_schema(test, "x:f64");
+  flow_test_assert_turns(test, "0.5;1;", "2,1.5;");
+}
+GST_END_TEST
+
+GST_START_TEST(test_new_columns_within_a_frame_are_an_error) {
+  g_autoptr(FlowTest) test = flow_test_new("flowframe width=2 ! flowmap keep=x", SCHEMA);
+  flow_test_assert_turns(test, FIRST_ROWS, "1;2;");
+  flow_test_set_schema(test, "x:f64");
+  assert_equals_int(flow_test_push(test, "0.5;"), FLOW_RETURN_FAILED);
+  g_autofree char *error = flow_test_take_error(test);
+  assert_contains(error, "after 1 of the 2 rows of a frame");
+}
+GST_END_TEST
+
+static void push_framed(FlowTest *test, const char *rows) {
+  g_autoptr(FlowBatch) batch = flow_test_batch("x:i64", rows);
+  batch->schema->width = 3;
+  batch->schema->height = 1;
+  assert_equals_int(gst_harness_push(test->harness, flow_buffer_new(batch)), GST_FLOW_OK);
+}
+
+GST_START_TEST(test_a_new_expression_waits_for_the_next_frame) {
+  g_autoptr(FlowTest) test = flow_test_new("flowmap expr=x=-x", NULL);
+  gst_harness_set_src_caps_str(test->harness, FLOW_CAPS ", schema=\"x:i64\", width=3, height=1");
+  push_framed(test, "1;2;");
+  gst_harness_set(test->harness, "flowmap", "expr", "x = x[1, 0]", NULL);
+  push_framed(test, "3;");
+  push_framed(test, "4;5;");
+  gst_harness_set(test->harness, "flowmap", "expr", "x = x[-1, 0]", NULL);
+  push_framed(test, "6;");
+  push_framed(test, "7;8;9;10;");
+  assert_new_string(flow_test_pull(test), "-1;-2;-3;5;6;6;7;7;8;");
+  gst_harness_push_event(test->harness, gst_event_new_eos());
+  g_autofree char *error = flow_test_take_error(test);
+  assert_contains(error, "after 1 of the 3 rows of a frame");
+}
+GST_END_TEST
+
 static Suite *stateful_suite(void) {
   Suite *suite = suite_create("stateful");
   TCase *tests = tcase_create("general");
@@ -191,6 +241,9 @@ static Suite *stateful_suite(void) {
   tcase_add_test(tests, test_a_broadcast_of_the_whole_stream_forgets_rows_and_totals);
   tcase_add_test(tests, test_new_parameters_keep_the_state);
   tcase_add_test(tests, test_an_alpha_that_is_set_out_of_range_is_an_error);
+  tcase_add_test(tests, test_a_flush_drops_part_of_a_frame_and_counts_again);
+  tcase_add_test(tests, test_new_columns_within_a_frame_are_an_error);
+  tcase_add_test(tests, test_a_new_expression_waits_for_the_next_frame);
   return suite;
 }
 

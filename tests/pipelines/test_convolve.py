@@ -63,8 +63,8 @@ def test_tiles_of_large_odd_frames(flow, border):
     a = (np.arange(count * height * width) ** 2 % 19).reshape(count, height, width)
     kernel, large = random(3, 4), random(9, 9)
     actual = flow.table(
-        f"""flowsweepsrc axes="i = range({a.size})" ! flowmap expr="a = f32(i * i % 19)" keep=a fuse=false ! {framing(a)}
-        ! flowconvolve expr="b = a" kernel={spell(kernel)} border={border}
+        f"""flowsweepsrc axes="i = range({a.size})" ! flowmap expr="a = f32(i * i % 19)" keep=a fuse=false
+        ! {framing(a)} ! flowconvolve expr="b = a" kernel={spell(kernel)} border={border}
         ! flowconvolve expr="c = a" kernel={spell(large)} border={border}
         ! flowmap expr="b = i32(2 * b - a + px * frame), c = i32(c)" keep="b, c" """
     )
@@ -163,7 +163,8 @@ def test_what_follows_a_convolution_fuses_with_it(flow, name, expected):
     kernel = np.outer([1, 2, 3, 4, 3, 2, 1, 1, 1], range(1, 10)) if name == "separable" else KERNELS[name]
     seen = trace(
         flow,
-        f"""{flow.source({"a": range(35)})} ! flowframe width=7 height=5 ! flowconvolve expr="b = a" kernel={spell(kernel)}
+        f"""{flow.source({"a": range(35)})} ! flowframe width=7 height=5
+        ! flowconvolve expr="b = a" kernel={spell(kernel)}
         ! flowmap expr="c = 2 * a + 3 * b" ! flowreduce per=stream expr="sum(c)" ! flowcsvenc ! fdsink""",
     )
     a = np.arange(35).reshape(1, 5, 7)
@@ -176,7 +177,7 @@ def test_what_follows_a_convolution_fuses_with_it(flow, name, expected):
     [
         b"1,2.5\n-3,4e0\n",
         b"# made by numpy.savetxt\n1.0e+00 2.5e+00\n\n-3 4  # the last line",
-        b"\xef\xbb\xbf1 , 2.5,\r\n-3,\t4,\r\n",
+        b'\xef\xbb\xbf1 , "2.5"\r\n-3,\t4\r\n',
         b"1\t2.5\r-3\t4\r",
         "1,2.5\r\n-3,4\r\n".encode("utf-16"),
     ],
@@ -208,6 +209,8 @@ def test_a_kernel_from_a_file(cpu, content):
         ("expr=aa kernel=1", b"", "Did you mean 'a'"),
         ("expr=a kernel-location=absent", b"", "'absent' cannot be read"),
         ("expr=a kernel-location=.", b"", "cannot be read"),
+        ("expr=a kernel-location=k", b"#N/A,1\n2,3\n", "'#N/A' in line 1"),
+        ("expr=a kernel-location=k", b"1,\n2,\n", "lacks a number"),
         ("expr=a kernel-location=k", b"0,25;0,5\n", "'25;0'"),
         ("expr=a kernel-location=k", b"0,25\t0,5\n", "in two ways"),
         ("expr=a kernel-location=k", b"\x93NUMPY\x01\x00", "not text"),

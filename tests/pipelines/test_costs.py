@@ -39,6 +39,10 @@ SCAN = 'flowscan expr="w = sum(w) + ema(w, 0.1) + lag(w)"'
 AFFINE = 'flowrecur init="s = 0" expr="s = 0.5 * s + w, w = s"'
 IN_ORDER = 'flowrecur init="s = 0" expr="s = tanh(s + w), w = s"'
 ROLLING = 'flowrolling size=10 expr="w = avg(w)"'
+STENCIL = 'flowframe width=50 height=20 ! flowconvolve expr=w kernel="1,2; 3,4" ! flowfilter expr=true'
+ACROSS = (
+    'flowframe width=1000 ! flowrecur across=frames init="s = 0" expr="s = s[1, 0] + w, w = s" ! flowfilter expr=true'
+)
 RUNS = 'flowreduce by="y // 10" runs=true expr="w = sum(w)"'
 
 # The elements, the cost of a buffer, and the launches and waits at the end.
@@ -57,10 +61,13 @@ PIPELINES = {
     "scan of runs": ([FILE, MAPS, FILTER, f"{SCAN} by=y//10 runs=true", TOTAL], Cost(2, uploads=2), (2, 1)),
     "affine recurrence": ([FILE, MAPS, FILTER, AFFINE, TOTAL], Cost(2, uploads=2), (2, 1)),
     "recurrence in order": ([FILE, MAPS, FILTER, IN_ORDER, TOTAL], Cost(2, uploads=2), (2, 1)),
+    "stencil": ([FILE, MAPS, STENCIL, TOTAL], Cost(1, uploads=2), (2, 1)),
+    "across frames": ([FILE, MAPS, ACROSS, TOTAL], Cost(2, uploads=2), (2, 1)),
     # These also work on a table, or on every buffer again at the end, so only the cost of one more buffer is fixed.
     "lookup": ([FILE, MAPS, FILTER, LOOKUP, TOTAL], Cost(1, uploads=2), None),
     "repeated keys": ([FILE, MAPS, FILTER, REPEATS, TOTAL], Cost(5, 2, (16,), waits=1), None),
     "broadcast": ([FILE, MAPS, BROADCAST, TOTAL], Cost(2, uploads=2), None),
+    "fir": ([FILE, MAPS, "flowconvolve expr=w kernel=1,2,3", TOTAL], Cost(3, uploads=2), None),
     # What closing a window costs is the same for any number of buffers. test_window_scale.py has long ones.
     "window of rows": ([FILE, MAPS, OPEN_WINDOW, TOTAL], Cost(1, uploads=2), None),
     "window of time": ([FILE, MAPS, FILTER, f"{OPEN_WINDOW} time=y", TOTAL], Cost(4, 2, (8,), waits=2), None),

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.signal import lfilter
 from scipy.special import ndtr
 
@@ -22,6 +23,11 @@ SUMMARY = """
     SELECT {by}, count(*) AS rows, count(*) - count({value}) AS missing, sum({value}) AS total, avg({value}) AS mean,
            stddev({value}) AS deviation, min({value}) AS least, max({value}) AS most
     FROM '{file}' GROUP BY ALL ORDER BY ALL"""
+
+
+def randoms(seed, count):
+    """What rand(seed) gives."""
+    return uniform(Column.of("i64", [seed] * count), Column.of("i64", range(count))).values
 
 
 def example(flow, *arguments, **env):
@@ -75,6 +81,26 @@ def test_diamond_is_one_kernel(flow):
     expected = {"prices": [5000], "least": [value.min()], "mean": [value.mean()], "most": [value.max()]}
     assert_printed(result.stdout, expected, rtol=1e-12)
     assert read_trace(result).launches() == {"a ! b ! meet ! c ! summary": 1}
+
+
+@pytest.mark.parametrize(("border", "mode"), [("zero", "constant"), ("mirror", "mirror")])
+def test_convolve_and_add_is_one_kernel(flow, border, mode):
+    result = example(flow, "convolve-and-add", "side=37", f"border={border}", GST_TRACERS=with_flowstats(flow))
+    a, c = (randoms(seed, 37 * 37).astype(np.float32).astype(float).reshape(37, 37) for seed in (1, 2))
+    line = np.array([1, 4, 6, 4, 1]) / 16
+    total = 2 * a + 3 * ndimage.convolve(a, np.outer(line, line), mode=mode) + 4 * c
+    expected = {"cells": [37 * 37], "least": [total.min()], "mean": [total.mean()], "most": [total.max()]}
+    assert_printed(result.stdout, expected, rtol=1e-6)
+    assert read_trace(result).launches() == {"matrices": 1, "flowframe0 ! blur ! add ! summary": 1}
+
+
+@pytest.mark.parametrize("capacity", [0, 400])
+def test_knapsack(flow, sql, capacity):
+    items = sql(f"FROM '{ROOT / 'pipelines' / 'knapsack-items.csv'}'")
+    choices = np.array(list(itertools.product([0, 1], repeat=len(items["item"]))))
+    worth = np.where(choices @ items["weight"] <= capacity, choices @ items["value"], 0)
+    best = [worth[~choices[:, count + 1 :].any(1)].max() for count in range(len(items["item"]))]
+    assert_printed(example(flow, "knapsack", f"capacities={capacity + 1}").stdout, {**items, "best": best})
 
 
 def test_anomaly(flow):

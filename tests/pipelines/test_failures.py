@@ -42,6 +42,11 @@ PIPELINES = {
         f'{SOURCE} ! flowreduce by="row() // 3" runs=true broadcast=true expr="fare = sum(fare)" ! {SINK}',
         "city,fare\nOslo,12.5\nBergen,12.5\nOslo,12.5\nBodø,7.0\n",
     ),
+    "frames": (
+        f"""{SOURCE} ! flowconvolve expr=fare kernel=0,2 ! flowframe width=4 ! flowscan expr="n = count(fare)"
+            ! flowrecur across=frames init="s = n" expr="s = s + s[1, 0]" ! flowmap keep="fare, s" ! {SINK}""",
+        "fare,s\n0.0,3\n20.0,4\n,5\n5.0,6\n",
+    ),
     "threads": (
         f"""{SOURCE} ! queue ! flowmap expr="fare = -fare" fuse=false ! tee name=t
             t. ! queue ! flowreduce expr="count()" ! fakesink

@@ -112,7 +112,8 @@ def test_neighbours_of_neighbours_do_not_multiply(flow, between):
 
 def test_an_unnamed_item_can_be_kept_after_neighbours_of_items(flow):
     actual = flow.table(
-        'flowsweepsrc axes="a = range(3)" ! flowframe width=3 ! flowmap expr="a + 1, b = -a, c = b[1, 0]" keep="a + 1, c"'
+        """flowsweepsrc axes="a = range(3)" ! flowframe width=3
+        ! flowmap expr="a + 1, b = -a, c = b[1, 0]" keep="a + 1, c" """
     )
     assert_table(actual, {"a + 1": [1, 2, 3], "c": [-1, -2, -2]})
 

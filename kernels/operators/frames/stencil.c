@@ -7,7 +7,7 @@
 enum { MOST_WEIGHTS = 49, MOST_IN_LINE = 15 };
 
 gboolean flow_stencil_suits(const FlowMatrix *window) {
-  return MAX(window->width, window->height) <= 2 * FLOW_NEIGHBOUR_MOST_OFFSET &&
+  return MAX(window->width, window->height) / 2 <= FLOW_NEIGHBOUR_MOST_OFFSET &&
          flow_weights_count(window) <= (window->height == 1 ? MOST_IN_LINE : MOST_WEIGHTS);
 }
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from properties import branches, order, reductions, row_steps
+from properties import branches, frames, order, reductions, row_steps
 from properties.columns import Frame
 from properties.step import Step
 
@@ -37,6 +37,8 @@ STEPS = {
     "window": StepKind("flowwindow", reductions.window_step, weight=0.4),
     "zip": StepKind("flowzip", branches.zip_step, weight=0.4),
     "join": StepKind("flowjoin", branches.join_step, weight=0.4),
+    "neighbours": StepKind("flowframe", frames.neighbour_step, weight=0.4),
+    "convolve": StepKind("flowconvolve", frames.convolve_step, weight=0.4),
 }
 
 # Operator elements that no step makes, each with the reason.
