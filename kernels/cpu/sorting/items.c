@@ -8,6 +8,8 @@
 #include "kernels/cpu/threads.h"
 
 enum {
+  GROUP = 8,
+  AHEAD = 16, /* items in a bucket */
   FEW_ITEMS = 32,
   STACKED_ITEMS = 256,
   BLOCK_ITEMS = 1024, /* are read at a time */
@@ -54,19 +56,56 @@ static inline gsize digit_of(guint64 item, Digit digit) {
   return (item - digit.base) >> digit.shift & digit.mask;
 }
 
+/* A load may have to wait until the addresses of all earlier stores are known. So these two take items in groups, and
+ * do all of a group's loads first. */
+static inline void count_digits(const guint64 *items, gsize count, Digit digit, guint32 *counts) {
+  gsize first = 0;
+  for (; first + GROUP <= count; first += GROUP) {
+    gsize digits[GROUP];
+    for (gsize i = 0; i < GROUP; i++)
+      digits[i] = digit_of(items[first + i], digit);
+    atomic_signal_fence(memory_order_seq_cst);
+    for (gsize i = 0; i < GROUP; i++)
+      counts[digits[i]]++;
+  }
+  for (; first < count; first++)
+    counts[digit_of(items[first], digit)]++;
+}
+
+/* Moves each item to the next of the `places` of its digit or, if there are `buckets`, of its digit's bucket. */
+static inline __attribute__((always_inline)) void move_items(const guint64 *items, gsize count, Digit digit, const guint16 *buckets, guint32 *places, guint64 *target) {
+  gsize first = 0;
+  for (; first + GROUP <= count; first += GROUP) {
+    gsize found[GROUP];
+    for (gsize i = 0; i < GROUP; i++)
+      found[i] = buckets ? buckets[digit_of(items[first + i], digit)] : digit_of(items[first + i], digit);
+    atomic_signal_fence(memory_order_seq_cst);
+    for (gsize i = 0; i < GROUP; i++)
+      found[i] = places[found[i]]++;
+    atomic_signal_fence(memory_order_seq_cst);
+    for (gsize i = 0; i < GROUP; i++) {
+      target[found[i]] = items[first + i];
+      if (buckets)
+        __builtin_prefetch(&target[found[i] + AHEAD], 1);
+    }
+  }
+  for (; first < count; first++) {
+    gsize found = digit_of(items[first], digit);
+    target[places[buckets ? buckets[found] : found]++] = items[first];
+  }
+}
+
 static void sort_by_digit(const guint64 *restrict items, gsize count, Digit digit, guint64 *restrict sorted) {
   guint32 places[1 << MOST_DIGIT_BITS];
   memset(places, 0, (digit.mask + 1) * sizeof *places);
-  for (gsize i = 0; i < count; i++)
-    places[digit_of(items[i], digit)]++;
+  count_digits(items, count, digit, places);
   guint32 place = 0;
   for (gsize value = 0; value <= digit.mask; value++) {
     guint32 equal = places[value];
     places[value] = place;
     place += equal;
   }
-  for (gsize i = 0; i < count; i++)
-    sorted[places[digit_of(items[i], digit)]++] = items[i];
+  move_items(items, count, digit, NULL, places, sorted);
 }
 
 /* For items that are nearly in order. It gives up after `most_moves`, and leaves equal keys in their order. */
@@ -179,23 +218,16 @@ static guint32 *counts_of(const Deal *deal, guint slice) {
   return deal->counts + (gsize)slice * deal->n_cells;
 }
 
+static Digit cell_of(const Deal *deal) {
+  return (Digit){flow_item(deal->low, 0), G_MAXUINT64, 32 + deal->shift};
+}
+
 static void count_cells(const Deal *deal, guint slice, const guint64 *items, gsize count) {
-  guint32 *restrict counts = counts_of(deal, slice);
-  Digit cell = {flow_item(deal->low, 0), G_MAXUINT64, 32 + deal->shift};
-  for (gsize i = 0; i < count; i++)
-    counts[digit_of(items[i], cell)]++;
+  count_digits(items, count, cell_of(deal), counts_of(deal, slice));
 }
 
 static void deal_items(const Deal *deal, guint slice, const guint64 *items, gsize count) {
-  guint32 *restrict places = counts_of(deal, slice);
-  const guint16 *buckets = deal->buckets;
-  guint64 *restrict dealt = deal->dealt;
-  Digit cell = {flow_item(deal->low, 0), G_MAXUINT64, 32 + deal->shift};
-  for (gsize i = 0; i < count; i++) {
-    guint64 *target = &dealt[places[buckets[digit_of(items[i], cell)]]++];
-    __builtin_prefetch(target + 8, 1);
-    *target = items[i];
-  }
+  move_items(items, count, cell_of(deal), deal->buckets, counts_of(deal, slice), deal->dealt);
 }
 
 /* FALSE if all keys are equal. */
@@ -269,7 +301,7 @@ static gboolean sort_large(Part part) {
   gboolean has_order = plan_cells(&deal);
   if (!has_order && part.items)
     return part.sort->write(part.sort, part.first, part.count, part.items);
-  g_autoptr(FlowStorage) dealt = flow_cpu_memory_new((gint64)part.count + 8, sizeof(guint64), NULL);
+  g_autoptr(FlowStorage) dealt = flow_cpu_memory_new((gint64)part.count + AHEAD, sizeof(guint64), NULL);
   if (!dealt)
     return FALSE;
   g_autofree guint32 *counts = g_new0(guint32, (gsize)deal.n_slices * deal.n_cells);

@@ -4,11 +4,12 @@
 #include "common/types/error.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/cpu/pass.h"
+#include "kernels/cpu/sorting/digest.h"
 #include "kernels/cpu/sorting/items.h"
 #include "kernels/cpu/sorting/methods.h"
 #include "kernels/cpu/threads.h"
 
-enum { TASK_ROWS = 1 << 14 };
+enum { TASK_ROWS = 1 << 14, LEAST_DIGESTED_ROWS = 1 << 17 };
 
 /* Up to 32 bits of each row's word. */
 typedef struct {
@@ -172,11 +173,18 @@ static FlowStorage *sort_view(FlowStream *stream, const FlowSortWords *words, co
       flow_workspace_check(work, error) ? flow_cpu_memory_new(view->rows, sizeof(guint32), error) : NULL;
   if (!order)
     return NULL;
-  Piece *pieces = flow_work_allocate(work, 2 * sizeof(Piece) * words->count);
+  Piece *pieces = flow_work_allocate(work, sizeof(Piece) * (1 + 2 * words->count));
+  g_autoptr(FlowStorage) digests = NULL;
+  if (words->bits[0] > 32 && segments->longest >= LEAST_DIGESTED_ROWS) {
+    digests = flow_digest_keys((const guint64 *)stored->at->binding.storage->data, (gsize)view->rows, words->bits[0], error);
+    if (!digests)
+      return NULL;
+    pieces->narrow = (const guint32 *)digests->data;
+  }
   Sort sort = {segments,
                (gsize)view->rows,
                pieces,
-               list_pieces(words, stored, pieces),
+               list_pieces(words, stored, pieces + (digests != NULL)),
                (guint32 *)order->data,
                flow_sort_count_carried(words),
                stored->at + words->count,
