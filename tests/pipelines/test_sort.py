@@ -197,6 +197,7 @@ LONG_KEYS = {
     "i == 5 ? 1 << 60 : x * 1001 + i % 7": lambda i, x: (np.where(i == 5, 1 << 60, x * 1001 + i % 7),),
     "f32(x) / f32(i + 1) desc": lambda i, x: (-(x.astype("f4") / (i + 1).astype("f4")),),
     "1e9 + x / 3, i % 3 == 0 ? null : i % 11": lambda i, x: (np.where(i % 3 == 0, 99, i % 11), x),
+    "x * 1e-3 * i": lambda i, x: (x * 1e-3 * i,),
     "x > 600, i // 100000 desc": lambda i, _: (-(i // 100000),),
     "(x & 3) * 1000000000 + i % 5000 * 7 % 5000": lambda i, x: ((x & 3) * 10**9 + i % 5000 * 7 % 5000,),
 }
@@ -207,6 +208,24 @@ def test_a_long_stream(flow, keys):
     spare_the_emulator(flow, unless=keys.startswith("x desc"))
     source, i, x = long_noise(flow)
     assert_order(flow, f'{source} ! flowsort expr="{keys}"', np.lexsort(LONG_KEYS[keys](i, x)))
+
+
+def test_the_first_strings_of_many_dictionaries(flow):
+    """Each buffer's strings are ranked among those that are held, of which most are not in it."""
+    spare_the_emulator(flow, unless=False)
+    numbers = np.random.default_rng(3).integers(0, [[40], [10**4]], (2, 30_000))
+    k, s = numbers.astype(str)
+    source = f"{flow.source({'k': k, 's': s}, {'k': 'string', 's': 'string'})} batch-rows=700"
+    order = order_by(np.unique(k, return_inverse=True)[1], -np.unique(s, return_inverse=True)[1], 3)
+    actual = flow.table(f'{source} ! flowsort by=k expr="s desc" limit=3 ! flowmap expr="was = row()"')
+    assert_table(actual, {"k": k[order], "s": s[order], "was": order})
+
+
+def test_more_rows_than_one_buffer_gives_out(gpu):
+    rows = 2**26 + 5
+    pipeline = f"""flowsweepsrc axes="i = range({rows})" ! flowmap expr="i = i32(i)" ! flowsort expr="i desc"
+        ! flowscan expr="place = count()" ! flowreduce expr="n = sum(i + place == {rows} and row() == i)" """
+    assert gpu.table(pipeline).row() == {"n": rows}
 
 
 def ranks_within(groups):

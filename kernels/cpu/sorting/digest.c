@@ -20,7 +20,8 @@ typedef struct {
 static void share_out(Digest *digest) {
   const guint64 share = ((guint64)1 << 32) / (N_SAMPLES + N_CELLS);
   for (guint i = 0; i < N_SAMPLES; i++)
-    digest->starts[1 + (digest->keys[flow_mix_u64(i) % digest->count] << digest->spare_bits >> (64 - CELL_BITS))] += share;
+    digest->starts[1 + (digest->keys[flow_mix_u64(i) % digest->count] << digest->spare_bits >> (64 - CELL_BITS))] +=
+        share;
   for (guint cell = 0; cell < N_CELLS; cell++)
     digest->starts[cell + 1] += digest->starts[cell] + share;
 }

@@ -73,7 +73,8 @@ static inline void count_digits(const guint64 *items, gsize count, Digit digit, 
 }
 
 /* Moves each item to the next of the `places` of its digit or, if there are `buckets`, of its digit's bucket. */
-static inline __attribute__((always_inline)) void move_items(const guint64 *items, gsize count, Digit digit, const guint16 *buckets, guint32 *places, guint64 *target) {
+static inline __attribute__((always_inline)) void move_items(const guint64 *items, gsize count, Digit digit,
+                                                             const guint16 *buckets, guint32 *places, guint64 *target) {
   gsize first = 0;
   for (; first + GROUP <= count; first += GROUP) {
     gsize found[GROUP];

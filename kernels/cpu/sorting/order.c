@@ -176,7 +176,8 @@ static FlowStorage *sort_view(FlowStream *stream, const FlowSortWords *words, co
   Piece *pieces = flow_work_allocate(work, sizeof(Piece) * (1 + 2 * words->count));
   g_autoptr(FlowStorage) digests = NULL;
   if (words->bits[0] > 32 && segments->longest >= LEAST_DIGESTED_ROWS) {
-    digests = flow_digest_keys((const guint64 *)stored->at->binding.storage->data, (gsize)view->rows, words->bits[0], error);
+    digests =
+        flow_digest_keys((const guint64 *)stored->at->binding.storage->data, (gsize)view->rows, words->bits[0], error);
     if (!digests)
       return NULL;
     pieces->narrow = (const guint32 *)digests->data;

@@ -17,6 +17,8 @@ enum {
   SPARE_ROWS = 1 << 10,
   CROWD_ROWS = 1 << 16,
   KEYED_SAMPLE_STEP = 32,
+  /* A sink cuts a longer batch much finer, and each piece that leaves a GPU takes along all that its row() reads. */
+  OUTPUT_ROWS = 1 << 26,
 };
 
 struct FlowPile {
@@ -154,8 +156,8 @@ gboolean flow_pile_take(FlowPile *pile, FlowStream *stream, GPtrArray *output, G
   pile->seen = pile->kept = 0;
   if (flow_hoard_rows(&pile->hoard) == 0)
     return TRUE;
-  FlowBatch *sorted = sort_hoard(pile, stream, error);
-  if (sorted)
-    g_ptr_array_add(output, sorted);
+  g_autoptr(FlowBatch) sorted = sort_hoard(pile, stream, error);
+  for (gint64 first = 0; sorted && first < sorted->view.rows; first += OUTPUT_ROWS)
+    g_ptr_array_add(output, flow_batch_slice(sorted, first, MIN(sorted->view.rows - first, OUTPUT_ROWS)));
   return sorted != NULL;
 }

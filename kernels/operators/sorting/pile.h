@@ -12,7 +12,7 @@ FlowPile *flow_pile_new(FlowCriteria *criteria, gboolean is_keyed);
 void flow_pile_free(FlowPile *pile);
 
 gboolean flow_pile_add(FlowPile *pile, FlowBatch *batch, FlowStream *stream, GError **error);
-/* Appends a batch to `output` if there are any rows, and starts again. */
+/* Appends its rows, if any, to `output`, and starts again. */
 gboolean flow_pile_take(FlowPile *pile, FlowStream *stream, GPtrArray *output, GError **error);
 
 G_END_DECLS
