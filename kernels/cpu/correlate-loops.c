@@ -10,7 +10,7 @@
 #endif
 
 enum { VECTORS = 8 };
-G_STATIC_ASSERT(VECTORS *VECTOR_BYTES / sizeof(float) <= FLOW_CORRELATION_SLACK);
+G_STATIC_ASSERT(VECTOR_BYTES / sizeof(float) <= FLOW_CORRELATION_SLACK / VECTORS);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_STRIP(T)                                                                                                \

@@ -40,7 +40,7 @@ FlowStorage *flow_cuda_correlate(FlowStream *base, const FlowCorrelation *correl
       !flow_cuda_acquire(stream, correlation->weights, error))
     return NULL;
   FlowCorrelateLaunch parameters = describe(correlation, results);
-  FlowLaunch launch = {(guint)((parameters.threads - 1) / THREADS + 1), .parameters = &parameters};
+  FlowLaunch launch = {(guint)((parameters.threads - 1) / THREADS + 1), .parameters = &parameters, .rows = rows};
   if (!flow_kernel_launch(kernel, stream, launch, error))
     return NULL;
   flow_cuda_publish(results);

@@ -35,6 +35,7 @@ typedef struct {
   const char *name;          /* for statistics, if not the kernel's */
   gboolean overlaps;         /* may start before the stream's last kernel ends; see reduce.cuh */
   guint shared_bytes;        /* dynamic */
+  gint64 rows;               /* with no view: what the launch counts as */
 } FlowLaunch;
 
 /* Orders the stream after whatever wrote the view's storage. A launch does this for itself. */

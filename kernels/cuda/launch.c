@@ -34,7 +34,7 @@ gboolean flow_kernel_launch(const FlowKernel *kernel, FlowCudaStream *stream, Fl
     return FALSE;
   FlowSlot *slots = g_newa0(FlowSlot, kernel->n_slots);
   guint64 bytes = view ? bind_slots(view, launch.outputs, kernel->n_outputs, slots) : 0;
-  FlowRows rows = view ? (FlowRows){view->start, view->rows} : (FlowRows){0, 0};
+  FlowRows rows = view ? (FlowRows){view->start, view->rows} : (FlowRows){0, launch.rows};
   void *parameters[] = {slots, &rows, launch.parameters};
 
   CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,

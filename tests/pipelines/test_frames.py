@@ -218,6 +218,18 @@ def test_states_across_frames_may_be_null_and_replace_columns(flow):
     assert_table(actual, {"s": [1, 2, None, 6, None, 12], "before": [None, None, 1, 2, None, 4]})
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_branches_of_cut_frames_meet_again(flow, seed):
+    a = frames(3, 4, 5)
+    actual = flow.table(
+        f"""{flow.source(flat(a=a))} ! {framing(a)} ! tee name=t
+        t. ! queue ! flowtestcut seed={seed} ! z.sink_0
+        t. ! queue ! flowmap expr="b = a[1, 1]" keep=b ! flowtestcut seed={seed + 9} ! z.sink_1
+        flowzip name=z ! flowmap expr="c = b[-1, 0] - a[0, 1]" keep=c"""
+    )
+    assert_table(actual, flat(c=near(near(a, 1, 1), -1, 0) - near(a, 0, 1)))
+
+
 def test_life(flow):
     board = np.zeros((1, 12, 12), int)
     board[0, 1, 2] = board[0, 2, 3] = board[0, 3, 1:4] = 1

@@ -161,6 +161,19 @@ static gboolean count_first(FlowFeed *feed, FlowStream *stream, GError **error) 
   return counted != NULL;
 }
 
+/* 1 with no framing. */
+static gint64 frame_rows(const Zip *zip) {
+  return MAX(1, (gint64)zip->base.schema->width * zip->base.schema->height);
+}
+
+/* The rows that have been given of a frame that came in several batches. */
+static gint64 *rows_into_frame(const Zip *zip) {
+  FlowFeed *first = zip->feeds[0];
+  if (!first->notes)
+    first->notes = g_new0(gint64, 1);
+  return first->notes;
+}
+
 static gboolean zip_rows(Zip *zip, gint64 rows, FlowStream *stream, FlowStep *step, GError **error) {
   g_auto(Lineup) lineup = line_up(zip, rows);
   gboolean is_aligned = TRUE;
@@ -183,6 +196,7 @@ static gboolean zip_rows(Zip *zip, gint64 rows, FlowStream *stream, FlowStep *st
   if (doubtful->len > 0 && !compare_twins(zip, &lineup, doubtful, stream, error))
     return FALSE;
   step->output = merge(zip, &lineup, stream);
+  *rows_into_frame(zip) = (*rows_into_frame(zip) + rows) % frame_rows(zip);
   for (guint i = 0; i < zip->n_inputs; i++)
     flow_batch_unref(flow_feed_take(zip->feeds[i], rows));
   return TRUE;
@@ -210,7 +224,7 @@ static gboolean gather_rows(FlowFeed *feed, gint64 rows, FlowStream *stream, GEr
   return is_good;
 }
 
-/* Whatever reads frames may rely on a batch holding whole ones, so the other inputs are cut to fit the first's. Returns
+/* Frames that are cut must be copied to be whole again, so the other inputs are cut to fit the first's. Returns
  * with `step->wanted` set if one of them cannot be yet. */
 static gboolean fit_frames(const Zip *zip, FlowStream *stream, FlowStep *step, GError **error) {
   gint64 rows = flow_feed_peek(zip->feeds[0])->view.rows;
@@ -252,9 +266,9 @@ static gboolean take_step(FlowCombiner *combiner, FlowStream *stream, FlowStep *
     return FALSE;
   if (step->wanted)
     return TRUE;
-  gint64 unit = MAX(1, (gint64)combiner->schema->width * combiner->schema->height);
+  gint64 unit = frame_rows(zip);
   for (guint i = 0; i < zip->n_inputs; i++)
-    if (zip->feeds[i]->rows < unit && zip->feeds[i]->has_ended)
+    if (zip->feeds[i]->rows < unit - *rows_into_frame(zip) % unit && zip->feeds[i]->has_ended)
       return wind_up(zip, zip->feeds[i], stream, step, error);
   gint64 rows = G_MAXINT64;
   for (guint i = 0; i < zip->n_inputs; i++) {
