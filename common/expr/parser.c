@@ -83,6 +83,8 @@ static gboolean fail_at_next(const Parser *parser, const char *message) {
 static const char *advice_for(const Parser *parser, const FlowToken *token) {
   if (is_symbol(token, "="))
     return " To compare, write ==.";
+  if (is_symbol(token, "["))
+    return " Only a name has neighbours: give the value one in an earlier item.";
   if (is_symbol(token, "<>"))
     return " To compare, write !=.";
   if (token->kind == FLOW_TOKEN_SYMBOL && g_ascii_isalpha(parser->source[token->begin]))

@@ -268,6 +268,8 @@ UNFRAMED = FRAMED + 'flowfilter expr="a > 0" ! '
         (UNFRAMED + 'flowrecur across=frames init="s = 0" expr="s = s"', "flowrecur0", "needs framed data"),
         (UNFRAMED + 'flowscan per=frame expr="sum(a)"', "flowscan0", "needs framed data"),
         ('flowscan per=image expr="sum(a)"', "flowscan0", "stream, frame or auto"),
+        (FRAMED + 'flowmap expr="(a + 1)[1, 0]"', "flowmap0", "Only a name has neighbours"),
+        (FRAMED + "flowreduce by=nothing", "flowreduce0", "\n  nothing\n  ^^^^^^^"),
         (FRAMED + 'flowreduce by="px, frame"', "flowreduce0", "first key is always frame"),
     ],
 )

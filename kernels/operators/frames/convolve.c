@@ -104,6 +104,15 @@ static FlowSchema *retype_last(const FlowSchema *schema, FlowType type) {
   return result;
 }
 
+/* Padding can be far larger than a small frame, and the element cannot be stopped within a batch. */
+static gint64 limit_rows(const FlowSchema *input, const FlowMatrix *window) {
+  const double most_products = 0x1p36;
+  double width = (double)window->width;
+  double height = (double)window->height;
+  double growth = input->width ? (1 + (width + 16) / input->width) * (1 + height / input->height) : 1;
+  return (gint64)ceil(MIN((double)FLOW_MOST_FRAMED_ROWS / growth, most_products / (width * height)));
+}
+
 static void add_pass(Convolve *convolve, const FlowMatrix *window, FlowBorder border, FlowType type) {
   FlowSchema *input = convolve->base.schema;
   if (input->width > 0 && flow_stencil_suits(window)) {
@@ -111,11 +120,7 @@ static void add_pass(Convolve *convolve, const FlowMatrix *window, FlowBorder bo
     return;
   }
   add_step(convolve, (Step){.pass = flow_filter_pass_new(window, border, type), .schema = retype_last(input, type)});
-  /* Padding can be far larger than a small frame. */
-  double growth = input->width
-                      ? (1 + (double)(window->width + 16) / input->width) * (1 + (double)window->height / input->height)
-                      : 1;
-  convolve->base.most_rows = MIN(convolve->base.most_rows, (gint64)ceil((double)FLOW_MOST_FRAMED_ROWS / growth));
+  convolve->base.most_rows = MIN(convolve->base.most_rows, limit_rows(input, window));
 }
 
 static gboolean add_passes(Convolve *convolve, const FlowConvolveSettings *settings, FlowType type, GError **error) {

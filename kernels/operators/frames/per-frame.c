@@ -1,7 +1,7 @@
 #include "kernels/operators/frames/per-frame.h"
 
 #include "common/batch/workspace.h"
-#include "common/expr/syntax.h"
+#include "kernels/operators/aggregation.h"
 #include "kernels/operators/frames/frame.h"
 #include "kernels/operators/frames/framer.h"
 
@@ -122,7 +122,13 @@ static char *choose_name(const FlowSchema *input, gboolean summarises) {
 /* A summary's `by` may name the frame too, where it would be anyway. */
 static gboolean add_frame_to_keys(PerFrame *per, GError **error) {
   g_autoptr(GPtrArray) keys = flow_parse_optional_items(per->own_by, error);
-  for (guint i = 0; keys && per->settings.summarises && i < keys->len; i++) {
+  /* So that an error points into the user's own text. */
+  g_autoptr(FlowAggregation) checked =
+      keys ? flow_aggregation_new(per->settings.summarises ? per->numbered : per->input, keys, per->parameters, error)
+           : NULL;
+  if (!checked)
+    return FALSE;
+  for (guint i = 0; per->settings.summarises && i < keys->len; i++) {
     const FlowItem *key = keys->pdata[i];
     if (!g_str_equal(key->name, per->name))
       continue;
@@ -133,7 +139,7 @@ static gboolean add_frame_to_keys(PerFrame *per, GError **error) {
     return TRUE;
   }
   per->frame_by = g_strdup_printf("col('%s')%s%s", per->name, per->own_by ? ", " : "", per->own_by ? per->own_by : "");
-  return keys != NULL;
+  return TRUE;
 }
 
 FlowTransform *flow_per_frame_new(FlowSchema *input, const FlowPerFrameSettings *settings, FlowParameters *parameters,
