@@ -85,10 +85,10 @@ def top(inputs: Inputs) -> Case:
     )
 
 
-def runs(longest: int, inputs: Inputs) -> Case:
-    """A quarter as many f32, sorted within runs of an i32 key that have any length up to the longest."""
+def runs(draw_lengths: Callable[[np.random.Generator, int], NDArray[Any]], inputs: Inputs) -> Case:
+    """A quarter as many f32, sorted within runs of an i32 key. They are 500 rows long or more on average."""
     rows = inputs.size(ROWS // 4)
-    ends = np.cumsum(np.random.default_rng(0).integers(1, longest + 1, 3 * rows // longest + 10))
+    ends = np.cumsum(1 + draw_lengths(np.random.default_rng(0), rows // 400 + 10).astype(np.int64))
     key, x = inputs.runs("run", np.diff(ends[ends < rows], prepend=0, append=rows)), inputs.uniform("x", rows)
 
     def by_words(xp: Any, key: Any, x: Any) -> list[Any]:
@@ -146,7 +146,8 @@ WORKLOADS: dict[str, Callable[[Inputs], Case]] = {
     "sort-u32": functools.partial(plain, np.uint32),
     "sort-f32": functools.partial(plain, None),
     "sort-rows": rows_with_payload,
-    "sort-runs": functools.partial(runs, 1000),
+    "sort-runs": functools.partial(runs, lambda generator, count: generator.integers(0, 1000, count)),
+    "sort-ragged": functools.partial(runs, lambda generator, count: generator.lognormal(6, 1.5, count)),
     "top-100": top,
     "pixelsort": functools.partial(pixelsort, "py", 1),
     "pixelsort-8": functools.partial(pixelsort, "py", 8),
