@@ -1,8 +1,189 @@
-/* flowgmm: not written yet, and so not registered. */
-#include <gst/gst.h>
+/* flowgmm: fits a Gaussian mixture by EM, or labels rows by one that was saved.
+ *
+ *   gst-launch-1.0 -q flowfilesrc location=trips.csv ! flowgmm columns="distance, fare" components=2 output=model !
+ * flowprint
+ *
+ * It gives out every input row with `component` and `log_density`, or a row for each component. Its progress is on the
+ * bus, in element messages named flowgmm-iteration, flowgmm-fitted and flowgmm-step. */
+#include "common/types/text.h"
+#include "kernels/operators/mixture/mixture.h"
+#include "kernels/operators/mixture/model-file.h"
+#include "plugins/base/operator.h"
 
-static gboolean register_nothing(G_GNUC_UNUSED GstPlugin *plugin) {
+G_DECLARE_FINAL_TYPE(FlowGmm, flow_gmm, FLOW, GMM, FlowOperator)
+
+struct _FlowGmm {
+  FlowOperator parent;
+  FlowMixtureSettings settings; /* from start to stop; it owns the loaded model */
+};
+
+G_DEFINE_FINAL_TYPE(FlowGmm, flow_gmm, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowgmm, "flowgmm", GST_RANK_NONE, flow_gmm_get_type())
+
+/* The bus */
+
+static gboolean is_stopping(gpointer self) {
+  return flow_element_is_stopping(self);
+}
+
+static void tell(gpointer self, FlowMixtureEvent event, const FlowMixtureProgress *progress) {
+  static const char *const names[][2] = {
+      [FLOW_MIXTURE_ITERATED] = {"flowgmm-iteration", "iteration"},
+      [FLOW_MIXTURE_FITTED] = {"flowgmm-fitted", "iterations"},
+      [FLOW_MIXTURE_STEPPED] = {"flowgmm-step", "step"},
+  };
+  gint64 rows = event == FLOW_MIXTURE_STEPPED ? progress->rows : progress->used;
+  GstStructure *fields = gst_structure_new(names[event][0], names[event][1], G_TYPE_INT64, progress->updates,
+                                           "log-likelihood", G_TYPE_DOUBLE, progress->log_likelihood, "change",
+                                           G_TYPE_DOUBLE, progress->change, "rows", G_TYPE_INT64, rows, NULL);
+  if (event == FLOW_MIXTURE_FITTED)
+    gst_structure_set(fields, "converged", G_TYPE_BOOLEAN, progress->has_converged != 0, NULL);
+  gst_element_post_message(self, gst_message_new_element(self, fields));
+}
+
+static void warn(gpointer self, const char *text) {
+  flow_post_warning(self, FLOW_ERROR_DATA, "%s", text);
+}
+
+/* Settings. Each of these leaves its result alone if the text is NULL. */
+
+/* Gives the place of the text among `words`. */
+static gboolean read_choice(FlowGmm *self, const char *name, const char *const *words, int *choice, GError **error) {
+  const char *text = flow_setting_text(self, name);
+  for (int i = 0; text && words[i]; i++)
+    if (g_str_equal(text, words[i])) {
+      *choice = i;
+      return TRUE;
+    }
+  g_autofree char *list = g_strjoinv(", ", (char **)words);
+  return !text || flow_fail(error, FLOW_ERROR_SETTING, "%s is '%s', but must be one of: %s.", name, text, list);
+}
+
+static gboolean read_number(FlowGmm *self, const char *name, gboolean is_fraction, double *number, GError **error) {
+  const char *text = flow_setting_text(self, name);
+  FlowScalar value = {.f64 = *number};
+  if (text && !(flow_text_parse(FLOW_TYPE_F64, text, strlen(text), &value) && value.f64 >= 0 &&
+                value.f64 <= (is_fraction ? 1 : G_MAXDOUBLE)))
+    return flow_fail(error, FLOW_ERROR_SETTING, "%s must be a number from 0 %s, not '%s'.", name,
+                     is_fraction ? "to 1, such as 0.6" : "up, such as 1e-3", text);
+  *number = value.f64;
   return TRUE;
 }
 
-GST_ELEMENT_REGISTER_DEFINE_CUSTOM(flowgmm, register_nothing)
+static gboolean read_mode(FlowGmm *self, GError **error) {
+  FlowMixtureSettings *settings = &self->settings;
+  int mode = FLOW_MIXTURE_OFFLINE;
+  if (!read_choice(self, "mode", (const char *const[]){"offline", "online", "score", NULL}, &mode, error) ||
+      !read_choice(self, "output", (const char *const[]){"rows", "model", NULL}, &settings->gives_model, error))
+    return FALSE;
+  settings->mode = (FlowMixtureMode)mode;
+  if (mode != FLOW_MIXTURE_SCORE)
+    return TRUE;
+  if (!flow_setting_text(self, "load-location"))
+    return flow_fail(error, FLOW_ERROR_SETTING, "mode=score needs load-location, the file of a saved model.");
+  if (settings->gives_model || settings->save_location)
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "mode=score fits no model, so it cannot have %s. To pass a loaded model on as it is, set "
+                     "mode=offline iterations=0.",
+                     settings->gives_model ? "output=model" : "save-location");
+  return TRUE;
+}
+
+static gboolean read_numbers(FlowGmm *self, GError **error) {
+  FlowMixtureSettings *settings = &self->settings;
+  return flow_setting_count(self, "iterations", 0, &settings->iterations, error) &&
+         flow_setting_count(self, "seed", 0, &settings->seed, error) &&
+         flow_setting_count(self, "memory-limit", 1, &settings->memory_limit, error) &&
+         flow_setting_count(self, "step-rows", 1, &settings->step_rows, error) &&
+         flow_setting_count(self, "report-steps", 1, &settings->report_steps, error) &&
+         flow_setting_count(self, "checkpoint-steps", 1, &settings->checkpoint_steps, error) &&
+         read_number(self, "tolerance", FALSE, &settings->tolerance, error) &&
+         read_number(self, "regularization", FALSE, &settings->regularization, error) &&
+         read_number(self, "decay", TRUE, &settings->decay, error) &&
+         read_number(self, "min-rate", TRUE, &settings->least_rate, error);
+}
+
+static gboolean read_shape(FlowGmm *self, GError **error) {
+  FlowMixtureSettings *settings = &self->settings;
+  const FlowMixtureModel *loaded = settings->loaded;
+  gint64 components = loaded ? loaded->shape.components : 0;
+  settings->is_full = !loaded || loaded->shape.is_full;
+  if (!flow_setting_count(self, "components", 1, &components, error) ||
+      !read_choice(self, "covariance", (const char *const[]){"diag", "full", NULL}, &settings->is_full, error))
+    return FALSE;
+  if (components == 0)
+    return flow_fail(error, FLOW_ERROR_SETTING, "Set components to their number, or load-location to a saved model.");
+  if (components > FLOW_MIXTURE_MOST_COMPONENTS)
+    return flow_fail(error, FLOW_ERROR_SETTING, "A mixture can have at most %d components, not %" G_GINT64_FORMAT ".",
+                     FLOW_MIXTURE_MOST_COMPONENTS, components);
+  settings->components = (int)components;
+  if (loaded && (components != loaded->shape.components || settings->is_full != loaded->shape.is_full))
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "The loaded model has components=%d and covariance=%s. Set the same, or leave them unset.",
+                     loaded->shape.components, loaded->shape.is_full ? "full" : "diag");
+  if (!loaded && settings->mode == FLOW_MIXTURE_ONLINE && settings->step_rows < components)
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "The first model is fitted to step-rows rows, so that cannot be less than components.");
+  return TRUE;
+}
+
+static gboolean check(FlowOperator *base, GError **error) {
+  FlowGmm *self = FLOW_GMM(base);
+  FlowMixtureSettings *settings = &self->settings;
+  *settings = (FlowMixtureSettings){.columns = flow_setting_text(self, "columns"),
+                                    .save_location = flow_setting_text(self, "save-location"),
+                                    .owner = self,
+                                    .is_stopping = is_stopping,
+                                    .tell = tell,
+                                    .warn = warn};
+  if (!read_mode(self, error) || !read_numbers(self, error) || !flow_operator_check_items(base, "columns", error))
+    return FALSE;
+  if (settings->checkpoint_steps > 0 &&
+      (settings->mode != FLOW_MIXTURE_ONLINE || !(settings->gives_model || settings->save_location)))
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "checkpoint-steps needs mode=online, with save-location or output=model.");
+  const char *location = flow_setting_text(self, "load-location");
+  settings->loaded = location ? flow_mixture_model_load(location, error) : NULL;
+  return (!location || settings->loaded) && read_shape(self, error) &&
+         (!settings->save_location || flow_mixture_check_destination(settings->save_location, error));
+}
+
+static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  return flow_mixture_new(input, &FLOW_GMM(self)->settings, parameters, error);
+}
+
+static void stop(FlowElement *element) {
+  FLOW_ELEMENT_CLASS(flow_gmm_parent_class)->stop(element);
+  g_clear_pointer(&FLOW_GMM(element)->settings.loaded, flow_mixture_model_unref);
+}
+
+static void flow_gmm_class_init(FlowGmmClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow Gaussian mixture", "Filter/Dataflow",
+                                        "Fits a Gaussian mixture by EM, or labels rows by one", FLOW_AUTHOR);
+  FLOW_ELEMENT_CLASS(klass)->stop = stop;
+  FLOW_OPERATOR_CLASS(klass)->check = check;
+  FLOW_OPERATOR_CLASS(klass)->create = create;
+  static const char *const texts[][3] = {
+      {"columns", "The points, such as \"x, y = log(z)\"; if unset, the loaded model's columns, or else all numbers"},
+      {"components", "How many Gaussians; the loaded model's if unset"},
+      {"covariance", "full or diag; if unset, the loaded model's, or else full"},
+      {"mode", "offline fits all the rows at the end, online as they come, and score only labels them", "offline"},
+      {"output", "rows: the input with component and log_density; model: a row for each component", "rows"},
+      {"load-location", "The file of a model to score by, or to start from"},
+      {"save-location", "The file to save the model in"},
+      {"iterations", "The most iterations of a fit", "100"},
+      {"tolerance", "A fit has converged once the mean log-likelihood changes by less", "1e-3"},
+      {"regularization", "Added to every variance", "1e-6"},
+      {"seed", "Chooses the k-means++ start", "0"},
+      {"memory-limit", "Offline: the most bytes of rows to hold; if unset, half the host's memory, or all a GPU's"},
+      {"step-rows", "Online: the rows in a mini-batch", "4096"},
+      {"decay", "Online: mini-batch number n replaces n to the power of minus this of the model", "0.6"},
+      {"min-rate", "Online: and no less than this, so as to follow data that drifts", "0"},
+      {"report-steps", "Online: mini-batches between messages on the bus", "100"},
+      {"checkpoint-steps", "Online: mini-batches between saving the model, or giving it out; only at the end if unset"},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+    flow_class_add_text(klass, texts[i][0], texts[i][1], texts[i][2]);
+}
+
+static void flow_gmm_init(G_GNUC_UNUSED FlowGmm *self) {}

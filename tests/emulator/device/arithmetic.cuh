@@ -15,7 +15,7 @@ EMULATOR_UNARY(log10) EMULATOR_UNARY(log1p) EMULATOR_UNARY(sin) EMULATOR_UNARY(c
 EMULATOR_UNARY(asin) EMULATOR_UNARY(acos) EMULATOR_UNARY(atan) EMULATOR_UNARY(sinh) EMULATOR_UNARY(cosh)
 EMULATOR_UNARY(tanh) EMULATOR_UNARY(erf) EMULATOR_UNARY(erfc)
 EMULATOR_BINARY(pow) EMULATOR_BINARY(atan2) EMULATOR_BINARY(hypot) EMULATOR_BINARY(fmod) EMULATOR_BINARY(fmax)
-EMULATOR_BINARY(copysign)
+EMULATOR_BINARY(fmin) EMULATOR_BINARY(copysign)
     /* clang-format on */
 
     inline float fabs(float a) {
@@ -27,6 +27,11 @@ inline float fmax(float a, float b) {
 inline float hypot(float a, float b) {
   return hypotf(a, b);
 }
+inline float __expf(float a) {
+  return expf(a);
+}
+extern "C" double fma(double, double, double);
+extern "C" float fmaf(float, float, float);
 
 /* Of integers. A signed and an unsigned one compare as unsigned. */
 template <typename A, typename B, typename Both = decltype(A() | B())> Both min(A a, B b) {
