@@ -1,1 +1,1 @@
-cpu_sources += files('counting.c')
+cpu_sources += files('counting.c', 'word-set.c')
