@@ -15,6 +15,7 @@ struct FlowAggregateFunction {
   FlowTerm (*finish)(const FlowAggregate *aggregate, FlowBuilder *builder, States states);
   gboolean needs_number;
   gboolean is_reversed; /* min rather than max, or last rather than first */
+  FlowStatisticKind statistic;
 };
 
 static guint add_fold(FlowLifting *lifting, FlowFold fold, FlowRef condition, FlowRef operand, FlowRef order) {
@@ -235,6 +236,25 @@ void flow_aggregate_lift_end(FlowAggregate *aggregate, const FlowArgument *argum
   lift_pick(aggregate, argument, lifting, flow_build_bool(builder, TRUE), order);
 }
 
+static void lift_quantile(FlowAggregate *aggregate, const FlowArgument *arguments, FlowLifting *lifting) {
+  lift_count(aggregate, arguments, lifting);
+  aggregate->type = arguments->type == FLOW_TYPE_TIMESTAMP ? FLOW_TYPE_TIMESTAMP : FLOW_TYPE_F64;
+}
+
+static FlowTerm finish_quantile(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowRef value = flow_build_from_bits(builder, aggregate->type, states[aggregate->state][0]);
+  return (FlowTerm){value, has_values(aggregate, builder, states, 1)};
+}
+
+static void lift_distinct(FlowAggregate *aggregate, G_GNUC_UNUSED const FlowArgument *arguments, FlowLifting *lifting) {
+  lift_count(aggregate, NULL, lifting);
+}
+
+static FlowTerm finish_distinct(const FlowAggregate *aggregate, FlowBuilder *builder, States states) {
+  FlowRef count = flow_build_cast(builder, FLOW_TYPE_I64, states[aggregate->state][0]);
+  return (FlowTerm){count, flow_build_bool(builder, TRUE)};
+}
+
 static const FlowAggregateFunction functions[] = {
     {"count", "count() or count(x)", 0, 1, lift_count, finish_count, .needs_number = FALSE},
     {"sum", "sum(x)", 1, 1, lift_sum, finish_sum, .needs_number = TRUE},
@@ -248,30 +268,50 @@ static const FlowAggregateFunction functions[] = {
     {"last", "last(x)", 1, 1, lift_end, finish_pick, .is_reversed = TRUE},
     {"min_by", "min_by(x, order)", 2, 2, lift_extreme_by, finish_pick, .is_reversed = TRUE},
     {"max_by", "max_by(x, order)", 2, 2, lift_extreme_by, finish_pick, .is_reversed = FALSE},
+    {"median", "median(x)", 1, 1, lift_quantile, finish_quantile, .statistic = FLOW_STATISTIC_MEDIAN},
+    {"quantile", "quantile(x, q)", 2, 2, lift_quantile, finish_quantile, .statistic = FLOW_STATISTIC_QUANTILE},
+    {"count_distinct", "count_distinct(x)", 1, 1, lift_distinct, finish_distinct, .statistic = FLOW_STATISTIC_DISTINCT},
 };
 
+static const FlowAggregateFunction *find_function(const char *name) {
+  for (gsize i = 0; i < G_N_ELEMENTS(functions); i++)
+    if (strcmp(functions[i].name, name) == 0)
+      return &functions[i];
+  return NULL;
+}
+
 gboolean flow_aggregate_find(FlowAggregate *aggregate, const FlowSyntax *call, GError **error) {
-  for (gsize i = 0; i < G_N_ELEMENTS(functions); i++) {
-    const FlowAggregateFunction *function = &functions[i];
-    if (strcmp(function->name, call->text) != 0)
-      continue;
-    guint count = call->operands->len;
-    if (count < function->least_arguments || count > function->most_arguments)
-      return flow_syntax_fail(call, error, "%s is given %u argument%s. Write %s.", function->name, count,
-                              count == 1 ? "" : "s", function->usage);
-    *aggregate = (FlowAggregate){.function = function};
-    return TRUE;
-  }
-  if (flow_syntax_is_running(call))
+  const FlowAggregateFunction *function = find_function(call->text);
+  if (!function)
     return flow_syntax_fail(call, error, "%s gives a value for each row. It belongs in the expr of flowscan.",
                             call->text);
-  return flow_syntax_fail(call, error, "The aggregate %s is not supported.", call->text);
+  guint count = call->operands->len;
+  if (count < function->least_arguments || count > function->most_arguments)
+    return flow_syntax_fail(call, error, "%s is given %u argument%s. Write %s.", function->name, count,
+                            count == 1 ? "" : "s", function->usage);
+  *aggregate = (FlowAggregate){.function = function, .statistic = function->statistic};
+  return TRUE;
+}
+
+gboolean flow_aggregate_refuse_statistic(const FlowSyntax *call, const char *element, GError **error) {
+  const FlowAggregateFunction *function = find_function(call->text);
+  return !function || function->statistic == FLOW_STATISTIC_NONE ||
+         flow_syntax_fail(call, error,
+                          "%s needs all of a group's values at once, so %s does not have it. It belongs in the expr of "
+                          "flowreduce or flowwindow, where broadcast=true adds it to every row.",
+                          call->text, element);
+}
+
+static gboolean accepts(const FlowAggregateFunction *function, FlowType type) {
+  if (function->lift == lift_quantile)
+    return type != FLOW_TYPE_STRING;
+  return !function->needs_number || flow_type_is_number(type);
 }
 
 gboolean flow_aggregate_lift(FlowAggregate *aggregate, const FlowSyntax *call, const FlowArgument *arguments,
                              FlowLifting *lifting, GError **error) {
   const FlowAggregateFunction *function = aggregate->function;
-  if (function->needs_number && arguments->type != flow_type_physical(arguments->type))
+  if (!accepts(function, arguments->type))
     return flow_syntax_fail(call->operands->pdata[0], error, "%s needs a number, but this is a %s.%s", function->name,
                             flow_type_name(arguments->type),
                             arguments->type == FLOW_TYPE_STRING ? flow_advise_on_column_type(call->operands->pdata[0])

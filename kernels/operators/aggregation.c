@@ -1,6 +1,5 @@
 #include "kernels/operators/aggregation.h"
 
-#include "kernels/operators/aggregates.h"
 #include "kernels/operators/projection.h"
 #include "kernels/operators/vocabulary.h"
 
@@ -16,6 +15,7 @@ typedef struct {
 typedef struct {
   FlowAggregate aggregate;
   guint arguments[FLOW_AGGREGATE_MOST_ARGUMENTS]; /* columns; the last is repeated if there are fewer */
+  guint statistic;                                /* its number, if it is one */
 } Result;
 
 /* The slots of the lifting stage. */
@@ -30,7 +30,8 @@ struct FlowAggregation {
   guint n_keys;
   FlowKeyLayout *layout;
   FlowLifting lifting;
-  GArray *results; /* of Result */
+  GArray *results;    /* of Result */
+  GArray *statistics; /* of FlowStatistic */
   FlowSchema *schema;
 
   /* Made when they are sealed. */
@@ -81,6 +82,10 @@ static gboolean add_column(FlowAggregation *aggregation, const char *key_name, c
   return TRUE;
 }
 
+static void clear_statistic(gpointer statistic) {
+  g_clear_pointer(&((FlowStatistic *)statistic)->fraction, flow_fraction_free);
+}
+
 FlowAggregation *flow_aggregation_new(FlowSchema *input, const GPtrArray *keys, FlowParameters *parameters,
                                       GError **error) {
   g_autoptr(FlowAggregation) aggregation = g_new0(FlowAggregation, 1);
@@ -92,6 +97,8 @@ FlowAggregation *flow_aggregation_new(FlowSchema *input, const GPtrArray *keys, 
   aggregation->projection = flow_projection_new(input, parameters);
   aggregation->columns = g_array_new(FALSE, FALSE, sizeof(Column));
   aggregation->results = g_array_new(FALSE, FALSE, sizeof(Result));
+  aggregation->statistics = g_array_new(FALSE, FALSE, sizeof(FlowStatistic));
+  g_array_set_clear_func(aggregation->statistics, clear_statistic);
   aggregation->schema = flow_schema_new();
   aggregation->n_keys = keys->len;
 
@@ -125,6 +132,7 @@ void flow_aggregation_free(FlowAggregation *aggregation) {
   flow_builder_free(aggregation->lifting.builder);
   g_array_unref(aggregation->lifting.lifts);
   g_array_unref(aggregation->results);
+  g_array_unref(aggregation->statistics);
   flow_schema_unref(aggregation->schema);
   g_free(aggregation);
 }
@@ -150,18 +158,35 @@ static guint add_result(FlowAggregation *aggregation, const Result *result) {
   return aggregation->schema->n_fields - 1;
 }
 
+static gboolean add_statistic(FlowAggregation *aggregation, const FlowSyntax *call, Result *result, GError **error) {
+  guint argument = result->arguments[0];
+  FlowStatistic statistic = {result->aggregate.statistic, argument,
+                             .type = column_at(aggregation, argument)->lifted.type};
+  if (statistic.kind == FLOW_STATISTIC_QUANTILE) {
+    const FlowProgram *program = flow_projection_program(aggregation->projection);
+    statistic.fraction = flow_fraction_new(call->operands->pdata[1], program->input, program->parameters, error);
+    if (!statistic.fraction)
+      return FALSE;
+  }
+  result->statistic = aggregation->statistics->len;
+  g_array_append_val(aggregation->statistics, statistic);
+  return TRUE;
+}
+
 gboolean flow_aggregation_add(FlowAggregation *aggregation, const FlowSyntax *call, guint *column, GError **error) {
   Result result = {0};
   if (!flow_aggregate_find(&result.aggregate, call, error))
     return FALSE;
+  gboolean is_statistic = result.aggregate.statistic != FLOW_STATISTIC_NONE;
+  guint n_columns = is_statistic ? 1 : call->operands->len;
   FlowArgument arguments[FLOW_AGGREGATE_MOST_ARGUMENTS] = {0};
-  for (guint i = 0; i < FLOW_AGGREGATE_MOST_ARGUMENTS && call->operands->len > 0; i++) {
-    if (!find_argument(aggregation, call->operands->pdata[MIN(i, call->operands->len - 1)], &result.arguments[i],
-                       error))
+  for (guint i = 0; i < FLOW_AGGREGATE_MOST_ARGUMENTS && n_columns > 0; i++) {
+    if (!find_argument(aggregation, call->operands->pdata[MIN(i, n_columns - 1)], &result.arguments[i], error))
       return FALSE;
     arguments[i] = column_at(aggregation, result.arguments[i])->lifted;
   }
-  if (!flow_aggregate_lift(&result.aggregate, call, arguments, &aggregation->lifting, error))
+  if (!flow_aggregate_lift(&result.aggregate, call, arguments, &aggregation->lifting, error) ||
+      (is_statistic && !add_statistic(aggregation, call, &result, error)))
     return FALSE;
   *column = add_result(aggregation, &result);
   return TRUE;
@@ -203,14 +228,30 @@ guint flow_aggregation_count_keys(const FlowAggregation *aggregation) {
   return aggregation->n_keys;
 }
 
+guint flow_aggregation_count_statistics(const FlowAggregation *aggregation) {
+  return aggregation->statistics->len;
+}
+
+const FlowStatistic *flow_aggregation_statistic(const FlowAggregation *aggregation, guint index) {
+  return &g_array_index(aggregation->statistics, FlowStatistic, index);
+}
+
 /* Tells a string column's vocabulary where records will hold its strings. */
 static void find_holders(FlowAggregation *aggregation, guint index, FlowRecordKeeping keeping) {
   const Column *column = column_at(aggregation, index);
+  FlowHolding as_key = keeping == FLOW_RECORDS_DROP_KEYS ? FLOW_HOLDS_CODE : FLOW_HOLDS_KEY;
   if (index < aggregation->n_keys) {
     FlowRecordField field;
     flow_key_layout_find(aggregation->layout, index, &field.word, &field.shift);
-    flow_vocabulary_add_holder(column->vocabulary, keeping == FLOW_RECORDS_DROP_KEYS ? FLOW_HOLDS_CODE : FLOW_HOLDS_KEY,
-                               field);
+    flow_vocabulary_add_holder(column->vocabulary, as_key, field);
+  }
+  /* The word of a statistic stands for its sample, which all those of one argument share. */
+  for (guint i = 0; i < aggregation->statistics->len; i++) {
+    if (flow_aggregation_statistic(aggregation, i)->argument != index)
+      continue;
+    guint word = flow_reduction_word(&aggregation->reduction, aggregation->reduction.n_folds) + i;
+    flow_vocabulary_add_holder(column->vocabulary, as_key, (FlowRecordField){word, 0});
+    break;
   }
   FlowRef code = flow_build_bits(aggregation->lifting.builder, column->lifted.term.value);
   for (guint fold = 0; fold < aggregation->reduction.n_folds; fold++) {
@@ -268,7 +309,7 @@ void flow_aggregation_seal(FlowAggregation *aggregation, FlowRecordKeeping keepi
     folds[fold] = lift->fold;
     g_array_append_vals(roots, ((FlowRef[]){lift->condition, lift->operand, lift->order}), 3);
   }
-  if (keeping != FLOW_RECORDS_IN_REDUCER)
+  if (keeping != FLOW_RECORDS_IN_REDUCER || aggregation->statistics->len > 0)
     add_row_roots(aggregation, roots);
   aggregation->stage = flow_stage_new(builder, (const FlowRef *)roots->data, roots->len);
   aggregation->bindings = g_new0(FlowBinding, SLOT_CODES(aggregation->columns->len));
@@ -340,11 +381,17 @@ static const Result *result_at(const FlowAggregation *aggregation, guint column)
 static void finish_aggregates(const FlowAggregation *aggregation, FlowBuilder *builder, const FlowRef *words,
                               FlowTerm *terms) {
   const FlowReduction *reduction = &aggregation->reduction;
-  g_autofree const FlowRef **states = g_new(const FlowRef *, reduction->n_folds);
+  g_autofree const FlowRef **states = g_new(const FlowRef *, reduction->n_folds + aggregation->statistics->len);
   for (guint fold = 0; fold < reduction->n_folds; fold++)
     states[fold] = &words[flow_reduction_word(reduction, fold)];
-  for (guint i = aggregation->n_keys; i < aggregation->schema->n_fields; i++)
-    terms[i] = flow_aggregate_finish(&result_at(aggregation, i)->aggregate, builder, states);
+  for (guint i = 0; i < aggregation->statistics->len; i++)
+    states[reduction->n_folds + i] = &words[flow_reduction_word(reduction, reduction->n_folds) + i];
+  for (guint i = aggregation->n_keys; i < aggregation->schema->n_fields; i++) {
+    FlowAggregate aggregate = result_at(aggregation, i)->aggregate;
+    if (aggregate.statistic != FLOW_STATISTIC_NONE)
+      aggregate.state = reduction->n_folds + result_at(aggregation, i)->statistic;
+    terms[i] = flow_aggregate_finish(&aggregate, builder, states);
+  }
 }
 
 void flow_aggregation_finish(const FlowAggregation *aggregation, FlowBuilder *builder, const FlowRef *words,

@@ -3,8 +3,10 @@
 
 #include "common/expr/parameters.h"
 #include "common/expr/syntax.h"
+#include "kernels/operators/aggregates.h"
 #include "kernels/operators/keeper.h"
 #include "kernels/operators/keys.h"
+#include "kernels/operators/statistics/fraction.h"
 
 G_BEGIN_DECLS
 
@@ -46,6 +48,17 @@ const FlowReduction *flow_aggregation_reduction(const FlowAggregation *aggregati
 const FlowKeyLayout *flow_aggregation_layout(const FlowAggregation *aggregation);
 guint flow_aggregation_count_keys(const FlowAggregation *aggregation);
 
+/* An aggregate for which the operator must keep samples. */
+typedef struct {
+  FlowStatisticKind kind;
+  guint argument;
+  FlowType type;          /* of that */
+  FlowFraction *fraction; /* of a quantile */
+} FlowStatistic;
+
+guint flow_aggregation_count_statistics(const FlowAggregation *aggregation);
+const FlowStatistic *flow_aggregation_statistic(const FlowAggregation *aggregation, guint index);
+
 /* Rows in. */
 
 /* Fills an empty view, whose first roots are those that a reducer takes. It launches nothing, but strings that are new
@@ -63,7 +76,7 @@ typedef struct {
   const FlowRef *columns;
 } FlowLiftedRow;
 
-/* `position` is as for flow_work_import(). */
+/* `position` is as for flow_work_import(). Not for FLOW_RECORDS_IN_REDUCER, unless there are statistics. */
 FlowLiftedRow flow_aggregation_import(const FlowAggregation *aggregation, FlowWorkspace *work, const FlowView *lifted,
                                       const FlowRef *position);
 
@@ -73,7 +86,7 @@ static inline FlowTerm flow_lifted_argument(const FlowLiftedRow *row, guint argu
 
 /* Records out. */
 
-/* Writes a term for each column of the schema, from the words of a record. */
+/* Writes a term for each column of the schema, from the words of a record and then one for each statistic. */
 void flow_aggregation_finish(const FlowAggregation *aggregation, FlowBuilder *builder, const FlowRef *words,
                              FlowTerm *terms);
 /* Likewise for a running or rolling record, which `row` has entered. Results over f32 are f32s, and the keys' terms

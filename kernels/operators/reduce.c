@@ -11,7 +11,8 @@ typedef struct {
 
 static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, G_GNUC_UNUSED GPtrArray *output,
                         GError **error) {
-  return flow_groups_add(&((Reduce *)transform)->groups, batch, stream, error);
+  g_auto(FlowView) lifted = {0};
+  return batch->view.rows == 0 || flow_groups_add(&((Reduce *)transform)->groups, batch, stream, &lifted, error);
 }
 
 static gboolean drain(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error) {
@@ -42,6 +43,7 @@ FlowTransform *flow_reduce_new(FlowSchema *input, const char *expr, const char *
   Reduce *reduce = g_new0(Reduce, 1);
   reduce->base = (FlowTransform){&methods, .schema = flow_schema_ref(flow_projection_schema(summary->results))};
   reduce->groups.aggregation = summary->aggregation;
+  reduce->base.most_rows = flow_groups_most_rows(&reduce->groups);
   reduce->summary = g_steal_pointer(&summary);
   return &reduce->base;
 }

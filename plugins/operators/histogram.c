@@ -1,8 +1,66 @@
-/* flowhistogram: not written yet, and so not registered. */
-#include <gst/gst.h>
+/* flowhistogram: counts the values of an expression in bins of equal width.
+ *
+ *   gst-launch-1.0 -q flowsweepsrc axes="i = range(1e6)" ! flowhistogram expr="randn(1)" bins=8 min=-4 max=4 !
+ * flowprint
+ *
+ * It gives a row for every bin of each key: the keys, `lower`, `upper` and `count`. Edges and counts are those of
+ * numpy.histogram. With broadcast=true it gives every input row instead, with its bin's `count` and `cumulative`. */
+#include "kernels/operators/statistics/histogram.h"
+#include "plugins/base/operator.h"
 
-static gboolean register_nothing(G_GNUC_UNUSED GstPlugin *plugin) {
-  return TRUE;
+G_DECLARE_FINAL_TYPE(FlowHistogram, flow_histogram, FLOW, HISTOGRAM, FlowOperator)
+
+struct _FlowHistogram {
+  FlowOperator parent;
+
+  /* Read by the hooks, so that each frame's transform need not do it again. */
+  FlowBins bins;
+  gboolean is_per_frame;
+};
+
+G_DEFINE_FINAL_TYPE(FlowHistogram, flow_histogram, FLOW_TYPE_OPERATOR)
+GST_ELEMENT_REGISTER_DEFINE(flowhistogram, "flowhistogram", GST_RANK_NONE, flow_histogram_get_type())
+
+static gboolean check(FlowOperator *self, GError **error) {
+  gint64 count = 10;
+  return flow_operator_require(self, "expr", "the value to count, such as \"fare / distance\"", error) &&
+         flow_operator_check_items(self, "expr", error) && flow_operator_check_by(self, error) &&
+         flow_setting_count(self, "bins", 1, &count, error) &&
+         flow_bins_read(&FLOW_HISTOGRAM(self)->bins, count, flow_setting_text(self, "min"),
+                        flow_setting_text(self, "max"), error);
 }
 
-GST_ELEMENT_REGISTER_DEFINE_CUSTOM(flowhistogram, register_nothing)
+static FlowTransform *make(gpointer data, FlowSchema *input, FlowGrouping grouping, FlowParameters *parameters,
+                           GError **error) {
+  FlowHistogram *self = data;
+  FlowHistogramSettings settings = {.expr = flow_setting_text(self, "expr"),
+                                    .by = grouping.by,
+                                    .bins = self->bins,
+                                    .runs = grouping.runs,
+                                    .broadcasts = flow_setting_flag(self, "broadcast"),
+                                    .is_brief = self->is_per_frame};
+  return flow_histogram_new(input, &settings, parameters, error);
+}
+
+static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  if (!flow_operator_get_per(self, input, &FLOW_HISTOGRAM(self)->is_per_frame, error))
+    return NULL;
+  return flow_operator_create_grouped(self, make, !flow_setting_flag(self, "broadcast"), input, parameters, error);
+}
+
+static void flow_histogram_class_init(FlowHistogramClass *klass) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow histogram", "Filter/Dataflow",
+                                        "Counts values in bins of equal width", FLOW_AUTHOR);
+  FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
+  operator_class->check = check;
+  operator_class->create = create;
+  flow_operator_class_add_expr(operator_class, "The number to count, such as \"fare / distance\"");
+  flow_class_add_text(klass, "bins", "How many bins, up to 1048576", "10");
+  flow_class_add_text(klass, "min", "The lower edge of the first bin; each group's least value if unset", NULL);
+  flow_class_add_text(klass, "max", "The upper edge of the last bin, which includes it; the greatest if unset", NULL);
+  flow_operator_class_add_by(operator_class);
+  flow_operator_class_add_per(operator_class);
+  flow_class_add_flag(klass, "broadcast", "Give out every input row, with its bin's count and cumulative count", FALSE);
+}
+
+static void flow_histogram_init(G_GNUC_UNUSED FlowHistogram *self) {}

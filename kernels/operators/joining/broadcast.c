@@ -35,7 +35,7 @@ static void clear_held(gpointer data) {
 
 /* Deferred rows are kept as they are, since a sweep's take no memory. But media may lie in a small pool, and rows that
  * a filter has dropped need not be kept. */
-static FlowBatch *keep(FlowBatch *batch, FlowStream *stream, GError **error) {
+FlowBatch *flow_broadcast_keep(FlowBatch *batch, FlowStream *stream, GError **error) {
   gboolean is_media = batch->schema->width > 0 || batch->schema->sample_rate > 0;
   if (!is_media && !(flow_batch_is_filtered(batch) && flow_batch_bytes(batch) >= (guint64)batch->view.rows))
     return flow_batch_ref(batch);
@@ -49,19 +49,12 @@ static FlowBatch *keep(FlowBatch *batch, FlowStream *stream, GError **error) {
 static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, G_GNUC_UNUSED GPtrArray *output,
                         GError **error) {
   Broadcast *broadcast = (Broadcast *)transform;
-  g_autoptr(FlowBatch) kept = keep(batch, stream, error);
+  g_autoptr(FlowBatch) kept = flow_broadcast_keep(batch, stream, error);
   if (!kept || kept->view.rows == 0)
     return kept != NULL;
   g_array_append_vals(broadcast->held, &(Held){.batch = flow_batch_ref(kept)}, 1);
   FlowView *lifted = &g_array_index(broadcast->held, Held, broadcast->held->len - 1).lifted;
-  const FlowDeviceClass *backend = flow_stream_backend(stream);
-  FlowGroups *groups = &broadcast->groups;
-  if (!groups->reducer)
-    groups->reducer = backend->reducer_new(stream, flow_aggregation_reduction(groups->aggregation), error);
-  return groups->reducer &&
-         flow_aggregation_lift(groups->aggregation, kept, &(FlowKeeper){stream, .reducer = groups->reducer}, lifted,
-                               error) &&
-         backend->reducer_add(groups->reducer, lifted, flow_aggregation_bound_keys(groups->aggregation), error);
+  return flow_groups_add(&broadcast->groups, kept, stream, lifted, error);
 }
 
 /* Records come in the order of their strings, but are searched by their codes. */
@@ -76,7 +69,8 @@ static const FlowRef *sort_by_words(FlowAggregation *aggregation, FlowWorkspace 
   g_autofree guint *bits = g_new(guint, reduction->n_key_words);
   for (guint word = 0; word < reduction->n_key_words; word++)
     bits[word] = flow_key_layout_bits(flow_aggregation_layout(aggregation), word);
-  const FlowArrays *records = flow_work_store(work, count, words, flow_reduction_word(reduction, reduction->n_folds));
+  guint n_words = flow_reduction_word(reduction, reduction->n_folds) + flow_aggregation_count_statistics(aggregation);
+  const FlowArrays *records = flow_work_store(work, count, words, n_words);
   const FlowArrays *order =
       flow_work_sort(work, count, flow_work_read(work, records, NULL), bits, reduction->n_key_words);
   FlowRef place = flow_work_column(work, order->at);
@@ -178,6 +172,7 @@ FlowTransform *flow_broadcast_new(FlowSchema *input, const char *expr, const cha
     return NULL;
   }
   flow_aggregation_seal(broadcast->groups.aggregation, FLOW_RECORDS_IN_REDUCER);
+  transform->most_rows = flow_groups_most_rows(&broadcast->groups);
   transform->schema = flow_schema_ref(flow_annotation_schema(broadcast->annotation));
   return g_steal_pointer(&transform);
 }

@@ -199,7 +199,8 @@ static void free_rolling(FlowTransform *transform) {
 
 static gboolean take_call(gpointer aggregation, const FlowSyntax *call, FlowType *type, GError **error) {
   guint column = 0;
-  if (!flow_aggregation_add(aggregation, call, &column, error))
+  if (!flow_aggregate_refuse_statistic(call, "flowrolling", error) ||
+      !flow_aggregation_add(aggregation, call, &column, error))
     return FALSE;
   *type = flow_aggregation_row_type(aggregation, column);
   return TRUE;

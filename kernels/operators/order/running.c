@@ -171,6 +171,8 @@ static gboolean take_lag(Running *running, const FlowSyntax *syntax, Call *call,
 static gboolean take_call(gpointer data, const FlowSyntax *syntax, FlowType *type, GError **error) {
   Running *running = data;
   Call call = {.source = FROM_RECORD};
+  if (!flow_aggregate_refuse_statistic(syntax, "flowscan", error))
+    return FALSE;
   if (g_str_equal(syntax->text, "ema")) {
     FlowSmoothing smoothing;
     if (!flow_smoothing_init(&smoothing, syntax, running->input, running->parameters, running->aggregation, error))

@@ -3,16 +3,81 @@
 #include "common/batch/scanning.h"
 #include "common/batch/store.h"
 #include "kernels/operators/annotation.h"
+#include "kernels/operators/statistics/samples.h"
 #include "kernels/operators/summary.h"
 
 enum { MOST_ROWS = 1 << 26 };
 
+/* Finding runs */
+
+static guint count_words(const FlowRunScan *scan) {
+  return flow_reduction_word(&scan->reduction, scan->reduction.n_folds);
+}
+
+void flow_run_scan_init(FlowRunScan *scan, const FlowAggregation *aggregation, gboolean finds_ends) {
+  const FlowReduction *own = flow_aggregation_reduction(aggregation);
+  FlowFold *folds = g_new(FlowFold, own->n_folds + 1);
+  for (guint fold = 0; fold <= own->n_folds; fold++)
+    folds[fold] = fold < own->n_folds ? own->folds[fold] : FLOW_FOLD_MAXIMUM;
+  *scan = (FlowRunScan){.reduction = {own->n_key_words, own->n_folds + (finds_ends ? 1 : 0), folds}, finds_ends};
+}
+
+void flow_run_scan_clear(FlowRunScan *scan) {
+  flow_carry_clear(&scan->open);
+  g_free((gpointer)scan->reduction.folds);
+}
+
+static FlowRef next_row_number(FlowWorkspace *work, gint64 first_row) {
+  FlowRef number = flow_build_binary(work->builder, FLOW_OP_ADD, flow_build_index(work->builder),
+                                     flow_work_i64(work, first_row + 1));
+  return flow_build_cast(work->builder, FLOW_TYPE_U64, number);
+}
+
+FlowArrays *flow_run_scan_advance(FlowRunScan *scan, FlowWorkspace *work, gint64 rows, const FlowLiftedRow *row) {
+  const FlowRef *words = row->words;
+  if (scan->finds_ends)
+    words = flow_work_join(work, words, count_words(scan) - 1, &(FlowRef){next_row_number(work, scan->rows)}, 1);
+  FlowScanning scanning = {
+      FLOW_SCAN_RUNS, rows, &scan->reduction, row->kept, words, &scan->open, .expected_runs = scan->last_count};
+  FlowArrays *ended = flow_work_fold_runs(work, &scanning);
+  scan->last_count = ended->rows;
+  scan->rows += rows;
+  return ended;
+}
+
+FlowArrays *flow_run_scan_finish(FlowRunScan *scan, FlowWorkspace *work) {
+  if (scan->rows == 0)
+    return flow_work_arrays(work, NULL, count_words(scan));
+  const FlowRef *words = flow_work_read_carry(work, &scan->open, &scan->reduction, flow_build_index(work->builder));
+  FlowRef exists = flow_build_cast(work->builder, FLOW_TYPE_BOOL, words[count_words(scan)]);
+  return flow_work_select(work, 1, exists, words, count_words(scan));
+}
+
+void flow_run_scan_list(FlowRunScan *scan, guint word, GArray *held) {
+  flow_keeper_hold_carry(held, &scan->open, &scan->reduction, word);
+}
+
+FlowRef flow_run_scan_find(FlowWorkspace *work, const FlowArrays *runs, gint64 first_row) {
+  FlowRef number = next_row_number(work, first_row);
+  return flow_work_search(work, &runs->at[runs->count - 1], number, flow_work_bounds(work, runs)).low;
+}
+
+gint64 flow_run_scan_fetch_end(FlowWorkspace *work, const FlowArrays *runs) {
+  g_autofree FlowScalar *last = g_new0(FlowScalar, runs->count);
+  if (runs->rows > 0)
+    flow_work_fetch(work, runs, runs->rows - 1, last);
+  return last[runs->count - 1].i;
+}
+
+/* The operator */
+
 typedef struct {
   FlowTransform base;
   FlowAggregation *aggregation; /* the summary's, if there is one */
-  FlowReduction reduction;      /* when it broadcasts, a last fold has the number of the row after the run's last */
-  FlowCarry open;
-  gint64 rows, last_count; /* of input so far, and of the runs that the last batch ended */
+  FlowRunScan scan;
+  FlowSamples *samples; /* or NULL. A value's tag is its run's number. */
+  gint64 n_ended;
+  FlowStream *stream;
 
   FlowSummary *summary;
 
@@ -22,21 +87,35 @@ typedef struct {
   GPtrArray *held; /* batches of the open run's rows */
 } Runs;
 
-static guint count_words(const Runs *runs) {
-  return flow_reduction_word(&runs->reduction, runs->reduction.n_folds);
-}
-
-static gboolean list_words(gpointer data, guint word, GArray *held, G_GNUC_UNUSED GError **error) {
+static gboolean list_words(gpointer data, guint word, GArray *held, GError **error) {
   Runs *runs = data;
-  flow_keeper_hold_carry(held, &runs->open, &runs->reduction, word);
-  return TRUE;
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(runs->stream);
+  if (!runs->samples || !flow_samples_list_values(runs->samples, work, word, held))
+    flow_run_scan_list(&runs->scan, word, held);
+  return flow_workspace_check(work, error);
 }
 
-/* Of the row after this one, among all so far. */
-static FlowRef next_row_number(const Runs *runs, FlowWorkspace *work) {
-  FlowRef number = flow_build_binary(work->builder, FLOW_OP_ADD, flow_build_index(work->builder),
-                                     flow_work_i64(work, runs->rows + 1));
-  return flow_build_cast(work->builder, FLOW_TYPE_U64, number);
+typedef struct {
+  gint64 first, count;
+} RunNumbers;
+
+static FlowMembership place_value(gpointer data, FlowWorkspace *work, const FlowRef *tags) {
+  const RunNumbers *ended = data;
+  FlowBuilder *builder = work->builder;
+  FlowRef run = flow_build_binary(builder, FLOW_OP_SUBTRACT, flow_build_cast(builder, FLOW_TYPE_I64, tags[0]),
+                                  flow_work_i64(work, ended->first));
+  FlowRef is_due = flow_build_binary(builder, FLOW_OP_LESS, run, flow_work_i64(work, ended->count));
+  return (FlowMembership){is_due, {run, run}, flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, is_due)};
+}
+
+/* The records with their statistics in place of their ends, if there are any. */
+static const FlowArrays *add_statistics(Runs *runs, FlowWorkspace *work, const FlowArrays *ended) {
+  if (!runs->samples || ended->rows == 0)
+    return ended;
+  RunNumbers numbers = {runs->n_ended, ended->rows};
+  runs->n_ended += ended->rows;
+  return flow_samples_complete(runs->samples, work, ended, ended->count - 1,
+                               &(FlowEndedGroups){ended->rows, place_value, .data = &numbers});
 }
 
 static gboolean annotate(Runs *runs, FlowWorkspace *work, const FlowBatch *batch, const FlowArrays *ended, FlowRef run,
@@ -69,16 +148,12 @@ static gboolean give(Runs *runs, FlowWorkspace *work, const FlowArrays *ended, G
 
 /* Gives the batch's rows whose runs have ended, and holds the rest. */
 static gboolean broadcast(Runs *runs, FlowWorkspace *work, const FlowBatch *batch, const FlowArrays *ended,
-                          GPtrArray *output, GError **error) {
-  g_autofree FlowScalar *last = g_new0(FlowScalar, ended->count);
-  if (ended->rows > 0)
-    flow_work_fetch(work, ended, ended->rows - 1, last);
-  gint64 ready = MAX(last[ended->count - 1].i - runs->rows, 0);
+                          const FlowArrays *records, GPtrArray *output, GError **error) {
+  gint64 first_row = runs->scan.rows - batch->view.rows;
+  gint64 ready = MAX(flow_run_scan_fetch_end(work, ended) - first_row, 0);
   if (ready > 0) {
     g_autoptr(FlowBatch) part = flow_batch_slice(batch, 0, ready);
-    const FlowArray *ends = &ended->at[ended->count - 1];
-    FlowRef run = flow_work_search(work, ends, next_row_number(runs, work), flow_work_bounds(work, ended)).low;
-    if (!annotate(runs, work, part, ended, run, output, error))
+    if (!annotate(runs, work, part, records, flow_run_scan_find(work, ended, first_row), output, error))
       return FALSE;
   }
   g_autoptr(FlowBatch) rest = flow_batch_slice(batch, ready, batch->view.rows - ready);
@@ -94,37 +169,30 @@ static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *
   Runs *runs = (Runs *)transform;
   if (batch->view.rows == 0)
     return TRUE;
+  runs->stream = stream;
   g_auto(FlowView) lifted = {0};
   if (!flow_aggregation_lift(runs->aggregation, batch, &(FlowKeeper){stream, .list = list_words, .data = runs}, &lifted,
                              error))
     return FALSE;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
   FlowLiftedRow row = flow_aggregation_import(runs->aggregation, work, &lifted, NULL);
-  if (!runs->summary)
-    row.words = flow_work_join(work, row.words, count_words(runs) - 1, &(FlowRef){next_row_number(runs, work)}, 1);
-  FlowScanning scanning = {FLOW_SCAN_RUNS,
-                           batch->view.rows,
-                           &runs->reduction,
-                           row.kept,
-                           row.words,
-                           &runs->open,
-                           .expected_runs = runs->last_count};
-  const FlowArrays *ended = flow_work_fold_runs(work, &scanning);
-  gboolean is_given =
-      give(runs, work, ended, output, error) && (runs->summary || broadcast(runs, work, batch, ended, output, error));
-  runs->last_count = ended->rows;
-  runs->rows += batch->view.rows;
-  return is_given;
+  gint64 first_row = runs->scan.rows;
+  const FlowArrays *ended = flow_run_scan_advance(&runs->scan, work, lifted.rows, &row);
+  if (runs->samples) {
+    FlowRef run = flow_build_binary(work->builder, FLOW_OP_ADD, flow_run_scan_find(work, ended, first_row),
+                                    flow_work_i64(work, runs->n_ended));
+    run = flow_build_cast(work->builder, FLOW_TYPE_U64, run);
+    flow_samples_add(runs->samples, work, lifted.rows, row.kept, &run, &row);
+  }
+  const FlowArrays *records = add_statistics(runs, work, ended);
+  return give(runs, work, records, output, error) &&
+         (runs->summary || broadcast(runs, work, batch, ended, records, output, error));
 }
 
 static gboolean drain(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error) {
   Runs *runs = (Runs *)transform;
-  if (runs->rows == 0)
-    return TRUE;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
-  const FlowRef *words = flow_work_read_carry(work, &runs->open, &runs->reduction, flow_build_index(work->builder));
-  FlowRef exists = flow_build_cast(work->builder, FLOW_TYPE_BOOL, words[count_words(runs)]);
-  return give(runs, work, flow_work_select(work, 1, exists, words, count_words(runs)), output, error);
+  return give(runs, work, add_statistics(runs, work, flow_run_scan_finish(&runs->scan, work)), output, error);
 }
 
 /* Rows that are held have the old columns. */
@@ -137,8 +205,8 @@ static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
 
 static void free_runs(FlowTransform *transform) {
   Runs *runs = (Runs *)transform;
-  flow_carry_clear(&runs->open);
-  g_free((gpointer)runs->reduction.folds);
+  flow_run_scan_clear(&runs->scan);
+  g_clear_pointer(&runs->samples, flow_samples_free);
   g_ptr_array_unref(runs->held);
   flow_schema_unref(runs->input);
   g_clear_pointer(&runs->annotation, flow_annotation_free);
@@ -190,10 +258,7 @@ FlowTransform *flow_runs_new(FlowSchema *input, const char *expr, const char *by
   if (!schema)
     return NULL;
   transform->schema = flow_schema_ref(schema);
-  const FlowReduction *own = flow_aggregation_reduction(runs->aggregation);
-  FlowFold *folds = g_new(FlowFold, own->n_folds + 1);
-  for (guint fold = 0; fold <= own->n_folds; fold++)
-    folds[fold] = fold < own->n_folds ? own->folds[fold] : FLOW_FOLD_MAXIMUM;
-  runs->reduction = (FlowReduction){own->n_key_words, own->n_folds + (broadcasts ? 1 : 0), folds};
+  runs->samples = flow_samples_new(runs->aggregation, 1);
+  flow_run_scan_init(&runs->scan, runs->aggregation, broadcasts || runs->samples);
   return g_steal_pointer(&transform);
 }

@@ -70,8 +70,9 @@ void flow_window_broadcast_hold(FlowWindowBroadcast *broadcast, const FlowLedger
   Held *held = g_new(Held, 1);
   *held = (Held){flow_batch_ref(batch), flow_arrays_copy(tags), ledger->closed};
   g_queue_push_tail(&broadcast->held, held);
+  guint n_words = ledger->n_words + flow_aggregation_count_statistics(broadcast->aggregation);
   if (!broadcast->closed)
-    flow_work_keep(work, &broadcast->closed, flow_work_arrays(work, NULL, ledger->n_words));
+    flow_work_keep(work, &broadcast->closed, flow_work_arrays(work, NULL, n_words));
 }
 
 void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,

@@ -20,7 +20,7 @@ FlowSchema *flow_window_broadcast_schema(const FlowWindowBroadcast *broadcast);
 /* Takes a reference to a stored batch, whose rows came after `ledger->closed`. */
 void flow_window_broadcast_hold(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
                                 FlowBatch *batch, const FlowTimedRow *row, FlowRef is_late);
-/* Takes in the records of windows that have closed. */
+/* Takes in the records of windows that have closed, with their statistics. */
 void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
                                  const FlowArrays *closed);
 /* Appends the next batch to `output`, if any row is ready. */

@@ -199,13 +199,26 @@ FlowArrays *flow_ledger_combine(const FlowLedger *ledger, FlowWorkspace *work, c
   return flow_work_fold_runs(work, &scanning);
 }
 
-FlowTerm flow_ledger_find(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
-                          const FlowRef *key, FlowRef number) {
+static FlowBounds find_key(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
+                           const FlowRef *key) {
   FlowBounds bounds = flow_work_bounds(work, table);
   if (ledger->clock->has_runs)
     bounds = flow_work_search(work, &table->at[FLOW_WORD_RUN], run, bounds);
   for (guint word = 0; !ledger->clock->has_runs && word < ledger->reduction->n_key_words; word++)
     bounds = flow_work_search(work, &table->at[FLOW_HEAD_WORDS + word], key[word], bounds);
+  return bounds;
+}
+
+FlowTerm flow_ledger_find(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
+                          const FlowRef *key, FlowRef number) {
+  FlowBounds bounds = find_key(ledger, work, table, run, key);
   FlowRef place = flow_work_search(work, &table->at[FLOW_WORD_LAST], number, bounds).low;
   return (FlowTerm){place, flow_build_binary(work->builder, FLOW_OP_LESS, place, bounds.high)};
+}
+
+FlowBounds flow_ledger_find_all(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
+                                const FlowRef *key, FlowRef first, FlowRef last) {
+  FlowBounds bounds = find_key(ledger, work, table, run, key);
+  FlowRef low = flow_work_search(work, &table->at[FLOW_WORD_LAST], first, bounds).low;
+  return (FlowBounds){low, flow_work_search(work, &table->at[FLOW_WORD_LAST], last, bounds).high};
 }

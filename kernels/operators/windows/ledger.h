@@ -52,5 +52,8 @@ FlowArrays *flow_ledger_combine(const FlowLedger *ledger, FlowWorkspace *work, c
  * key whose LAST is at least `number`. It is not valid if there is none. */
 FlowTerm flow_ledger_find(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
                           const FlowRef *key, FlowRef number);
+/* Likewise the places of those whose LAST is from `first` to `last`. */
+FlowBounds flow_ledger_find_all(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, FlowRef run,
+                                const FlowRef *key, FlowRef first, FlowRef last);
 
 G_END_DECLS

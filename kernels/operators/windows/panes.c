@@ -1,5 +1,6 @@
 #include "kernels/operators/windows/panes.h"
 
+#include "kernels/operators/statistics/steps.h"
 #include "kernels/operators/windows/spread.h"
 
 enum {
@@ -69,24 +70,13 @@ static void feed(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *red
 }
 
 void flow_panes_clear(FlowPanes *panes) {
-  if (panes->reducer)
-    flow_stream_backend(panes->reducer->stream)->reducer_free(panes->reducer);
-  panes->reducer = NULL;
+  flow_reducer_clear(&panes->reducer);
 }
 
 /* Ends the reducer, and gives its records as they lie. */
 static FlowArrays *finish(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *reduction) {
-  FlowArrays *table = flow_work_arrays(work, NULL, flow_reduction_word(reduction, reduction->n_folds));
-  FlowRecords records = {0};
-  if (!work->error)
-    flow_stream_backend(panes->ledger->device)->reducer_finish(panes->reducer, &records, &work->error);
-  g_autoptr(FlowStorage) storage = records.storage;
-  flow_panes_clear(panes);
+  const FlowArrays *table = flow_work_take_records(work, &panes->reducer, reduction);
   work->trail = NULL; /* no element is fused into work on records */
-  table->rows = storage ? records.count : 0;
-  for (guint word = 0; storage && word < table->count; word++)
-    table->at[word].binding =
-        (FlowBinding){flow_storage_ref(storage), 8 * (gint64)word, records.stride, .length = records.count};
   return flow_ledger_place(panes->ledger, work, table, table->rows + panes->ledger->open->rows);
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/operators/windows/broadcast.h"
 #include "kernels/operators/windows/panes.h"
 #include "kernels/operators/windows/sessions.h"
+#include "kernels/operators/windows/values.h"
 
 /* The most rows in a batch, whose windows stay open until its end, and in a step that needs memory for each row. */
 enum { MOST_ROWS = 1 << 26, PIECE_ROWS = 1 << 22 };
@@ -18,6 +19,7 @@ typedef struct {
   FlowClock clock;
   FlowLedger ledger;
   FlowPanes panes;
+  FlowSamples *samples; /* if there are statistics */
   FlowSchema *late_schema;
   gboolean (*take_late)(gpointer data, const FlowLateRows *late, GError **error);
   gpointer data;
@@ -34,6 +36,8 @@ static gboolean list_words(gpointer data, guint word, GArray *held, GError **err
   Window *window = data;
   FlowLedger *ledger = &window->ledger;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(ledger->device);
+  if (window->samples && flow_window_values_list(window->samples, ledger, work, word, held))
+    return flow_workspace_check(work, error);
   flow_panes_settle(&window->panes, work);
   flow_work_keep(work, &ledger->open, flow_ledger_place_on_device(ledger, work, ledger->open));
   if (!flow_workspace_check(work, error))
@@ -74,13 +78,20 @@ static gboolean add_piece(Window *window, FlowBatch *batch, GError **error) {
   FlowTimedRow row = flow_clock_advance(&window->clock, work, &lifted);
   FlowRef is_late = has_sessions(window) ? flow_sessions_add(&window->ledger, work, lifted.rows, &row)
                                          : flow_panes_add(&window->panes, work, lifted.rows, &row);
+  if (window->samples)
+    flow_window_values_add(window->samples, &window->ledger, work, lifted.rows, &row, is_late);
   if (window->broadcast)
     flow_window_broadcast_hold(window->broadcast, &window->ledger, work, batch, &row, is_late);
   return report_late(window, work, batch, is_late, error);
 }
 
+/* Whether something is stored for each row. */
+static gboolean needs_pieces(const Window *window) {
+  return has_sessions(window) || window->broadcast || window->samples;
+}
+
 static gboolean try_ordered(Window *window, const FlowBatch *batch, gboolean *is_added, GError **error) {
-  if (has_sessions(window) || window->broadcast || !flow_panes_expect_order(&window->panes, batch->view.rows))
+  if (needs_pieces(window) || !flow_panes_expect_order(&window->panes, batch->view.rows))
     return TRUE;
   g_auto(FlowView) lifted = {0};
   if (!lift(window, batch, &lifted, error))
@@ -123,6 +134,8 @@ static gboolean close_some(Window *window, GPtrArray *output, GError **error) {
   g_autoptr(FlowWorkspace) work = flow_workspace_new(window->ledger.device);
   const FlowArrays *closed =
       has_sessions(window) ? flow_sessions_close(&window->ledger, work) : flow_panes_close(&window->panes, work);
+  if (window->samples && closed->rows > 0)
+    closed = flow_window_values_complete(window->samples, &window->ledger, work, closed);
   if (!window->broadcast)
     return summarise(window, work, closed, output, error);
   flow_window_broadcast_learn(window->broadcast, &window->ledger, work, closed);
@@ -175,6 +188,7 @@ static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
 static void free_window(FlowTransform *transform) {
   Window *window = (Window *)transform;
   flow_panes_clear(&window->panes);
+  g_clear_pointer(&window->samples, flow_samples_free);
   flow_ledger_clear(&window->ledger);
   g_clear_pointer(&window->broadcast, flow_window_broadcast_free);
   if (window->summary)
@@ -262,7 +276,8 @@ FlowTransform *flow_window_new(FlowSchema *input, const FlowWindowSettings *sett
   if (!schema)
     return NULL;
   transform->schema = flow_schema_ref(schema);
-  transform->most_rows = has_sessions(window) || window->broadcast ? PIECE_ROWS : MOST_ROWS;
+  window->samples = flow_window_values_new(clock);
+  transform->most_rows = needs_pieces(window) ? PIECE_ROWS : MOST_ROWS;
   flow_ledger_init(&window->ledger, clock, has_sessions(window) ? FLOW_SESSION_EXTRA_WORDS : 0);
   window->panes.ledger = &window->ledger;
   return g_steal_pointer(&transform);
