@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,27 @@ def _by_order(direction: int) -> Callable[..., Column]:
     return lambda groups, x, order: groups.pick(x, direction * order.ranks(), x.valid & order.valid)
 
 
+def _quantile(fraction: float) -> Callable[..., Column]:
+    def oracle(groups: Groups, x: Column) -> Column:
+        sizes = groups.sizes(x.valid)
+        rows = np.flatnonzero(x.valid)
+        rows = rows[np.lexsort((x.ranks()[rows], groups.numbers[rows]))]
+        values = np.append(x.values[rows].astype(np.longdouble), 0)
+        place = np.maximum(sizes - 1, 0) * fraction
+        lower, upper = (values[np.cumsum(sizes) - sizes + side(place).astype(int)] for side in (np.floor, np.ceil))
+        result = np.where(lower == upper, lower, lower * (1 - place % 1) + upper * (place % 1))
+        error = 4 * _F64.eps * np.maximum(np.abs(lower), np.abs(upper)) + _F64.smallest_subnormal
+        error = np.where(np.isfinite(result) & (lower != upper), error, 0)
+        return _inexact(result - error, result + error, sizes > 0, np.zeros(groups.count, bool))
+
+    return oracle
+
+
+def _count_distinct(groups: Groups, x: Column) -> Column:
+    pairs = np.unique(np.stack([groups.numbers, x.ranks()])[:, x.valid], axis=1)
+    return Column("i64", np.bincount(pairs[0], minlength=groups.count), np.ones(groups.count, bool))
+
+
 @dataclass(frozen=True)
 class Aggregate:
     template: str
@@ -132,7 +154,7 @@ class Aggregate:
         return self.template.format(*self.arguments)
 
 
-AGGREGATES = [
+FOLDS = [
     Aggregate("count()", [], _count),
     Aggregate("count(*)", [], _count),
     Aggregate("count({})", ["any"], _count, takes_inexact=True),
@@ -149,3 +171,15 @@ AGGREGATES = [
     Aggregate("min_by({}, {})", ["any", "any"], _by_order(1), takes_inexact=True),
     Aggregate("max_by({}, {})", ["any", "any"], _by_order(-1), takes_inexact=True),
 ]
+# These are not in flowscan and flowrolling.
+STATISTICS = [
+    Aggregate("median({})", ["number"], _quantile(0.5)),
+    Aggregate("quantile({}, 0.3)", ["number"], _quantile(0.3)),
+    Aggregate("count_distinct({})", ["any"], _count_distinct),
+]
+AGGREGATES = FOLDS + STATISTICS
+
+
+def choose_aggregates(random: Random, count: int) -> list[Aggregate]:
+    """A statistic is chosen seldom, since each takes several kernels of its own."""
+    return random.choices(AGGREGATES, [1] * len(FOLDS) + [0.2] * len(STATISTICS), k=count)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from properties.aggregates import AGGREGATES, Aggregate, Groups
+from properties.aggregates import FOLDS, Aggregate, Groups
 from properties.columns import TYPES, Array, Column, Frame
 from properties.expressions import KINDS, Scope
 from properties.reductions import KEYS, draw_aggregate, draw_key
@@ -66,7 +66,7 @@ def _aggregates(scope: Scope, lineup: _Lineup, sizes: Array) -> tuple[dict[str, 
     members = lineup.order[places + 1 + np.arange(len(places)) - np.cumsum(sizes)[places]]
     windows = Groups(lineup.order[places], len(sizes))
     items, columns = {}, {}
-    for aggregate, name in zip(scope.random.choices(AGGREGATES, k=4), fresh_names(scope.frame, "o"), strict=False):
+    for aggregate, name in zip(scope.random.choices(FOLDS, k=4), fresh_names(scope.frame, "o"), strict=False):
         origin, columns[name] = draw_aggregate(scope, windows, _over(aggregate, members), insist=False)
         items[name] = origin.text
     return items, columns

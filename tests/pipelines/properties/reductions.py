@@ -6,8 +6,8 @@ from random import Random
 
 import numpy as np
 
-from properties.aggregates import AGGREGATES, Aggregate, Groups
-from properties.columns import FLOATS, TYPES, Column, Frame
+from properties.aggregates import AGGREGATES, Aggregate, Groups, choose_aggregates
+from properties.columns import DTYPES, FLOATS, TYPES, Column, Frame
 from properties.expressions import KINDS, Expression, Scope
 from properties.step import Origin, Step, element, fresh_names
 
@@ -58,6 +58,12 @@ def _explain_group(groups: Groups, explain_row: Callable[[int], str]) -> Callabl
     return explain
 
 
+def _key_of_each(groups: Groups, key: Column) -> Column:
+    first = groups.pick(key, np.arange(len(key.valid)), key.valid)
+    values = first.values + 0 if first.type in FLOATS else first.values  # the key of both zeros is 0.0
+    return Column(first.type, values, first.valid)
+
+
 def _reduce(
     random: Random,
     frame: Frame,
@@ -78,14 +84,12 @@ def _reduce(
     columns = {name: groups.pick(column, np.arange(frame.rows), column.valid) for name, column in leading.items()}
     origins = {}
     for name, entry, key, column in zip(fresh_names(frame, "k"), key_entries, keys, key_columns, strict=False):
-        first = groups.pick(column, np.arange(frame.rows), column.valid)
-        values = first.values + 0 if first.type in FLOATS else first.values  # the key of both zeros is 0.0
-        columns[name] = Column(first.type, values, first.valid, uses=frozenset([entry] if key.variety > 1 else []))
+        columns[name] = replace(_key_of_each(groups, column), uses=frozenset([entry] if key.variety > 1 else []))
         origins[name] = Origin(key.text, _explain_group(groups, scope.explain(key)))
     by = {name: origin.text for name, origin in origins.items()}
 
     aggregates = [_AGGREGATES[entry] for entry in entries if entry in _AGGREGATES]
-    aggregates += random.choices(AGGREGATES, k=random.choice([0 if keys else 1, 3, 6, 9]) - len(aggregates))
+    aggregates += choose_aggregates(random, random.choice([0 if keys else 1, 3, 6, 9]) - len(aggregates))
     names = fresh_names(frame, "a")
     for aggregate, name in zip(aggregates, names, strict=False):
         origins[name], columns[name] = draw_aggregate(scope, groups, aggregate, insist=aggregate.name in entries)
@@ -122,7 +126,7 @@ def broadcast_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Ste
     runs = bool(keys) and random.random() < 0.4
     groups = groups.runs() if runs else groups
     columns, items = dict(frame.columns), {}
-    for aggregate, name in zip(random.choices(AGGREGATES, k=4), fresh_names(frame, "b"), strict=False):
+    for aggregate, name in zip(choose_aggregates(random, 4), fresh_names(frame, "b"), strict=False):
         origin, column = draw_aggregate(scope, groups, aggregate, insist=False)
         items[name], columns[name] = origin.text, column.take(groups.numbers)
     by = {name: key.text for name, key in zip(fresh_names(frame, "k"), keys, strict=False)}
@@ -142,3 +146,32 @@ def window_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
     bounds = {"window_start": Column("i64", starts, valid), "window_end": Column("i64", starts + size, valid)}
     operator = f"flowwindow size={size} slide={slide}" + (' time="row() - 40"' if has_time else "")
     return _reduce(random, frame.take(rows), random.choices(KEYS, k=random.randint(0, 2)), (), operator, bounds)
+
+
+def histogram_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
+    """With a fixed range. test_histogram.py has those that come from the data, and broadcasts."""
+    scope = Scope(random, frame)
+    keys = [draw_key(scope, entry) for entry in random.choices(KEYS, k=random.randint(0, 2))]
+    key_columns = [key.compute(frame) for key in keys]
+    runs = bool(keys) and random.random() < 0.4
+    groups = Groups.by(key_columns, frame.rows)
+    groups = groups.runs() if runs else groups
+    value = scope.draw(KINDS["number"], [0, 1, 2])
+    x = value.compute(frame)
+    edge_type = "f32" if x.type == "f32" else "f64"
+    values = x.values.astype(DTYPES[edge_type])
+    bins, limits = random.choice([1, 3, 10]), random.choice([(0, 1), (-7.5, 100), (-1e6, 1e9)])
+    edges = np.tile(np.histogram_bin_edges(values[:0], bins, limits), (groups.count, 1))
+    counts = [np.histogram(values[x.valid & (groups.numbers == n)], bins, limits)[0] for n in range(groups.count)]
+
+    by, columns = {}, {}
+    for name, key, column in zip(fresh_names(frame, "k"), keys, key_columns, strict=False):
+        by[name] = key.text
+        columns[name] = _key_of_each(groups, column).take(np.repeat(np.arange(groups.count), bins))
+    valid = np.ones(groups.count * bins, bool)
+    columns["lower"] = Column(edge_type, edges[:, :-1].ravel(), valid)
+    columns["upper"] = Column(edge_type, edges[:, 1:].ravel(), valid)
+    columns["count"] = Column("i64", np.array(counts, np.int64).ravel(), valid)
+    operator = f"flowhistogram bins={bins} min={limits[0]} max={limits[1]} runs={runs}"
+    text = element(operator, by=by, expr={"x": value.text}, params=scope.parameters_in(*by.values(), value.text))
+    return Step(text, Frame.of(columns))
