@@ -122,7 +122,7 @@ def test_the_start_is_the_same_on_every_device_and_cut_and_depends_on_the_seed(f
     pipeline = """flowsweepsrc axes="i = range(40000)" {}
         ! flowmap expr="x = rand(1) + i % 3, y = i % 9 > 0 ? rand(2) : nan"
         ! flowgmm columns="x, y" components=6 iterations=0 output=model {}"""
-    expected = cpu.table(pipeline.format("", "seed=5"))
+    expected = cpu.table(pipeline.format("", "seed=5"), {"GST_FLOW_THREADS": "1"})
     assert_table(flow.table(pipeline.format("batch-rows=7001 ! flowtestcut", "seed=5")), expected)
     assert cpu.table(pipeline.format("", "seed=6")) != expected
 
@@ -137,9 +137,9 @@ def test_cuts_and_fusion_change_no_bit(flow):
         assert_table(actual, expected)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_its_own_start_is_as_good_as_scikit_learns(flow, kind):
-    points, _ = clouds(1500, 3, 5, kind, spread=6)
+@pytest.mark.parametrize(("kind", "columns"), [("full", 3), ("diag", 11)])
+def test_its_own_start_is_as_good_as_scikit_learns(flow, kind, columns):
+    points, _ = clouds(1500, columns, 5, kind, spread=6)
     best = GaussianMixture(5, covariance_type=kind, n_init=5, random_state=0).fit(points).score(points)
     actual = flow.table(f"{source(flow, points)} ! flowgmm components=5 covariance={kind}")
     assert np.mean(actual["log_density"]) > best - 2e-3
@@ -360,7 +360,7 @@ def test_rows_that_outgrow_the_limit(flow):
 
 
 def test_rows_that_outgrow_the_hosts_memory(cpu):
-    if "asan" in cpu.environment.get("LD_PRELOAD", ""):
+    if "FLOW_TEST_SANITIZED" in cpu.environment:
         pytest.skip("AddressSanitizer needs more addresses than this allows")
     cpu.wrapper = ["prlimit", f"--as={1 << 30}"]
     message = cpu.error(ENDLESS.format("", ""), {"GST_FLOW_THREADS": "1"})

@@ -1,6 +1,8 @@
 #include "kernels/operators/mixture/seeding.h"
 
-enum { LEAST_SAMPLE = 16384, SAMPLE_PER_COMPONENT = 32, MOST_ROUNDS = 10 };
+#include "kernels/cpu/threads.h"
+
+enum { LEAST_SAMPLE = 16384, SAMPLE_PER_COMPONENT = 32, MOST_TRIALS = 9, MOST_ROUNDS = 10, TASK_POINTS = 512 };
 
 #define GOLDEN_STEP G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) /* of SplitMix64 */
 
@@ -90,6 +92,7 @@ typedef struct {
   double *distances; /* squared, from each point to its centre */
   int *owners;       /* those centres */
   guint64 random;
+  atomic_bool has_changed; /* some point's centre, in this round */
 } Clustering;
 
 static gboolean is_stopping(const Clustering *all) {
@@ -100,11 +103,19 @@ static const double *point_at(const Clustering *all, gsize point) {
   return all->points + point * all->columns;
 }
 
-/* Gives up at the first sign that it is `bound` or more. */
+static inline double two_squares(const double *a, const double *b) {
+  return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]);
+}
+
+/* Gives up at the first sign that it is `bound` or more. Adding as a tree keeps the processor busy. */
 static inline double distance_below(const Clustering *all, gsize point, const double *centre, double bound) {
   const double *values = point_at(all, point);
+  const double *end = values + all->columns;
   double total = 0;
-  for (gsize i = 0; i < all->columns && (i % 8 != 0 || total < bound); i++)
+  for (; end - values >= 8 && total < bound; values += 8, centre += 8)
+    total += (two_squares(values, centre) + two_squares(values + 2, centre + 2)) +
+             (two_squares(values + 4, centre + 4) + two_squares(values + 6, centre + 6));
+  for (gsize i = 0; i < all->columns % 8; i++)
     total += (values[i] - centre[i]) * (values[i] - centre[i]);
   return MIN(total, bound);
 }
@@ -124,22 +135,34 @@ static gsize draw_far_point(Clustering *all, double potential) {
   return last;
 }
 
-/* Of a few candidates, the one that leaves the least potential. */
-static gsize choose_centre(Clustering *all, double potential) {
-  guint trials = 2 + g_bit_storage((gulong)all->model->shape.components) * 2 / 3;
-  gsize best = 0;
-  double least = 0;
-  for (guint trial = 0; trial < trials; trial++) {
-    gsize candidate = draw_far_point(all, potential);
+typedef struct {
+  const Clustering *all;
+  gsize candidates[MOST_TRIALS];
+  double potentials[MOST_TRIALS];
+} Trials;
+
+static void try_candidates(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {
+  Trials *trials = data;
+  const Clustering *all = trials->all;
+  for (guint trial; flow_tasks_claim(tasks, &trial);) {
     double left = 0;
     for (gsize point = 0; point < all->count; point++)
-      left += distance_below(all, point, point_at(all, candidate), all->distances[point]);
-    if (trial == 0 || left < least) {
-      best = candidate;
-      least = left;
-    }
+      left += distance_below(all, point, point_at(all, trials->candidates[trial]), all->distances[point]);
+    trials->potentials[trial] = left;
   }
-  return best;
+}
+
+/* Of a few candidates, the one that leaves the least potential. */
+static gsize choose_centre(Clustering *all, double potential) {
+  guint count = MIN(2 + g_bit_storage((gulong)all->model->shape.components) * 2 / 3, MOST_TRIALS);
+  Trials trials = {.all = all};
+  for (guint trial = 0; trial < count; trial++)
+    trials.candidates[trial] = draw_far_point(all, potential);
+  flow_threads_run(try_candidates, &trials, count, 0.5 * (double)(count * all->count * all->columns));
+  guint best = 0;
+  for (guint trial = 1; trial < count; trial++)
+    best = trials.potentials[trial] < trials.potentials[best] ? trial : best;
+  return trials.candidates[best];
 }
 
 /* Gives a centre the points that are nearer to it than to their own. Returns whether there were any. */
@@ -194,19 +217,32 @@ static void move_centres(Clustering *all) {
           shifts[component * all->columns + i] / MAX(*flow_mixture_weight(model, component), 1);
 }
 
+static void find_owners(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {
+  Clustering *all = data;
+  for (guint task; flow_tasks_claim(tasks, &task);)
+    for (gsize point = (gsize)task * TASK_POINTS; point < MIN((task + 1UL) * TASK_POINTS, all->count); point++) {
+      double least = distance_below(all, point, flow_mixture_mean(all->model, all->owners[point]), INFINITY);
+      for (int component = 0; component < all->model->shape.components; component++) {
+        double distance = distance_below(all, point, flow_mixture_mean(all->model, component), least);
+        if (distance < least) {
+          least = distance;
+          all->owners[point] = component;
+          atomic_store_explicit(&all->has_changed, TRUE, memory_order_relaxed);
+        }
+      }
+    }
+}
+
 /* Lloyd's method. */
 static gboolean refine_centres(Clustering *all) {
+  double cost = 0.5 * (double)(all->count * all->columns) * all->model->shape.components;
   move_centres(all);
-  gboolean has_changed = TRUE;
-  for (guint round = 0; has_changed && round < MOST_ROUNDS; round++) {
-    for (gsize point = 0; point < all->count; point++)
-      all->distances[point] = distance_below(all, point, flow_mixture_mean(all->model, all->owners[point]), INFINITY);
-    has_changed = FALSE;
-    for (int component = 0; component < all->model->shape.components; component++) {
-      if (is_stopping(all))
-        return FALSE;
-      has_changed |= offer_points(all, component);
-    }
+  all->has_changed = TRUE;
+  for (guint round = 0; all->has_changed && round < MOST_ROUNDS; round++) {
+    if (is_stopping(all))
+      return FALSE;
+    all->has_changed = FALSE;
+    flow_threads_run(find_owners, all, (guint)((all->count - 1) / TASK_POINTS + 1), cost);
     move_centres(all);
   }
   return TRUE;
@@ -241,8 +277,8 @@ gboolean flow_seeding_run(FlowSeeding *seeding, const GPtrArray *pieces, GError 
   g_autoptr(FlowMixtureModel) model = flow_mixture_model_new(shape, seeding->names);
   g_autofree double *distances = g_new(double, sample->len);
   g_autofree int *owners = g_new0(int, sample->len);
-  Clustering all = {seeding,   model,  (const double *)sample->data, sample->len, (gsize)shape.columns,
-                    distances, owners, flow_mix_u64(~seeding->seed)};
+  Clustering all = {seeding,   model,  (const double *)sample->data,          sample->len, (gsize)shape.columns,
+                    distances, owners, .random = flow_mix_u64(~seeding->seed)};
   if (!place_centres(&all) || !refine_centres(&all))
     return FALSE;
   describe_clusters(&all);
