@@ -14,6 +14,7 @@ from tables import assert_table, from_csv
 from test_costs import count_calls
 from test_examples import example
 from test_failures import SINK, check_outcome, run_logged
+from test_window_scale import peak_memory
 from tracer import trace
 
 KINDS = ["full", "diag"]
@@ -210,25 +211,12 @@ def test_online_fits_its_first_mini_batch_and_gives_checkpoints_and_can_be_resum
     assert_close(load(flow, "fitted.gmm"), models[-1], 1e-8)
 
 
-PEAK_MEMORY = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-
-
 def test_online_memory_is_flat(cpu):
-    def peak(rows):
-        result = cpu.command(
-            [
-                *("python3", "-c", PEAK_MEMORY, "gst-launch-1.0", "-q"),
-                *f"flowsweepsrc axes=i=range({rows}) batch-rows=1e4 ! flowgmm columns=rand(1) components=2".split(),
-                *["mode=online", "!", "fakesink"],
-            ],
-            {"ASAN_OPTIONS": "quarantine_size_mb=0:detect_leaks=0"},
-        )
-        assert result.status == 0, result.stderr
-        return int(result.stdout)
-
-    assert peak(6_000_000) - peak(1_000_000) < 10_000  # KiB, where the rows would take 40,000
+    """Holding the rows would take 40 MB more."""
+    pipeline = """flowsweepsrc axes=i=range({}) batch-rows=1e4 ! flowgmm columns=rand(1) components=2 mode=online
+        ! flowreduce expr=count(component)"""
+    short, long = (peak_memory(cpu, pipeline.format(rows), rows) for rows in (1_000_000, 6_000_000))
+    assert long - short < 10_000
 
 
 # Scoring
