@@ -30,7 +30,7 @@ BAD_EXPRESSIONS = [
     ("1 + sum(n)", "sum(n)", "flowreduce"),
     ("max(n)", "max(n)", "of one argument is an aggregate"),
     ("median(n)", "median(n)", "flowreduce or flowwindow"),
-    ("n[1, 0]", "[", "needs framed data"),
+    ("n[1, 0]", "n[1, 0]", "needs framed data"),
     ("string(n)", "string(n)", "not supported"),
     ("width()", "width()", "needs framed data"),
     ("sample_rate()", "sample_rate()", "needs audio"),
