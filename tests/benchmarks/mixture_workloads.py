@@ -76,17 +76,28 @@ def softmax_of(xp: Any, logs: Any) -> Any:
     return parts / parts.sum(1)[:, None]
 
 
+def add_exactly(columns: list[NDArray[Any]], pairs: Any, coefficients: NDArray[Any], part: slice) -> Any:
+    """A log density is linear in 1, the columns and their products. Few, large calls keep threads from queueing."""
+    points = [np.asarray(column)[part] for column in columns]
+    block = min(1 << 15, len(points[0]))
+    all_terms, all_parts = np.ones((coefficients.shape[1], block)), np.empty((COMPONENTS, block))
+    all_totals, sums = np.empty(block), np.zeros(coefficients.shape)
+    for first in range(0, len(points[0]), block):
+        pieces = [column[first : first + block] for column in points]
+        terms, parts, totals = (array[..., : len(pieces[0])] for array in (all_terms, all_parts, all_totals))
+        x = np.stack(pieces, out=terms[1 : 1 + COLUMNS])
+        for product, i, j in zip(terms[1 + COLUMNS :], *pairs, strict=True):
+            np.multiply(x[i], x[j], out=product)
+        np.exp(np.matmul(coefficients, terms, out=parts), out=parts)  # no point is far enough away to underflow
+        parts /= parts.sum(0, out=totals)
+        sums += parts @ terms.T
+    return sums
+
+
 def fit_exactly(columns: list[NDArray[Any]], model: Model) -> Model:
-    """In f64, a cache's worth of rows at a time. A log density is linear in 1, the columns and their products."""
+    """In f64, on all cores."""
     is_full, identity = model[2].ndim == 3, np.eye(COLUMNS)
     left, right = np.triu_indices(COLUMNS) if is_full else np.diag_indices(COLUMNS)
-
-    def add(coefficients: NDArray[Any], part: slice) -> Any:
-        x = np.array([column[part] for column in columns], np.float64)
-        terms = np.concatenate([np.ones_like(x[:1]), x, x[left] * x[right]])
-        parts = np.exp(coefficients @ terms)  # no point is far enough from a mean to underflow
-        return (parts / parts.sum(0)) @ terms.T
-
     for _ in range(ITERATIONS):
         weights, means, covariances = model
         precisions = np.linalg.inv(covariances if is_full else covariances[:, None] * identity)
@@ -96,7 +107,9 @@ def fit_exactly(columns: list[NDArray[Any]], model: Model) -> Model:
             [constant, linear, (0.5 * identity - 1)[left, right] * precisions[:, left, right]]
         )
         with importlib.import_module("threadpoolctl").threadpool_limits(1):
-            sums = np.sum(in_parts(len(columns[0]), functools.partial(add, coefficients), 1 << 13), 0)
+            sums = np.sum(
+                in_parts(len(columns[0]), functools.partial(add_exactly, columns, (left, right), coefficients)), 0
+            )
         second = np.zeros((COMPONENTS, COLUMNS, COLUMNS))
         second[:, left, right] = second[:, right, left] = sums[:, 1 + COLUMNS :]
         second = second if is_full else second[:, left, right]
