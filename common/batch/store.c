@@ -1,5 +1,7 @@
 #include "common/batch/store.h"
 
+#include "common/batch/workspace.h"
+
 /* Values and bitmaps that one kernel writes. More would only make it slow to compile. */
 enum { OUTPUTS_PER_PASS = 64 };
 
@@ -238,10 +240,36 @@ static FlowBatch *finish_transfer(const Transfer *transfer, const FlowBatch *bat
   return flow_batch_new_like(batch, device, &view);
 }
 
+/* The bytes of the arrays that a stored batch gathers from, which only its row() does. */
+static guint64 count_gathered_bytes(const FlowView *view) {
+  guint64 bytes = 0;
+  for (guint i = 0; i < view->graph->n_nodes; i++) {
+    const FlowNode *node = &view->graph->nodes[i];
+    if (node->op == FLOW_OP_GATHER && view->bindings[node->slot].storage)
+      bytes += bytes_read(view, node);
+  }
+  return bytes;
+}
+
+/* A few rows of a sort would otherwise bring its whole order with them. Takes the batch. */
+static FlowBatch *lighten_row(FlowBatch *batch, FlowStream *stream, GError **error) {
+  enum { SPARE_BYTES = 1 << 16 };
+  if (!batch || count_gathered_bytes(&batch->view) <= (guint64)batch->view.rows * sizeof(gint64) + SPARE_BYTES)
+    return batch;
+  g_autoptr(FlowBatch) heavy = batch;
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
+  FlowRef *roots = flow_work_import(work, &heavy->view, NULL);
+  const FlowArrays *row = flow_work_store(work, heavy->view.rows, &roots[FLOW_ROOT_ROW], 1);
+  roots[FLOW_ROOT_ROW] = row->rows > 0 ? flow_work_column(work, row->at) : flow_build_index(work->builder);
+  return flow_workspace_check(work, error)
+             ? flow_work_batch(work, heavy->schema, heavy->view.rows, roots, heavy->dictionaries)
+             : NULL;
+}
+
 FlowBatch *flow_batch_download(FlowBatch *batch, FlowStream *stream, FlowDevice *host, GError **error) {
   if (batch->device->is_host)
     return flow_batch_store(batch, stream, error);
-  g_autoptr(FlowBatch) stored = store_batch(batch, TRUE, stream, error);
+  g_autoptr(FlowBatch) stored = lighten_row(store_batch(batch, TRUE, stream, error), stream, error);
   if (!stored)
     return NULL;
   g_auto(Transfer) transfer = plan_transfer(&stored->view);

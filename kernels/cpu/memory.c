@@ -1,7 +1,7 @@
 #include "kernels/cpu/memory.h"
 
 #include "common/types/error.h"
-#include "kernels/cpu/sorting/capacity.h"
+#include "kernels/cpu/capacity.h"
 #include "kernels/cpu/vector.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ enum {
   LEAST_CACHED_SIZE = 128 << 10, /* malloc() recycles anything smaller */
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BLOCKS = 256,
-  LEAST_CHECKED_SIZE = 256 << 20,
+  CHECKED_STEP = 256 << 20, /* asking the system is slow, so it is done each time that this much more is needed */
 };
 
 static struct {
@@ -111,7 +111,8 @@ guint64 flow_cpu_memory_room(void) {
 
 /* Linux grants more than it has, and then kills the process that uses it. */
 static FlowStorage *try_block(gsize size) {
-  void *data = size < LEAST_CHECKED_SIZE || size <= unpromised_bytes() ? flow_cpu_memory_allocate(size) : NULL;
+  gboolean is_checked = promised_bytes % CHECKED_STEP + size >= CHECKED_STEP;
+  void *data = !is_checked || MAX(size, CHECKED_STEP) <= unpromised_bytes() ? flow_cpu_memory_allocate(size) : NULL;
   if (!data)
     return NULL;
   promised_bytes += size;

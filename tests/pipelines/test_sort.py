@@ -87,6 +87,16 @@ def test_awkward_rows(flow, sql, keys, settings, is_emulated):
         assert_table(actual, sorted_by_duckdb(sql, keys, **settings))
 
 
+def test_a_few_sorted_rows_do_not_bring_the_whole_order_to_the_host(cuda):
+    seen = trace(
+        cuda,
+        """flowsweepsrc axes="i = range(100000)" ! flowsort expr="i % 1000 desc" ! flowfilter expr="i > 99997"
+        ! flowmap device=cpu expr="r = row()" ! flowcsvenc ! fdsink""",
+    )
+    assert seen.stdout.split() == ["i,r", "99999,99999", "99998,99998"]
+    assert seen.total("element", "downloaded-bytes-at-eos") < 100_000
+
+
 def test_nan_comes_after_every_number(flow):
     source = flow.source({"x": [4, -6, NAN, 9, -2, NAN, 5]}, {"x": "f64"})
     assert_table(flow.table(f"{source} ! flowsort expr=x"), {"x": [-6.0, -2.0, 4.0, 5.0, 9.0, NAN, NAN]})

@@ -1,1 +1,1 @@
-cpu_sources += files('capacity.c', 'digest.c', 'items.c', 'order.c', 'sort.c', 'sorting.c', 'values.c')
+cpu_sources += files('digest.c', 'items.c', 'order.c', 'sort.c', 'sorting.c', 'values.c')

@@ -47,11 +47,7 @@ gboolean flow_mixture_take_points(FlowMixture *self, const FlowBatch *batch, Flo
 FlowBatch *flow_mixture_keep(FlowBatch *batch, FlowStream *stream, GError **error) {
   if (!flow_batch_is_media(batch) && !flow_batch_is_filtered(batch))
     return flow_batch_ref(batch);
-  FlowFeed alone = {.schema = batch->schema};
-  flow_feed_append(&alone, flow_batch_ref(batch));
-  FlowBatch *copy = flow_feed_concatenate(&alone, stream, error);
-  flow_feed_clear(&alone);
-  return copy;
+  return flow_batch_copy(batch, stream, error);
 }
 
 /* Output */

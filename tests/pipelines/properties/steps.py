@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from properties import branches, frames, order, reductions, row_steps
+from properties import branches, frames, order, reductions, row_steps, sorting
 from properties.columns import Frame
 from properties.step import Step
 
@@ -37,9 +37,13 @@ STEPS = {
     "window": StepKind("flowwindow", reductions.window_step, weight=0.4),
     "zip": StepKind("flowzip", branches.zip_step, weight=0.4),
     "join": StepKind("flowjoin", branches.join_step, weight=0.4),
+    "sort": StepKind("flowsort", sorting.sort_step, weight=0.6, seeds=2),
     "neighbours": StepKind("flowframe", frames.neighbour_step, weight=0.4),
     "convolve": StepKind("flowconvolve", frames.convolve_step, weight=0.4),
 }
 
 # Operator elements that no step makes, each with the reason.
-LEFT_OUT: dict[str, str] = {}
+LEFT_OUT = {
+    "flowgmm": "a fit is inexact in every column; test_mixture.py compares it with scikit-learn's",
+    "flowhistogram": "test_histogram.py compares it with NumPy's",
+}

@@ -1,4 +1,4 @@
-#include "kernels/cpu/sorting/capacity.h"
+#include "kernels/cpu/capacity.h"
 
 #include <string.h>
 
