@@ -148,9 +148,9 @@ FLOW_INLINE gboolean enter(guint64 *slots, guint part_bits, guint slot_bits, gui
   return is_new;
 }
 
-/* A table is at most half full. */
+/* A table is at most two thirds full. */
 static gboolean reserve(Part *part, guint part_bits, gsize count) {
-  guint bits = g_bit_storage(2 * count - 1);
+  guint bits = g_bit_storage(count + count / 2);
   if (bits <= part->slot_bits)
     return TRUE;
   guint64 *slots = flow_cpu_memory_allocate(sizeof *slots << bits);

@@ -4,9 +4,8 @@
 #include "kernels/operators/statistics/steps.h"
 
 enum {
-  LONG_PART_ROWS = 1 << 20,  /* shorter parts are joined, since each costs a few launches */
-  REPEATS_ALLOWED = 1 << 12, /* among distinct values, beyond as many as there were when they were last sifted */
-  SPREAD_ROWS = 1 << 22,     /* copies of values at once, for groups that overlap; or as many as there are values */
+  LONG_PART_ROWS = 1 << 20, /* shorter parts are joined, since each costs a few launches */
+  SPREAD_ROWS = 1 << 22,    /* copies of values at once, for groups that overlap; or as many as there are values */
 };
 
 /* The values of one argument, for its quantiles or else for its count_distinct. */
@@ -17,9 +16,10 @@ typedef struct {
   GArray *statistics; /* of guint: the numbers of those that it serves */
   GPtrArray *parts;   /* of FlowArrays: the values' orders, then their tags. All are u64s if they are distinct. */
 
-  /* If they are distinct, rows first enter a reducer. Parts may repeat each other. */
+  /* If they are distinct, rows first enter a reducer. */
   FlowReducer *reducer;
-  gint64 sifted_rows;
+  gint64 new_rows, sifted_rows; /* that it has had; and in the parts, when they last had no repeats */
+  gboolean has_repeats;
   FlowWordSet *set; /* takes the place of all that if there is only ever one group, and the back end has one */
 } Sample;
 
@@ -107,32 +107,36 @@ static FlowRef *read_words(FlowWorkspace *work, const FlowArrays *part) {
   return words;
 }
 
-/* The distinct rows of one or more parts, which are not dense. */
-static FlowArrays *sift(const GPtrArray *parts, FlowWorkspace *outer) {
+/* The distinct rows of one or more parts and of the reducer, which may be NULL and is freed. They are not dense. */
+static FlowArrays *sift(const GPtrArray *parts, FlowWorkspace *outer, FlowReducer **reducer) {
   FlowReduction reduction = {.n_key_words = ((const FlowArrays *)parts->pdata[0])->count};
-  FlowReducer *reducer = NULL;
   for (guint i = 0; i < parts->len; i++) {
     const FlowArrays *part = parts->pdata[i];
     FlowWorkspace *work = flow_work_begin_part(outer);
     FlowRef yes = flow_build_bool(work->builder, TRUE);
-    flow_work_reduce(work, &reducer, &reduction, part->rows,
+    flow_work_reduce(work, reducer, &reduction, part->rows,
                      flow_work_join(work, &yes, 1, read_words(work, part), part->count));
     flow_work_end_part(outer, work, NULL);
   }
-  return flow_work_take_records(outer, &reducer, &reduction);
+  return flow_work_take_records(outer, reducer, &reduction);
 }
 
+/* Makes a part of the reducer's records. The other parts join them once the rows since pay for that. */
 static void settle(const FlowSamples *samples, Sample *sample, FlowWorkspace *work) {
   if (!sample->reducer)
     return;
-  flow_parts_add(sample->parts,
-                 flow_work_take_records(work, &sample->reducer, &(FlowReduction){.n_key_words = 1 + samples->n_tags}));
-  if (sample->parts->len > 1 && flow_parts_count_rows(sample->parts) > 2 * sample->sifted_rows + REPEATS_ALLOWED) {
-    const FlowArrays *distinct = sift(sample->parts, work);
+  gint64 old_rows = flow_parts_count_rows(sample->parts);
+  sample->has_repeats = old_rows + sample->new_rows < 2 * sample->sifted_rows;
+  sample->new_rows = 0;
+  const FlowArrays *records =
+      old_rows > 0 && !sample->has_repeats
+          ? sift(sample->parts, work, &sample->reducer)
+          : flow_work_take_records(work, &sample->reducer, &(FlowReduction){.n_key_words = 1 + samples->n_tags});
+  if (!sample->has_repeats) {
     g_ptr_array_set_size(sample->parts, 0);
-    flow_parts_add(sample->parts, distinct);
-    sample->sifted_rows = distinct->rows;
+    sample->sifted_rows = records->rows;
   }
+  flow_parts_add(sample->parts, records);
 }
 
 /* Rows in */
@@ -162,6 +166,7 @@ static void add_rows(const FlowSamples *samples, Sample *sample, FlowWorkspace *
     for (guint i = 1; i <= count; i++)
       roots[i] = flow_build_cast(builder, FLOW_TYPE_U64, roots[i]);
     flow_work_reduce(work, &sample->reducer, &(FlowReduction){.n_key_words = count}, rows, roots);
+    sample->new_rows += rows;
     return;
   }
   if (flow_type_size(sample->type) <= sizeof(guint32))
@@ -192,7 +197,7 @@ static FlowArrays *summarise(const FlowSamples *samples, const Sample *sample, F
   if (sample->is_distinct) {
     g_autoptr(GPtrArray) distinct = may_repeat ? flow_parts_new() : g_ptr_array_ref(population->parts);
     if (may_repeat && population->parts->len > 0)
-      flow_parts_add(distinct, sift(population->parts, work));
+      flow_parts_add(distinct, sift(population->parts, work, &(FlowReducer *){NULL}));
     return flow_population_count(&(FlowPopulation){distinct, population->groups}, work);
   }
   g_autofree FlowQuantile *quantiles = g_new0(FlowQuantile, sample->statistics->len);
@@ -257,8 +262,13 @@ static FlowArrays *spread(FlowWorkspace *outer, const FlowArrays *due, gint64 fi
   if (copies.i > MAX(SPREAD_ROWS, due->rows) && end - first > 1)
     return flow_work_end_part(outer, work, NULL);
 
+  /* A copy is of the value after all those whose copies have ended. */
+  FlowCounts endings = {0};
+  flow_work_reserve_counts(work, &endings, copies.i + 1);
+  flow_work_count(work, &endings, due->rows, flow_build_bool(builder, TRUE), flow_work_column(work, ends->at));
+  FlowRef source = flow_work_column(work, flow_work_take_counts(work, &endings)->at);
+  source = flow_work_column(work, flow_work_accumulate(work, copies.i, source)->at);
   FlowRef place = flow_build_cast(builder, FLOW_TYPE_U64, flow_build_index(builder));
-  FlowRef source = flow_work_search(work, ends->at, place, flow_work_bounds(work, ends)).high;
   const FlowRef *copied = flow_work_read(work, due, &source);
   FlowRef group = flow_build_binary(builder, FLOW_OP_MINIMUM, flow_build_cast(builder, FLOW_TYPE_U64, copied[2]), stop);
   FlowRef left = flow_build_binary(builder, FLOW_OP_SUBTRACT, flow_work_gather(work, ends->at, source), place);
@@ -295,7 +305,7 @@ static FlowArrays *take(const FlowSamples *samples, Sample *sample, FlowWorkspac
     const FlowArrays *all = flow_work_concatenate(work, (const FlowArrays *const *)due->pdata, due->len);
     return summarise_overlapping(samples, sample, work, all, 0, ended->count);
   }
-  gboolean may_repeat = ended->place || due->len > 1;
+  gboolean may_repeat = sample->has_repeats || ended->have_several_tags;
   return split(sample, work, summarise(samples, sample, work, &(FlowPopulation){due, ended->count}, may_repeat),
                ended->count);
 }

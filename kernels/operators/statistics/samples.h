@@ -32,6 +32,7 @@ typedef struct {
   FlowMembership (*place)(gpointer data, FlowWorkspace *work, const FlowRef *tags);
   gpointer data;
   gboolean overlap;
+  gboolean have_several_tags; /* values of one group may differ in their tags */
 } FlowEndedGroups;
 
 /* Gives the first `n_words` arrays of the groups' `records`, then an array of u64s for each statistic. */

@@ -2,8 +2,7 @@
 
 #include "common/batch/scanning.h"
 #include "common/types/error.h"
-
-#include <unistd.h>
+#include "kernels/cpu/sorting/capacity.h"
 
 FlowWorkspace *flow_work_begin_part(const FlowWorkspace *outer) {
   FlowWorkspace *part = flow_workspace_new(outer->stream);
@@ -29,11 +28,13 @@ void flow_work_check_room(FlowWorkspace *work, guint64 bytes, const char *advice
   enum { NEVER_TOO_MANY = 64 << 20 };
   if (work->error || !work->stream->device->is_host || bytes <= NEVER_TOO_MANY)
     return;
-  guint64 most = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)sysconf(_SC_PAGESIZE) / 2;
+  static gsize most;
+  if (g_once_init_enter(&most))
+    g_once_init_leave(&most, MAX(flow_capacity_measure().most / 2, 1));
   if (bytes <= most)
     return;
   g_autofree char *amount = g_format_size_full(most, G_FORMAT_SIZE_IEC_UNITS);
-  flow_fail(&work->error, FLOW_ERROR_MEMORY, "Out of host memory: this needs more than %s, half of all there is. %s",
+  flow_fail(&work->error, FLOW_ERROR_MEMORY, "Out of host memory: this needs more than %s, half of what it may use. %s",
             amount, advice);
 }
 

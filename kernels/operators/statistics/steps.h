@@ -15,7 +15,7 @@ FlowArrays *flow_work_end_part(FlowWorkspace *outer, FlowWorkspace *part, const 
 void flow_arrays_share(FlowArrays *arrays, guint index, const FlowArray *array);
 
 /* The system promises memory that it does not have, and then kills the process. So on the host this fails the workspace
- * if `bytes` are more than half of all there is. `advice` is a sentence or two on what needs them. */
+ * if `bytes` are more than half of what the process may use. `advice` is a sentence or two on what needs them. */
 void flow_work_check_room(FlowWorkspace *work, guint64 bytes, const char *advice);
 
 /* Fails the workspace if there cannot be so many counts. */

@@ -72,7 +72,8 @@ FlowArrays *flow_window_values_complete(FlowSamples *samples, const FlowLedger *
     by_key = flow_work_store(work, by_key->rows, flow_ledger_sort_by_key(ledger, work, by_key), n_words);
   }
   Closing closing = {ledger, flow_ledger_place_on_device(ledger, work, by_key)};
-  FlowEndedGroups ended = {closed->rows, place_value, &closing, slides(ledger->clock)};
+  FlowEndedGroups ended = {closed->rows, place_value, &closing, slides(ledger->clock),
+                           ledger->clock->grid.kind != FLOW_WINDOWS_TUMBLE};
   FlowArrays *complete = flow_samples_complete(samples, work, closing.closed, n_words, &ended);
   if (!has_keys)
     return complete;
