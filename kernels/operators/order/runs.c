@@ -150,7 +150,8 @@ static gboolean give(Runs *runs, FlowWorkspace *work, const FlowArrays *ended, G
 static gboolean broadcast(Runs *runs, FlowWorkspace *work, const FlowBatch *batch, const FlowArrays *ended,
                           const FlowArrays *records, GPtrArray *output, GError **error) {
   gint64 first_row = runs->scan.rows - batch->view.rows;
-  gint64 ready = MAX(flow_run_scan_fetch_end(work, ended) - first_row, 0);
+  gint64 end = flow_run_scan_fetch_end(work, ended);
+  gint64 ready = MAX(end - first_row, 0);
   if (ready > 0) {
     g_autoptr(FlowBatch) part = flow_batch_slice(batch, 0, ready);
     if (!annotate(runs, work, part, records, flow_run_scan_find(work, ended, first_row), output, error))

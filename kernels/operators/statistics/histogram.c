@@ -136,7 +136,8 @@ static gboolean work_off_backlog(Histogram *histogram, FlowStream *stream, GPtrA
   }
   const FlowArrays *runs = flow_work_slice(work, backlog->ended, backlog->runs, count);
   backlog->runs += count;
-  add_backlog(histogram, work, MAX(flow_run_scan_fetch_end(work, runs) - backlog->first_row, backlog->rows_done), runs);
+  gint64 end = flow_run_scan_fetch_end(work, runs) - backlog->first_row;
+  add_backlog(histogram, work, MAX(end, backlog->rows_done), runs);
   return give(histogram, work, count, runs, NULL, output, error);
 }
 

@@ -30,7 +30,7 @@ void flow_work_check_room(FlowWorkspace *work, guint64 bytes, const char *advice
     return;
   static gsize most;
   if (g_once_init_enter(&most))
-    g_once_init_leave(&most, MAX(flow_capacity_measure().most / 2, 1));
+    g_once_init_leave(&most, flow_capacity_measure().most / 2 + 1);
   if (bytes <= most)
     return;
   g_autofree char *amount = g_format_size_full(most, G_FORMAT_SIZE_IEC_UNITS);
