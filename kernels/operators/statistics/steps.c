@@ -2,7 +2,7 @@
 
 #include "common/batch/scanning.h"
 #include "common/types/error.h"
-#include "kernels/cpu/sorting/capacity.h"
+#include "kernels/cpu/capacity.h"
 
 FlowWorkspace *flow_work_begin_part(const FlowWorkspace *outer) {
   FlowWorkspace *part = flow_workspace_new(outer->stream);
