@@ -24,6 +24,7 @@ enum {
   PAGE_BITS = 15,
   N_PAGES = 2 << (32 - PAGE_BITS), /* for the words from 0, and those around the order of the i64 0 */
   MOST_PAGES = 1 << 14,
+  LEAST_PAGED_ROWS = 1 << 16, /* in the first view; fewer are hashed sooner than pages are made */
 };
 
 typedef struct {
@@ -52,7 +53,7 @@ typedef struct {
 typedef struct {
   FlowWordSet base;
   guint part_bits;
-  Page *_Atomic *pages;
+  Page *_Atomic *pages; /* NULL if every word is hashed */
   atomic_uint n_pages;
   Part parts[1 << MOST_PART_BITS];
   Worker *workers[];
@@ -62,7 +63,6 @@ FlowWordSet *flow_cpu_set_new(FlowStream *stream) {
   guint n_workers = flow_processor()->threads;
   Set *set = g_aligned_alloc0(1, sizeof *set + n_workers * sizeof(Worker *), FLOW_CACHE_LINE);
   set->base.stream = stream;
-  set->pages = g_malloc0_n(N_PAGES, sizeof(Page *));
   /* Enough that workers seldom want the same one, but few enough that they soon fill huge pages. */
   set->part_bits = MIN(g_bit_storage(8 * n_workers - 1), MOST_PART_BITS);
   for (guint part = 0; part < 1U << set->part_bits; part++)
@@ -78,7 +78,7 @@ void flow_cpu_set_free(FlowWordSet *base) {
   }
   for (guint worker = 0; worker < flow_processor()->threads; worker++)
     g_free(set->workers[worker]);
-  for (gsize page = 0; page < N_PAGES; page++)
+  for (gsize page = 0; set->pages && page < N_PAGES; page++)
     if (set->pages[page] && set->pages[page] != &no_page)
       g_free(set->pages[page]);
   g_free((gpointer)set->pages);
@@ -242,7 +242,7 @@ static gboolean add_block(gpointer data, const FlowBlock *block) {
   gsize count = 0;
   for (gsize strip = 0; strip < FLOW_BLOCK_STRIPS; strip++)
     count += (gsize)__builtin_popcountll(kept[strip]);
-  return hash_words(set, worker, words, set_bits(set, worker, words, count));
+  return hash_words(set, worker, words, set->pages ? set_bits(set, worker, words, count) : count);
 }
 
 static gboolean enter_the_rest(Set *set, Worker *worker) {
@@ -255,6 +255,8 @@ static gboolean enter_the_rest(Set *set, Worker *worker) {
 gboolean flow_cpu_set_add(FlowWordSet *base, const FlowView *view, GError **error) {
   Set *set = (Set *)base;
   gint64 began = flow_stats_clock();
+  if (!set->pages && base->count == 0 && view->rows >= LEAST_PAGED_ROWS)
+    set->pages = g_malloc0_n(N_PAGES, sizeof(Page *));
   gboolean is_added = flow_pass_run(base->stream, &(FlowPass){view, FLOW_ROOT_PREDICATE, 2, NULL, add_block, set, 5});
   gboolean has_zero = FALSE;
   base->count = 0;
