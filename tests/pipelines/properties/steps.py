@@ -38,6 +38,7 @@ STEPS = {
     "zip": StepKind("flowzip", branches.zip_step, weight=0.4),
     "join": StepKind("flowjoin", branches.join_step, weight=0.4),
     "sort": StepKind("flowsort", sorting.sort_step, weight=0.6, seeds=2),
+    "histogram": StepKind("flowhistogram", reductions.histogram_step, weight=0.4),
     "neighbours": StepKind("flowframe", frames.neighbour_step, weight=0.4),
     "convolve": StepKind("flowconvolve", frames.convolve_step, weight=0.4),
 }
@@ -45,5 +46,4 @@ STEPS = {
 # Operator elements that no step makes, each with the reason.
 LEFT_OUT = {
     "flowgmm": "a fit is inexact in every column; test_mixture.py compares it with scikit-learn's",
-    "flowhistogram": "test_histogram.py compares it with NumPy's",
 }
