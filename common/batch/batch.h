@@ -43,6 +43,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowBatch, flow_batch_unref)
 FlowBatch *flow_batch_slice(const FlowBatch *batch, gint64 first, gint64 rows);
 /* The memory that the batch keeps alive. */
 guint64 flow_batch_bytes(const FlowBatch *batch);
+static inline gboolean flow_batch_is_media(const FlowBatch *batch) {
+  return batch->schema->width > 0 || batch->schema->sample_rate > 0;
+}
+
 /* FALSE if the column is deferred or a predicate is pending. */
 gboolean flow_batch_get_column(const FlowBatch *batch, guint index, FlowColumn *column);
 

@@ -33,23 +33,10 @@ static void clear_held(gpointer data) {
   flow_view_clear(&held->lifted);
 }
 
-/* Deferred rows are kept as they are, since a sweep's take no memory. But media may lie in a small pool, and rows that
- * a filter has dropped need not be kept. */
-FlowBatch *flow_broadcast_keep(FlowBatch *batch, FlowStream *stream, GError **error) {
-  gboolean is_media = batch->schema->width > 0 || batch->schema->sample_rate > 0;
-  if (!is_media && !(flow_batch_is_filtered(batch) && flow_batch_bytes(batch) >= (guint64)batch->view.rows))
-    return flow_batch_ref(batch);
-  FlowFeed feed = {.schema = batch->schema};
-  flow_feed_append(&feed, flow_batch_ref(batch));
-  FlowBatch *copy = flow_feed_concatenate(&feed, stream, error);
-  flow_feed_clear(&feed);
-  return copy;
-}
-
 static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, G_GNUC_UNUSED GPtrArray *output,
                         GError **error) {
   Broadcast *broadcast = (Broadcast *)transform;
-  g_autoptr(FlowBatch) kept = flow_broadcast_keep(batch, stream, error);
+  g_autoptr(FlowBatch) kept = flow_batch_hold(batch, stream, error);
   if (!kept || kept->view.rows == 0)
     return kept != NULL;
   g_array_append_vals(broadcast->held, &(Held){.batch = flow_batch_ref(kept)}, 1);

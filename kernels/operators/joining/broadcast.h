@@ -10,7 +10,4 @@ G_BEGIN_DECLS
 FlowTransform *flow_broadcast_new(FlowSchema *input, const char *expr, const char *by, FlowParameters *parameters,
                                   GError **error);
 
-/* The batch's rows, in a form that may be held for long. */
-FlowBatch *flow_broadcast_keep(FlowBatch *batch, FlowStream *stream, GError **error);
-
 G_END_DECLS

@@ -224,3 +224,8 @@ FlowBatch *flow_batch_copy(FlowBatch *batch, FlowStream *stream, GError **error)
   flow_feed_clear(&feed);
   return copy;
 }
+
+FlowBatch *flow_batch_hold(FlowBatch *batch, FlowStream *stream, GError **error) {
+  gboolean wastes = flow_batch_is_filtered(batch) && flow_batch_bytes(batch) >= (guint64)batch->view.rows;
+  return wastes || flow_batch_is_media(batch) ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
+}

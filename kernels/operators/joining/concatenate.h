@@ -11,4 +11,8 @@ FlowBatch *flow_feed_concatenate(FlowFeed *feed, FlowStream *stream, GError **er
 /* Likewise for one batch. */
 FlowBatch *flow_batch_copy(FlowBatch *batch, FlowStream *stream, GError **error);
 
+/* The batch, or a copy, for an operator that holds its rows for long. Deferred rows stay as they are, since a sweep's
+ * take no memory. But media may lie in a small pool, and rows that a filter has dropped need not be kept. */
+FlowBatch *flow_batch_hold(FlowBatch *batch, FlowStream *stream, GError **error);
+
 G_END_DECLS

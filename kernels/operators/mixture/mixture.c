@@ -44,12 +44,6 @@ gboolean flow_mixture_take_points(FlowMixture *self, const FlowBatch *batch, Flo
   return points && flow_points_append(&self->points, points, stream, error);
 }
 
-FlowBatch *flow_mixture_keep(FlowBatch *batch, FlowStream *stream, GError **error) {
-  if (!flow_batch_is_media(batch) && !flow_batch_is_filtered(batch))
-    return flow_batch_ref(batch);
-  return flow_batch_copy(batch, stream, error);
-}
-
 /* Output */
 
 static gboolean score_rows(FlowMixture *self, const FlowBatch *points, FlowWorkspace *work, FlowTerm terms[2],

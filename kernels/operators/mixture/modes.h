@@ -48,8 +48,6 @@ FlowMixer flow_mixture_base(const FlowMixture *self, FlowStream *stream);
 gboolean flow_mixture_adopt(FlowMixture *self, const FlowMixtureModel *model, FlowStream *stream, GError **error);
 /* Appends the batch's points to `points`. */
 gboolean flow_mixture_take_points(FlowMixture *self, const FlowBatch *batch, FlowStream *stream, GError **error);
-/* The same rows, in a form that may be held for long, or NULL after a failure. */
-FlowBatch *flow_mixture_keep(FlowBatch *batch, FlowStream *stream, GError **error);
 /* Gives out the rows with their labels, which are null if there is no mixer. */
 gboolean flow_mixture_label(FlowMixture *self, const FlowBatch *batch, FlowStream *stream, GPtrArray *output,
                             GError **error);

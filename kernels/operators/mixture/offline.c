@@ -1,5 +1,6 @@
 /* mode=offline: holds the rows, and fits them when the stream ends. */
 #include "common/types/error.h"
+#include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/mixture/modes.h"
 
 #include <unistd.h>
@@ -22,7 +23,8 @@ static gint64 count_bytes(const FlowBatch *batch) {
 static gboolean hold(FlowMixture *self, FlowBatch *batch, FlowStream *stream, GError **error) {
   if (self->settings.gives_model)
     return flow_mixture_take_points(self, batch, stream, error);
-  FlowBatch *kept = flow_mixture_keep(batch, stream, error);
+  /* Every row of a view is labelled, so even a sweep's dropped rows must go. */
+  FlowBatch *kept = (flow_batch_is_filtered(batch) ? flow_batch_copy : flow_batch_hold)(batch, stream, error);
   if (!kept)
     return FALSE;
   gboolean is_taken = flow_mixture_take_points(self, kept, stream, error);

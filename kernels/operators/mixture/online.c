@@ -5,6 +5,7 @@
  * A row is labelled at once, by the model that the mini-batches before its own have left. Only if there is no model yet
  * does it wait, for a whole fit of its mini-batch. */
 #include "common/batch/store.h"
+#include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/mixture/modes.h"
 
 static gboolean fit_first_model(FlowMixture *self, gint64 rows, FlowStream *stream, GPtrArray *output, GError **error) {
@@ -67,7 +68,7 @@ static gboolean pass_on(FlowMixture *self, const FlowBatch *batch, gint64 first,
   g_autoptr(FlowBatch) slice = flow_batch_slice(batch, first, rows);
   if (self->mixer)
     return flow_mixture_label(self, slice, stream, output, error);
-  FlowBatch *kept = flow_mixture_keep(slice, stream, error);
+  FlowBatch *kept = flow_batch_hold(slice, stream, error);
   if (kept)
     flow_feed_append(&self->held, kept);
   return kept != NULL;

@@ -20,10 +20,6 @@ gboolean flow_points_take(FlowPoints *points, gint64 rows, gint64 most_rows, Flo
                           GError **error);
 void flow_points_clear(FlowPoints *points);
 
-static inline gboolean flow_batch_is_media(const FlowBatch *batch) {
-  return batch->schema->width > 0 || batch->schema->sample_rate > 0;
-}
-
 static inline GPtrArray *flow_pieces_new(void) {
   return g_ptr_array_new_with_free_func((GDestroyNotify)flow_arrays_free);
 }

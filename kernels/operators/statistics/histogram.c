@@ -5,7 +5,7 @@
 #include "common/expr/conversion.h"
 #include "common/types/error.h"
 #include "kernels/operators/groups.h"
-#include "kernels/operators/joining/broadcast.h"
+#include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/order/runs.h"
 #include "kernels/operators/statistics/tally.h"
 
@@ -209,7 +209,7 @@ static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *
                         GError **error) {
   Histogram *histogram = (Histogram *)transform;
   gboolean is_kept = flow_tally_holds_rows(&histogram->tally) && !histogram->is_brief;
-  g_autoptr(FlowBatch) input = is_kept ? flow_broadcast_keep(batch, stream, error) : flow_batch_ref(batch);
+  g_autoptr(FlowBatch) input = is_kept ? flow_batch_hold(batch, stream, error) : flow_batch_ref(batch);
   return input && give_all(histogram, stream, output, error) &&
          (input->view.rows == 0 || add_batch(histogram, input, stream, error));
 }
