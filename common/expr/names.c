@@ -55,7 +55,8 @@ static GPtrArray *list_columns(const FlowProgram *program) {
   }
   g_ptr_array_sort(names, compare_names);
   for (guint i = 0, listed = 0; i < program->input->n_fields; i++) {
-    if (*program->input->fields[i].name)
+    const char *name = program->input->fields[i].name;
+    if (*name && !g_str_has_prefix(name, FLOW_HIDDEN))
       g_ptr_array_insert(names, (gint)listed++, program->input->fields[i].name);
   }
   return names;

@@ -10,6 +10,9 @@ typedef struct {
   FlowType type;
 } FlowField;
 
+/* Starts the name of a column that an operator has added for itself, which no message offers. */
+#define FLOW_HIDDEN "\x7f"
+
 typedef struct {
   guint n_fields;
   FlowField *fields;

@@ -110,6 +110,9 @@ static gboolean project_results(Scope *scope, FlowSummary *summary, FlowParamete
     for (guint i = 0; i < parts[part]->n_fields; i++)
       flow_schema_append(summary->fields, parts[part]->fields[i].name, parts[part]->fields[i].type);
   summary->results = flow_projection_new(summary->fields, parameters);
+  /* The items may ask for the input's width, but their rows are neither frames nor samples. */
+  FlowSchema *output = flow_projection_schema(summary->results);
+  output->width = output->height = output->sample_rate = 0;
   for (guint i = 0; i < scope->leading->n_fields + scope->keys->len; i++)
     flow_projection_add_input(summary->results, i);
   for (guint i = 0; i < scope->items->len; i++) {
@@ -125,7 +128,7 @@ FlowSummary *flow_summary_new(FlowSchema *input, const char *expr, const char *b
                               GError **error) {
   g_autoptr(FlowSummary) summary = g_new0(FlowSummary, 1);
   summary->input = flow_schema_ref(input);
-  summary->fields = flow_schema_new();
+  summary->fields = flow_schema_new_shaped_as(input);
   GPtrArray *keys = summary->keys = flow_parse_optional_items(by, error);
   GPtrArray *items = summary->items = keys ? flow_parse_optional_items(expr, error) : NULL;
   if (!items)

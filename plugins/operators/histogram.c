@@ -6,6 +6,8 @@
  * It gives a row for every bin of each key: the keys, `lower`, `upper` and `count`. Edges and counts are those of
  * numpy.histogram. With broadcast=true it gives every input row instead, with its bin's `count` and `cumulative`. */
 #include "kernels/operators/statistics/histogram.h"
+#include "common/expr/syntax.h"
+#include "kernels/operators/frames/framer.h"
 #include "plugins/base/operator.h"
 
 G_DECLARE_FINAL_TYPE(FlowHistogram, flow_histogram, FLOW, HISTOGRAM, FlowOperator)
@@ -42,10 +44,21 @@ static FlowTransform *make(gpointer data, FlowSchema *input, FlowGrouping groupi
   return flow_histogram_new(input, &settings, parameters, error);
 }
 
+/* The frames of one batch keep their counts at once, and with `by` each row may bring a key. */
+static gint64 limit_framed_rows(FlowHistogram *self, const FlowSchema *input) {
+  enum { MOST_COUNTS = 1 << 22 };
+  gint64 groups = MAX(MOST_COUNTS / self->bins.count, 1);
+  return flow_syntax_is_blank(flow_setting_text(self, "by")) ? groups * flow_frame_rows(input) : groups;
+}
+
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
   if (!flow_operator_get_per(self, input, &FLOW_HISTOGRAM(self)->is_per_frame, error))
     return NULL;
-  return flow_operator_create_grouped(self, make, !flow_setting_flag(self, "broadcast"), input, parameters, error);
+  FlowTransform *transform =
+      flow_operator_create_grouped(self, make, !flow_setting_flag(self, "broadcast"), input, parameters, error);
+  if (transform && FLOW_HISTOGRAM(self)->is_per_frame)
+    transform->most_rows = MIN(transform->most_rows, limit_framed_rows(FLOW_HISTOGRAM(self), input));
+  return transform;
 }
 
 static void flow_histogram_class_init(FlowHistogramClass *klass) {

@@ -181,6 +181,23 @@ def test_frames_are_counted_even_if_their_column_is_gone(flow):
     assert_table(flow.table(f'{source} ! flowscan expr="a = sum(a)"'), {"a": [0, 1, 2, 5, 4, 9]})
 
 
+def test_a_summary_reads_the_inputs_frame_column_and_its_size(flow):
+    source = 'flowsweepsrc axes="a = range(12)" ! flowframe width=3 height=2 ! flowmap expr="frame = 100 + a"'
+    actual = flow.table(f'{source} ! flowreduce expr="top = max(frame), per_line = sum(a) / height()"')
+    assert_table(actual, {"frame": [0, 1], "top": [105, 111], "per_line": [7.5, 25.5]})
+
+
+@pytest.mark.parametrize(("by", "passes"), [("", 2), ("by=px", 4)])
+def test_histograms_of_many_bins_take_few_frames_at_once(cpu, by, passes):
+    seen = trace(
+        cpu,
+        f"""flowsweepsrc axes="i = range(16)" ! flowframe width=2 ! flowhistogram {by} expr=i bins=1e6 min=0 max=16
+        ! flowreduce expr="rows = sum(count)" ! flowcsvenc ! fdsink""",
+    )
+    assert seen.stdout.split() == ["rows", "16"]
+    assert seen.launches()["flowreduce0"] >= passes
+
+
 def test_many_small_frames_share_their_passes(flow):
     seen = trace(
         flow,
@@ -269,7 +286,8 @@ UNFRAMED = FRAMED + 'flowfilter expr="a > 0" ! '
         (UNFRAMED + 'flowscan per=frame expr="sum(a)"', "flowscan0", "needs framed data"),
         ('flowscan per=image expr="sum(a)"', "flowscan0", "stream, frame or auto"),
         (FRAMED + 'flowmap expr="(a + 1)[1, 0]"', "flowmap0", "Only a name has neighbours"),
-        (FRAMED + "flowreduce by=nothing", "flowreduce0", "\n  nothing\n  ^^^^^^^"),
+        (FRAMED + "flowreduce by=nothing", "flowreduce0", "The columns are a, px, py, frame.\n  nothing\n"),
+        (FRAMED + "flowreduce expr=sum(nothing)", "flowreduce0", "The columns are a, px, py, frame.\n"),
         (FRAMED + 'flowreduce by="px, frame"', "flowreduce0", "first key is always frame"),
     ],
 )

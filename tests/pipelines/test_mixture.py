@@ -194,6 +194,16 @@ def test_online_is_stepwise_em_and_labels_rows_by_the_model_before(flow, kind, d
         assert_labels(labels, model, points[first : first + 200], TOLERANCES[dtype])
 
 
+@pytest.mark.parametrize("far", [slice(450, 451), slice(400, None)], ids=["an outlier", "a jump"])
+def test_online_f32_rows_far_from_the_model_spoil_no_variance(flow, far):
+    points = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 600).astype("f4")
+    points[far, 0] += 1e5
+    model = flow.table(f"{source(flow, points)} ! flowgmm components=1 mode=online step-rows=200 decay=0 output=model")
+    expected = np.cov(points[400:].astype(float).T, bias=True) + 1e-6 * np.eye(2)
+    actual = [values[0] for name, values in model.items() if name.startswith("cov_")]
+    np.testing.assert_allclose(actual, expected[np.triu_indices(2)], rtol=1e-4)
+
+
 def test_online_fits_its_first_mini_batch_and_gives_checkpoints_and_can_be_resumed(flow):
     points, _ = clouds(1500, 3, 5, "full")
     points[:100], points[400:500], points[777, 1] = np.nan, np.nan, np.inf

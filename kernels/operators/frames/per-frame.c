@@ -96,6 +96,7 @@ static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
   *other = old;
   other->base = per->base;
   per->base = old.base;
+  per->base.most_rows = other->base.most_rows;
   per->frames = old.frames;
   per->rows = old.rows;
   return TRUE;
@@ -112,33 +113,36 @@ static void free_per_frame(FlowTransform *transform) {
   g_free(per);
 }
 
-static char *choose_name(const FlowSchema *input, gboolean summarises) {
-  GString *name = g_string_new(summarises ? "frame" : "(frame)");
-  while (!summarises && flow_schema_find(input, name->str) >= 0)
+static char *choose_name(const FlowSchema *input) {
+  GString *name = g_string_new(FLOW_HIDDEN "frame");
+  while (flow_schema_find(input, name->str) >= 0)
     g_string_append_c(name, '+');
   return g_string_free(name, FALSE);
 }
 
-/* A summary's `by` may name the frame too, where it would be anyway. */
+/* A summary's `by` may start with `frame`, which is there anyway. */
 static gboolean add_frame_to_keys(PerFrame *per, GError **error) {
   g_autoptr(GPtrArray) keys = flow_parse_optional_items(per->own_by, error);
+  gboolean summarises = per->settings.summarises;
   /* So that an error points into the user's own text. */
-  g_autoptr(FlowAggregation) checked =
-      keys ? flow_aggregation_new(per->settings.summarises ? per->numbered : per->input, keys, per->parameters, error)
-           : NULL;
+  g_autoptr(FlowSchema) names = summarises && flow_schema_find(per->input, "frame") < 0
+                                    ? flow_frame_add_column(per->input, "frame")
+                                    : flow_schema_ref(per->input);
+  g_autoptr(FlowAggregation) checked = keys ? flow_aggregation_new(names, keys, per->parameters, error) : NULL;
   if (!checked)
     return FALSE;
-  for (guint i = 0; per->settings.summarises && i < keys->len; i++) {
+  g_autofree char *others = g_strconcat(per->own_by ? ", " : "", per->own_by, NULL);
+  const char *rest = others;
+  for (guint i = 0; summarises && i < keys->len; i++) {
     const FlowItem *key = keys->pdata[i];
-    if (!g_str_equal(key->name, per->name))
+    if (!g_str_equal(key->name, "frame"))
       continue;
     if (i > 0 || key->is_named)
       return flow_syntax_fail(key->expression, error,
                               "On framed data the first key is always frame. Leave it out of by, or set per=stream.");
-    per->frame_by = g_strdup(per->own_by);
-    return TRUE;
+    rest = per->own_by + key->expression->end;
   }
-  per->frame_by = g_strdup_printf("col('%s')%s%s", per->name, per->own_by ? ", " : "", per->own_by ? per->own_by : "");
+  per->frame_by = g_strdup_printf("%scol('%s')%s", summarises ? "frame = " : "", per->name, rest);
   return TRUE;
 }
 
@@ -149,7 +153,7 @@ FlowTransform *flow_per_frame_new(FlowSchema *input, const FlowPerFrameSettings 
   *per = (PerFrame){{&methods, .takes_frames = TRUE},
                     *settings,
                     .own_by = flow_syntax_is_blank(settings->grouping.by) ? NULL : g_strdup(settings->grouping.by),
-                    .name = choose_name(input, settings->summarises),
+                    .name = choose_name(input),
                     .input = flow_schema_ref(input),
                     .parameters = flow_parameters_ref(parameters)};
   g_autoptr(FlowTransform) transform = &per->base;

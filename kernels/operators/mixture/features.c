@@ -83,9 +83,9 @@ static gboolean add_points(FlowFeatures *features, GError **error) {
   return TRUE;
 }
 
-gboolean flow_features_init(FlowFeatures *features, FlowSchema *input, const char *columns,
+gboolean flow_features_init(FlowFeatures *features, FlowSchema *input, const char *columns, gboolean needs_f64,
                             const FlowMixtureModel *model, FlowParameters *parameters, GError **error) {
-  *features = (FlowFeatures){.projection = flow_projection_new(input, parameters)};
+  *features = (FlowFeatures){.projection = flow_projection_new(input, parameters), .is_f64 = needs_f64};
   g_autoptr(GPtrArray) items = flow_parse_optional_items(columns, error);
   g_auto(GStrv) names = items ? define_items(features->projection, items, error) : NULL;
   if (!names || (model && items->len > 0 && !check_against_model(names, model, error)))

@@ -204,7 +204,9 @@ FlowTransform *flow_mixture_new(FlowSchema *input, const FlowMixtureSettings *se
   FlowMixture *self = g_new(FlowMixture, 1);
   *self = (FlowMixture){{.methods = &methods[settings->mode]}, *settings, .input = flow_schema_ref(input)};
   g_autoptr(FlowTransform) transform = &self->base;
-  if (!flow_features_init(&self->features, input, settings->columns, settings->loaded, parameters, error))
+  /* Offline, the next iteration mends what a far point's rounding has done to the sums. Online, it would stay. */
+  gboolean needs_f64 = settings->mode == FLOW_MIXTURE_ONLINE;
+  if (!flow_features_init(&self->features, input, settings->columns, needs_f64, settings->loaded, parameters, error))
     return NULL;
   self->shape = (FlowMixtureShape){(int)g_strv_length(self->features.names), settings->components, settings->is_full,
                                    self->features.is_f64};

@@ -61,8 +61,9 @@ gboolean flow_mixture_check_health(FlowMixtureShape shape, guint64 health, GErro
                      flow_type_name(flow_mixture_type(shape)), shape.is_f64 ? "" : ", or cast a column to f64");
   return health == FLOW_MIXTURE_SOUND ||
          flow_fail(error, FLOW_ERROR_DATA,
-                   "A component has no spread in some direction: a column may be constant, or there may be too few "
-                   "distinct points. Raise regularization, or lower components.");
+                   "A component has no spread in some direction: a column may be constant, there may be too few "
+                   "distinct points, or an outlier may have swamped it. Raise regularization, lower components, or "
+                   "filter out far rows.");
 }
 
 FlowMixer *flow_mixer_new(FlowMixer base, const FlowMixtureModel *model, GError **error) {
