@@ -72,7 +72,7 @@ def convolve(inputs: Inputs) -> Case:
 
 
 def large_kernel(size: int, is_separable: bool, inputs: Inputs) -> Case:
-    """A square of f32 and a large kernel. The peers are told if it is separable, and else SciPy chooses its method."""
+    """A square of f32 and a large kernel. The peers are told if it is separable, and else use an FFT."""
     side = math.isqrt(inputs.size(SIDE**2))
     a = inputs.uniform("a", side**2)
     line = scipy.signal.windows.gaussian(size, size / 6)
@@ -82,7 +82,7 @@ def large_kernel(size: int, is_separable: bool, inputs: Inputs) -> Case:
         ndimage, signal = (importlib.import_module(f"{library}.{name}") for name in ("ndimage", "signal"))
         weights = upload((line if is_separable else kernel).astype(np.float32))
         if not is_separable:
-            return lambda a: [signal.convolve(a.reshape(side, side), weights, "same")]
+            return lambda a: [signal.fftconvolve(a.reshape(side, side), weights, "same")]
         one_way = functools.partial(ndimage.convolve1d, weights=weights, mode="constant")
         return lambda a: [one_way(one_way(a.reshape(side, side), axis=1), axis=0)]
 

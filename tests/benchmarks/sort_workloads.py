@@ -38,6 +38,15 @@ def plain(dtype: type[np.integer[Any]] | None, inputs: Inputs) -> Case:
     return Case("flowsort expr=x", {"x": x}, {"x": np.sort(x)}, formulas)
 
 
+def doubles(inputs: Inputs) -> Case:
+    """A quarter as many rows, of one normal f64."""
+    rows = inputs.size(ROWS // 4)
+    x = np.memmap(inputs.folder / "x-normal", np.float64, "w+", shape=rows)
+    np.random.default_rng(0).standard_normal(out=x)
+    formulas = dict.fromkeys(("cupy", "jax.jit"), lambda peer: lambda x: [peer.xp.sort(x)])
+    return Case("flowsort expr=x", {"x": x}, {"x": np.sort(x)}, {**formulas, "numpy": lambda x: [np.sort(x)]})
+
+
 def rows_with_payload(inputs: Inputs) -> Case:
     """A quarter as many rows, of an f32 key and an i32."""
     rows = inputs.size(ROWS // 4)
@@ -145,6 +154,7 @@ WORKLOADS: dict[str, Callable[[Inputs], Case]] = {
     "sort-i32": functools.partial(plain, np.int32),
     "sort-u32": functools.partial(plain, np.uint32),
     "sort-f32": functools.partial(plain, None),
+    "sort-f64": doubles,
     "sort-rows": rows_with_payload,
     "sort-runs": functools.partial(runs, lambda generator, count: generator.integers(0, 1000, count)),
     "sort-ragged": functools.partial(runs, lambda generator, count: generator.lognormal(6, 1.5, count)),
