@@ -2,6 +2,7 @@
 
 #include "common/types/decimal.h"
 #include "common/types/error.h"
+#include "kernels/cpu/cgroup.h"
 
 #include <sched.h>
 
@@ -55,34 +56,18 @@ static double read_number(const char *folder, const char *name, guint word) {
   return word < g_strv_length(words) ? g_ascii_strtod(words[word], NULL) : 0;
 }
 
-/* Lowers `cores` to the quota of a control group and of each group above it. */
-static double limit_by_group(double cores, const char *group, gboolean unified) {
-  g_autofree char *path = g_strdup(group);
-  for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
-    *end = '\0';
-    g_autofree char *folder = g_build_filename("/sys/fs/cgroup", unified ? "" : "cpu", path, NULL);
-    double quota = read_number(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
-    double period = quota > 0 ? read_number(folder, unified ? "cpu.max" : "cpu.cfs_period_us", unified ? 1 : 0) : 0;
-    if (period > 0)
-      cores = MIN(cores, quota / period);
-  }
-  return cores;
+/* In cores. */
+static double read_quota(const char *folder, gboolean is_unified) {
+  double quota = read_number(folder, is_unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
+  double period = quota > 0 ? read_number(folder, is_unified ? "cpu.max" : "cpu.cfs_period_us", is_unified ? 1 : 0) : 0;
+  return period > 0 ? quota / period : INFINITY;
 }
 
 static guint available_threads(void) {
   cpu_set_t allowed;
   double cores =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : (int)g_get_num_processors();
-  g_autofree char *text = NULL;
-  g_auto(GStrv) lines = g_strsplit(g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) ? text : "", "\n", -1);
-  for (char **line = lines; *line; line++) {
-    g_auto(GStrv) fields = g_strsplit(*line, ":", 3); /* number:controllers:group */
-    if (g_strv_length(fields) < 3)
-      continue;
-    g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
-    if (!*controllers || g_strv_contains((const char *const *)controllers, "cpu"))
-      cores = limit_by_group(cores, fields[2], !*controllers);
-  }
+  cores = fmin(cores, flow_cgroup_find_limit("cpu", read_quota));
   return (guint)CLAMP(ceil(cores), 1, MOST_THREADS);
 }
 
