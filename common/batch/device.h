@@ -144,6 +144,18 @@ static inline const FlowDeviceClass *flow_stream_backend(const FlowStream *strea
   return stream->device->backend;
 }
 
+static inline void flow_reducer_clear(FlowReducer **reducer) {
+  if (*reducer)
+    flow_stream_backend((*reducer)->stream)->reducer_free(*reducer);
+  *reducer = NULL;
+}
+
+static inline void flow_numberer_clear(FlowNumberer **numberer) {
+  if (*numberer)
+    flow_stream_backend((*numberer)->stream)->numberer_free(*numberer);
+  *numberer = NULL;
+}
+
 /* New host storage with the first `size` bytes of `source`. It waits for them. */
 FlowStorage *flow_stream_download(FlowStream *stream, FlowStorage *source, gsize size, GError **error);
 /* Uploads `length` dense values and binds them as a table. The caller owns the binding's storage. */

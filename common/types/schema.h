@@ -30,6 +30,11 @@ FlowSchema *flow_schema_ref(FlowSchema *schema);
 void flow_schema_unref(FlowSchema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSchema, flow_schema_unref)
 
+/* 0 if the data is not framed. */
+static inline gint64 flow_frame_rows(const FlowSchema *schema) {
+  return (gint64)schema->width * schema->height;
+}
+
 /* Does not check for a repeated name: whoever takes names from a user does. */
 void flow_schema_append(FlowSchema *schema, const char *name, FlowType type);
 /* The index of the first field of that name, or -1. */

@@ -59,10 +59,7 @@ static gboolean extract_calls(FlowAnnotation *annotation, const FlowParameters *
 }
 
 static FlowSchema *list_fields(const FlowSchema *input, const FlowSchema *extra, GError **error) {
-  g_autoptr(FlowSchema) fields = flow_schema_new();
-  fields->width = input->width;
-  fields->height = input->height;
-  fields->sample_rate = input->sample_rate;
+  g_autoptr(FlowSchema) fields = flow_schema_new_shaped_as(input);
   for (guint i = 0; i < input->n_fields; i++)
     flow_schema_append(fields, input->fields[i].name, input->fields[i].type);
   for (guint i = 0; extra && i < extra->n_fields; i++) {

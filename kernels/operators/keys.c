@@ -4,10 +4,6 @@ static guint width_of(FlowType type) {
   return type == FLOW_TYPE_BOOL ? 1 : 8 * (guint)flow_type_size(type);
 }
 
-static guint64 mask_of(guint width) {
-  return G_MAXUINT64 >> (64 - width);
-}
-
 static FlowRef with_constant(FlowBuilder *builder, FlowOp op, FlowRef word, guint64 constant) {
   return flow_build_binary(builder, op, word, flow_build_u64(builder, constant));
 }
@@ -128,7 +124,7 @@ void flow_key_layout_unpack(const FlowKeyLayout *layout, FlowBuilder *builder, c
     const Field *field = &layout->fields[i];
     FlowRef bits =
         with_constant(builder, FLOW_OP_SHIFT_RIGHT, words[field->word], layout->bits[field->word] - field->end);
-    bits = with_constant(builder, FLOW_OP_BIT_AND, bits, mask_of(field->width));
+    bits = with_constant(builder, FLOW_OP_BIT_AND, bits, flow_low_bits(field->width));
     if (i % 2)
       keys[i / 2].value = flow_build_from_order(builder, layout->types[i / 2], bits);
     else

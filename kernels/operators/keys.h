@@ -5,6 +5,11 @@
 
 G_BEGIN_DECLS
 
+/* A mask of 0 to 64 bits. */
+static inline guint64 flow_low_bits(guint count) {
+  return count ? G_MAXUINT64 >> (64 - count) : 0;
+}
+
 /* Any value's bits as a u64, and back. */
 FlowRef flow_build_bits(FlowBuilder *builder, FlowRef value);
 FlowRef flow_build_from_bits(FlowBuilder *builder, FlowType type, FlowRef bits);

@@ -7,7 +7,6 @@
  * numpy.histogram. With broadcast=true it gives every input row instead, with its bin's `count` and `cumulative`. */
 #include "kernels/operators/statistics/histogram.h"
 #include "common/expr/syntax.h"
-#include "kernels/operators/frames/framer.h"
 #include "plugins/base/operator.h"
 
 G_DECLARE_FINAL_TYPE(FlowHistogram, flow_histogram, FLOW, HISTOGRAM, FlowOperator)

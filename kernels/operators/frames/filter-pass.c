@@ -3,7 +3,6 @@
 #include "common/batch/correlation.h"
 #include "common/batch/workspace.h"
 #include "common/expr/frame-index.h"
-#include "kernels/operators/frames/framer.h"
 #include "kernels/operators/frames/weights.h"
 
 /* Sums of one thing: the values, or a 1 for each null. */

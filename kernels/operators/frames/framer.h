@@ -11,11 +11,6 @@ typedef struct {
   FlowFeed part; /* of one frame */
 } FlowFramer;
 
-/* 0 if the schema is not framed. */
-static inline gint64 flow_frame_rows(const FlowSchema *schema) {
-  return (gint64)schema->width * schema->height;
-}
-
 /* The batch has the schema of any rows that are still here. */
 void flow_framer_add(FlowFramer *framer, FlowBatch *batch);
 /* Sets `*frames` to the next batch, as FlowTransform's `takes_frames` describes it, or to NULL if no frame is whole. */

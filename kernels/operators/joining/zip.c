@@ -163,7 +163,7 @@ static gboolean count_first(FlowFeed *feed, FlowStream *stream, GError **error) 
 
 /* 1 with no framing. */
 static gint64 frame_rows(const Zip *zip) {
-  return MAX(1, (gint64)zip->base.schema->width * zip->base.schema->height);
+  return MAX(1, flow_frame_rows(zip->base.schema));
 }
 
 /* The rows that have been given of a frame that came in several batches. */
@@ -329,16 +329,13 @@ static void free_zip(FlowCombiner *combiner) {
 FlowCombiner *flow_zip_new(const FlowZipInput *inputs, guint n_inputs, gboolean stops_at_shortest, GError **error) {
   static const FlowCombinerClass methods = {take_step, free_zip};
   Zip *zip = g_new(Zip, 1);
-  *zip = (Zip){{&methods, flow_schema_new()},
+  *zip = (Zip){{&methods, flow_schema_new_shaped_as(inputs[0].feed->schema)},
                stops_at_shortest,
                n_inputs,
                g_new(FlowFeed *, n_inputs),
                g_array_new(FALSE, FALSE, sizeof(Source)),
                g_array_new(FALSE, FALSE, sizeof(Twin))};
   g_autoptr(FlowCombiner) combiner = &zip->base;
-  combiner->schema->width = inputs[0].feed->schema->width;
-  combiner->schema->height = inputs[0].feed->schema->height;
-  combiner->schema->sample_rate = inputs[0].feed->schema->sample_rate;
   for (guint i = 0; i < n_inputs; i++) {
     zip->feeds[i] = inputs[i].feed;
     for (guint column = 0; column < inputs[i].feed->schema->n_fields; column++)

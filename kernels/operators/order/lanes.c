@@ -27,8 +27,7 @@ FlowLanes *flow_lanes_new(FlowSchema *input, const char *by, gboolean runs, Flow
 }
 
 void flow_lanes_free(FlowLanes *lanes) {
-  if (lanes->numberer)
-    flow_stream_backend(lanes->numberer->stream)->numberer_free(lanes->numberer);
+  flow_numberer_clear(&lanes->numberer);
   g_clear_pointer(&lanes->ranks, flow_arrays_free);
   flow_carry_clear(&lanes->last_run);
   flow_aggregation_free(lanes->keys);

@@ -121,7 +121,7 @@ FlowTransform *flow_sort_new(FlowSchema *input, const FlowSortSettings *settings
   *sort = (Sort){{&methods, flow_schema_ref(criteria->schema), MOST_ROWS, .takes_frames = settings->per_frame},
                  criteria,
                  flow_pile_new(criteria, !settings->runs),
-                 .frame_rows = settings->per_frame ? (gint64)input->width * input->height : 0};
+                 .frame_rows = settings->per_frame ? flow_frame_rows(input) : 0};
   if (settings->runs) {
     sort->runs = g_new0(FlowSortRuns, 1);
     sort->runs->criteria = criteria;

@@ -4,15 +4,11 @@
 
 enum { LEAST_MEASURED_ROWS = 1 << 16, MOST_UNMEASURED_BITS = 16 };
 
-static guint64 mask_of(guint bits) {
-  return bits ? G_MAXUINT64 >> (64 - bits) : 0;
-}
-
 /* Widths are rounded up, so that they seldom need a new kernel. */
 FlowRef flow_build_at_most(FlowBuilder *builder, FlowRef value, guint64 most) {
   guint bits = (g_bit_storage(most) + 3) / 4 * 4;
   return flow_build_with(builder, FLOW_OP_BIT_AND, flow_build_cast(builder, FLOW_TYPE_U64, value),
-                         (gint64)mask_of(bits));
+                         (gint64)flow_low_bits(bits));
 }
 
 static FlowStorage *reduce(FlowStream *stream, const FlowReduction *reduction, const FlowView *view, GError **error) {
@@ -131,7 +127,7 @@ FlowWords flow_work_pack(FlowWorkspace *work, const FlowSortKey *keys, guint cou
       append_field(builder, &words, (Field){build_is_null(builder, key->term), 1});
     Field field = field_of(builder, key->term.value);
     if (key->descends)
-      field.ref = flow_build_with(builder, FLOW_OP_BIT_XOR, field.ref, (gint64)mask_of(field.bits));
+      field.ref = flow_build_with(builder, FLOW_OP_BIT_XOR, field.ref, (gint64)flow_low_bits(field.bits));
     append_field(builder, &words, (Field){build_or_zero(builder, key->term.valid, field.ref), field.bits});
   }
   if (words.count == 0)

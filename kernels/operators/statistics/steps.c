@@ -124,12 +124,6 @@ FlowArrays *flow_work_take_records(FlowWorkspace *work, FlowReducer **reducer, c
   return table;
 }
 
-void flow_reducer_clear(FlowReducer **reducer) {
-  if (*reducer)
-    flow_stream_backend((*reducer)->stream)->reducer_free(*reducer);
-  *reducer = NULL;
-}
-
 FlowRef flow_work_number(FlowWorkspace *work, FlowNumberer **numberer, guint n_key_words, gint64 rows,
                          const FlowRef *roots) {
   const FlowDeviceClass *backend = flow_stream_backend(work->stream);
@@ -145,10 +139,4 @@ FlowRef flow_work_number(FlowWorkspace *work, FlowNumberer **numberer, guint n_k
   }
   FlowRef number = flow_build_cast(work->builder, FLOW_TYPE_I64, flow_work_column(work, numbers->at));
   return flow_build_cast(work->builder, FLOW_TYPE_U32, flow_build_with(work->builder, FLOW_OP_SUBTRACT, number, 1));
-}
-
-void flow_numberer_clear(FlowNumberer **numberer) {
-  if (*numberer)
-    flow_stream_backend((*numberer)->stream)->numberer_free(*numberer);
-  *numberer = NULL;
 }

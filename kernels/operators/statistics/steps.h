@@ -35,12 +35,10 @@ void flow_work_reduce(FlowWorkspace *work, FlowReducer **reducer, const FlowRedu
                       const FlowRef *roots);
 /* Frees the reducer, and gives an array for each word of its records, which are not dense. NULL has no records. */
 FlowArrays *flow_work_take_records(FlowWorkspace *work, FlowReducer **reducer, const FlowReduction *reduction);
-void flow_reducer_clear(FlowReducer **reducer);
 
 /* The number, from 0, of each kept row's key, as a u32. `roots` are the predicate and the key's words. The numberer is
  * made if it is NULL. Waits. */
 FlowRef flow_work_number(FlowWorkspace *work, FlowNumberer **numberer, guint n_key_words, gint64 rows,
                          const FlowRef *roots);
-void flow_numberer_clear(FlowNumberer **numberer);
 
 G_END_DECLS
