@@ -41,9 +41,9 @@ gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError 
 gboolean flow_operator_check_by(FlowOperator *self, GError **error) {
   if (flow_setting_flag(self, "runs") && flow_syntax_is_blank(flow_setting_text(self, "by")))
     return flow_fail(error, FLOW_ERROR_SETTING, "runs=true needs by, the keys whose runs are the groups.");
-  const char *per = flow_has_setting(self, "per") ? flow_setting_text(self, "per") : NULL;
-  if (per && !g_strv_contains((const char *[]){"auto", "frame", "stream", NULL}, per))
-    return flow_fail(error, FLOW_ERROR_SETTING, "per is '%s', but must be stream, frame or auto.", per);
+  if (flow_has_setting(self, "per") &&
+      !flow_setting_choice(self, "per", FLOW_WORDS("stream", "frame", "auto"), &(int){0}, error))
+    return FALSE;
   return flow_operator_check_items(self, "by", error);
 }
 

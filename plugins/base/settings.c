@@ -110,6 +110,24 @@ gboolean flow_setting_count(gpointer element, const char *name, gint64 least, gi
   return TRUE;
 }
 
+gboolean flow_setting_choice(gpointer element, const char *name, const char *const *words, int *choice,
+                             GError **error) {
+  const char *text = flow_setting_text(element, name);
+  if (!text)
+    return TRUE;
+  g_autoptr(GString) list = g_string_new(NULL);
+  for (int i = 0; words[i]; i++) {
+    if (g_str_equal(text, words[i])) {
+      *choice = i;
+      return TRUE;
+    }
+    if (i > 0)
+      g_string_append(list, words[i + 1] ? ", " : " or ");
+    g_string_append(list, words[i]);
+  }
+  return flow_fail(error, FLOW_ERROR_SETTING, "%s must be %s, not '%s'.", name, list->str, text);
+}
+
 void flow_settings_latch(gpointer element, GParamFlags flags) {
   GST_OBJECT_LOCK(element);
   GHashTableIter iterator;

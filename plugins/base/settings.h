@@ -13,6 +13,8 @@ G_BEGIN_DECLS
 #define FLOW_SETTING_FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 #define FLOW_LIVE_SETTING_FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
 
+#define FLOW_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* These take over the class's set_property and get_property. Strings must be static. */
 void flow_class_add_setting(gpointer element_class, GParamSpec *spec);
 void flow_class_add_text(gpointer element_class, const char *name, const char *blurb, const char *fallback);
@@ -28,6 +30,8 @@ const char *flow_setting_text(gpointer element, const char *name);
 gboolean flow_setting_flag(gpointer element, const char *name);
 /* Reads text such as `1000` or `1e6`, which must be `least` or more. Leaves `*count` alone if the text is NULL. */
 gboolean flow_setting_count(gpointer element, const char *name, gint64 least, gint64 *count, GError **error);
+/* Gives the place of the text among `words`, which end with NULL. Leaves `*choice` alone if the text is NULL. */
+gboolean flow_setting_choice(gpointer element, const char *name, const char *const *words, int *choice, GError **error);
 
 /* For base classes: shows hooks the present values of the properties that have all of `flags` (0 for every one). */
 void flow_settings_latch(gpointer element, GParamFlags flags);

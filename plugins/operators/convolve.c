@@ -21,14 +21,10 @@ G_DEFINE_FINAL_TYPE(FlowConvolve, flow_convolve, FLOW_TYPE_OPERATOR)
 GST_ELEMENT_REGISTER_DEFINE(flowconvolve, "flowconvolve", GST_RANK_NONE, flow_convolve_get_type())
 
 static gboolean read_border(FlowConvolve *self, GError **error) {
-  static const char *const names[] = {"clamp", "zero", "mirror", "wrap"};
-  const char *name = flow_setting_text(self, "border");
-  for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
-    self->border = (FlowBorder)i;
-    if (!name || g_str_equal(name, names[i]))
-      return TRUE;
-  }
-  return flow_fail(error, FLOW_ERROR_SETTING, "border is '%s', but must be clamp, zero, mirror or wrap.", name);
+  int border = FLOW_BORDER_CLAMP;
+  gboolean is_read = flow_setting_choice(self, "border", FLOW_WORDS("clamp", "zero", "mirror", "wrap"), &border, error);
+  self->border = (FlowBorder)border;
+  return is_read;
 }
 
 static gboolean read_kernel(FlowConvolve *self, GError **error) {

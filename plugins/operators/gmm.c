@@ -1,7 +1,7 @@
 /* flowgmm: fits a Gaussian mixture by EM, or labels rows by one that was saved.
  *
- *   gst-launch-1.0 -q flowfilesrc location=trips.csv ! flowgmm columns="distance, fare" components=2 output=model !
- * flowprint
+ *   gst-launch-1.0 -q flowfilesrc location=trips.csv \
+ *     ! flowgmm columns="distance, fare" components=2 output=model ! flowprint
  *
  * It gives out every input row with `component` and `log_density`, or a row for each component. Its progress is on the
  * bus, in element messages named flowgmm-iteration, flowgmm-fitted and flowgmm-step. */
@@ -45,20 +45,9 @@ static void warn(gpointer self, const char *text) {
   flow_post_warning(self, FLOW_ERROR_DATA, "%s", text);
 }
 
-/* Settings. Each of these leaves its result alone if the text is NULL. */
+/* Settings */
 
-/* Gives the place of the text among `words`. */
-static gboolean read_choice(FlowGmm *self, const char *name, const char *const *words, int *choice, GError **error) {
-  const char *text = flow_setting_text(self, name);
-  for (int i = 0; text && words[i]; i++)
-    if (g_str_equal(text, words[i])) {
-      *choice = i;
-      return TRUE;
-    }
-  g_autofree char *list = g_strjoinv(", ", (char **)words);
-  return !text || flow_fail(error, FLOW_ERROR_SETTING, "%s is '%s', but must be one of: %s.", name, text, list);
-}
-
+/* Leaves `*number` alone if the text is NULL. */
 static gboolean read_number(FlowGmm *self, const char *name, gboolean is_fraction, double *number, GError **error) {
   const char *text = flow_setting_text(self, name);
   FlowScalar value = {.f64 = *number};
@@ -73,8 +62,8 @@ static gboolean read_number(FlowGmm *self, const char *name, gboolean is_fractio
 static gboolean read_mode(FlowGmm *self, GError **error) {
   FlowMixtureSettings *settings = &self->settings;
   int mode = FLOW_MIXTURE_OFFLINE;
-  if (!read_choice(self, "mode", (const char *const[]){"offline", "online", "score", NULL}, &mode, error) ||
-      !read_choice(self, "output", (const char *const[]){"rows", "model", NULL}, &settings->gives_model, error))
+  if (!flow_setting_choice(self, "mode", FLOW_WORDS("offline", "online", "score"), &mode, error) ||
+      !flow_setting_choice(self, "output", FLOW_WORDS("rows", "model"), &settings->gives_model, error))
     return FALSE;
   settings->mode = (FlowMixtureMode)mode;
   if (mode != FLOW_MIXTURE_SCORE)
@@ -109,7 +98,7 @@ static gboolean read_shape(FlowGmm *self, GError **error) {
   gint64 components = loaded ? loaded->shape.components : 0;
   settings->is_full = !loaded || loaded->shape.is_full;
   if (!flow_setting_count(self, "components", 1, &components, error) ||
-      !read_choice(self, "covariance", (const char *const[]){"diag", "full", NULL}, &settings->is_full, error))
+      !flow_setting_choice(self, "covariance", FLOW_WORDS("diag", "full"), &settings->is_full, error))
     return FALSE;
   if (components == 0)
     return flow_fail(error, FLOW_ERROR_SETTING, "Set components to their number, or load-location to a saved model.");

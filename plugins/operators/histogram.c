@@ -1,7 +1,7 @@
 /* flowhistogram: counts the values of an expression in bins of equal width.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="i = range(1e6)" ! flowhistogram expr="randn(1)" bins=8 min=-4 max=4 !
- * flowprint
+ *   gst-launch-1.0 -q flowsweepsrc axes="i = range(1e6)" \
+ *     ! flowhistogram expr="randn(1)" bins=8 min=-4 max=4 ! flowprint
  *
  * It gives a row for every bin of each key: the keys, `lower`, `upper` and `count`. Edges and counts are those of
  * numpy.histogram. With broadcast=true it gives every input row instead, with its bin's `count` and `cumulative`. */

@@ -19,13 +19,13 @@ struct _FlowJoin {
 G_DEFINE_FINAL_TYPE(FlowJoin, flow_join, FLOW_TYPE_JUNCTION)
 GST_ELEMENT_REGISTER_DEFINE(flowjoin, "flowjoin", GST_RANK_NONE, flow_join_get_type())
 
-static gboolean read_kind(const char *how, FlowJoinKind *kind, GError **error) {
+static gboolean read_kind(FlowJunction *self, FlowJoinKind *kind, GError **error) {
   static const char *const names[] = {
-      [FLOW_JOIN_INNER] = "inner", [FLOW_JOIN_LEFT] = "left", [FLOW_JOIN_CROSS] = "cross"};
-  for (*kind = 0; *kind < G_N_ELEMENTS(names); ++*kind)
-    if (g_str_equal(how, names[*kind]))
-      return TRUE;
-  return flow_fail(error, FLOW_ERROR_SETTING, "how must be inner, left or cross, not '%s'.", how);
+      [FLOW_JOIN_INNER] = "inner", [FLOW_JOIN_LEFT] = "left", [FLOW_JOIN_CROSS] = "cross", NULL};
+  int choice = FLOW_JOIN_INNER;
+  gboolean is_read = flow_setting_choice(self, "how", names, &choice, error);
+  *kind = (FlowJoinKind)choice;
+  return is_read;
 }
 
 /* Leaves `*text` NULL for a blank setting. */
@@ -38,8 +38,8 @@ static gboolean read_items(FlowJunction *self, const char *name, const char **te
 static gboolean check(FlowJunction *self, GError **error) {
   FlowJoinSettings *settings = &FLOW_JOIN(self)->settings;
   settings->is_ordered = flow_setting_flag(self, "ordered");
-  if (!read_kind(flow_setting_text(self, "how"), &settings->kind, error) ||
-      !read_items(self, "on", &settings->on, error) || !read_items(self, "asof", &settings->asof, error))
+  if (!read_kind(self, &settings->kind, error) || !read_items(self, "on", &settings->on, error) ||
+      !read_items(self, "asof", &settings->asof, error))
     return FALSE;
   gboolean has_condition = settings->on || settings->asof;
   if (settings->kind == FLOW_JOIN_CROSS && has_condition)

@@ -23,10 +23,8 @@ static gboolean goes_across_frames(FlowOperator *self) {
 }
 
 static gboolean check_across(FlowOperator *self, GError **error) {
-  const char *across = flow_setting_text(self, "across");
   if (!goes_across_frames(self))
-    return !across || g_str_equal(across, "rows") ||
-           flow_fail(error, FLOW_ERROR_SETTING, "across is '%s', but must be rows or frames.", across);
+    return flow_setting_choice(self, "across", FLOW_WORDS("rows", "frames"), &(int){0}, error);
   return (flow_syntax_is_blank(flow_setting_text(self, "by")) &&
           g_strcmp0(flow_setting_text(self, "per"), "frame") != 0) ||
          flow_fail(error, FLOW_ERROR_SETTING,

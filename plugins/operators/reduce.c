@@ -1,7 +1,7 @@
 /* flowreduce: aggregates a whole stream, or each key's rows.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(100)" ! flowreduce by="odd = x % 2" expr="total = sum(x)" !
- * flowprint
+ *   gst-launch-1.0 -q flowsweepsrc axes="x = range(100)" \
+ *     ! flowreduce by="odd = x % 2" expr="total = sum(x)" ! flowprint
  *
  * When the stream ends it gives out a row for each distinct key, sorted by key: the keys, then the items of `expr`.
  * With no `by` there is exactly one row, and with no `expr` the rows are the distinct keys. */

@@ -1,7 +1,7 @@
 /* flowwindow: aggregates over tumbling, sliding or session windows.
  *
- *   gst-launch-1.0 -q flowfilesrc location=ticks.csv ! flowwindow time=t size=1min by=symbol expr="high = max(price)" !
- * flowprint
+ *   gst-launch-1.0 -q flowfilesrc location=ticks.csv \
+ *     ! flowwindow time=t size=1min by=symbol expr="high = max(price)" ! flowprint
  *
  * As windows close it gives out `window_start`, `window_end`, the keys, then the items of `expr`. Rows that come after
  * their windows have closed are counted in `late-rows`, and go to the request pad `late`. */

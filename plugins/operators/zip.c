@@ -18,9 +18,8 @@ G_DEFINE_FINAL_TYPE(FlowZip, flow_zip, FLOW_TYPE_JUNCTION)
 GST_ELEMENT_REGISTER_DEFINE(flowzip, "flowzip", GST_RANK_NONE, flow_zip_get_type())
 
 static gboolean check(FlowJunction *self, GError **error) {
-  const char *length = flow_setting_text(self, "length");
-  if (!g_str_equal(length, "equal") && !g_str_equal(length, "shortest"))
-    return flow_fail(error, FLOW_ERROR_SETTING, "length must be equal or shortest, not '%s'.", length);
+  if (!flow_setting_choice(self, "length", FLOW_WORDS("equal", "shortest"), &(int){0}, error))
+    return FALSE;
   const char *prefixes = flow_setting_text(self, "prefixes");
   return !prefixes || g_utf8_validate(prefixes, -1, NULL) ||
          flow_fail(error, FLOW_ERROR_SETTING, "prefixes is not valid UTF-8.");
