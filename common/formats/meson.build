@@ -6,9 +6,11 @@ core_sources += files(
   'csv-scanner.c',
   'csv-table.c',
   'csv-writer.c',
+  'destination.c',
   'escape.c',
   'format.c',
   'guess.c',
+  'location.c',
   'matrix.c',
   'reader.c',
 )

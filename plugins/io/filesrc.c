@@ -4,8 +4,8 @@
  *
  * A regular file is typed from all its rows. A pipe is typed from its first rows, and gives out the rows that it has
  * whenever it runs dry. */
+#include "common/formats/location.h"
 #include "plugins/base/source.h"
-#include "plugins/io/location.h"
 #include "plugins/io/options.h"
 
 #include <errno.h>

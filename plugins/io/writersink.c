@@ -1,6 +1,6 @@
 #include "plugins/io/writersink.h"
 
-#include "plugins/io/destination.h"
+#include "common/formats/destination.h"
 
 typedef struct {
   FlowWriter *writer;

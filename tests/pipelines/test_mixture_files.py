@@ -1,5 +1,6 @@
 """flowgmm's model files. Those in models/ were written by released versions, and must never be changed."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -101,8 +102,11 @@ def test_a_damaged_file_is_refused(cpu, name):
     [
         ("load-location=absent.gmm", "'absent.gmm' cannot be loaded: No such file"),
         ("load-location=.", "not a regular file"),
-        ("save-location=absent/model.gmm", "cannot be saved as 'absent/model.gmm': No such file"),
+        ("save-location=absent/model.gmm", "cannot be saved. Could not write absent/model.gmm: No such file"),
         ("save-location=.", "not a regular file"),
+        ("save-location=-", "not a regular file"),
+        ("save-location=/dev/null", "not a regular file"),
+        ("""'save-location=""'""", "cannot be saved"),
     ],
 )
 def test_a_bad_location_fails_before_any_row(cpu, setting, words):
@@ -122,3 +126,28 @@ def test_saving_replaces_the_file_in_one_step_and_keeps_links_and_permissions(cp
         assert reader.read() == "old"
     assert (old.read_text(), old.stat().st_mode & 0o777) == (FULL, 0o600)
     assert [path.name for path in cpu.folder.glob("kept*")] == ["kept.gmm"]
+    assert not list(cpu.folder.glob(".flow-*"))
+
+
+def test_a_model_that_a_group_shares_stays_shared(cpu):
+    old = cpu.write("shared.gmm", "old")
+    old.chmod(0o664)
+    if os.geteuid() == 0:
+        os.chown(old, 12345, 54321)
+    before = old.stat()
+    cpu.wrapper = ["sh", "-c", 'umask 077 && exec "$@"', "sh", *cpu.wrapper]
+    cpu.succeed(f"{pass_on(cpu, FULL, 'save-location=shared.gmm')} ! fakesink")
+    after = old.stat()
+    assert (old.read_text(), after.st_mode, after.st_uid, after.st_gid) == (
+        FULL,
+        before.st_mode,
+        before.st_uid,
+        before.st_gid,
+    )
+
+
+def test_saving_through_a_link_to_no_file_yet(cpu):
+    (cpu.folder / "link.gmm").symlink_to("new.gmm")
+    cpu.succeed(f"{pass_on(cpu, FULL, 'save-location=link.gmm')} ! fakesink")
+    assert (cpu.folder / "link.gmm").is_symlink()
+    assert (cpu.folder / "new.gmm").read_text() == FULL

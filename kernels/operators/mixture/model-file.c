@@ -1,12 +1,12 @@
 #include "kernels/operators/mixture/model-file.h"
 
+#include "common/formats/destination.h"
 #include "common/types/error.h"
 #include "common/types/text.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 #define HEAD "mixture"
 /* Without a last line to look for, a file that was cut inside its last number would load. */
@@ -266,42 +266,21 @@ static char *write_model(const FlowMixtureModel *model) {
   return g_strconcat("# A Gaussian mixture, for flowgmm of gst-dataflow.\n", groups, "\n[" END "]\n", NULL);
 }
 
-static gboolean fail_to_save(const char *location, const char *reason, GError **error) {
-  return flow_fail(error, FLOW_ERROR_WRITE, "The model cannot be saved as '%s': %s.", location, reason);
-}
-
-/* A rename would replace a symbolic link, a device or a read-only file, and forget who may read it. */
-static char *find_destination(const char *location, int *mode, GError **error) {
-  GStatBuf status;
-  gboolean exists = g_stat(location, &status) == 0;
-  if (exists ? !S_ISREG(status.st_mode) : !*location) {
-    fail_to_save(location, "it is not a regular file", error);
-    return NULL;
-  }
-  g_autofree char *path = exists ? realpath(location, NULL) : g_strdup(location);
-  g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
-  if (!path || (exists ? access(path, W_OK) != 0 : errno != ENOENT) || access(folder, W_OK | X_OK) != 0) {
-    fail_to_save(location, g_strerror(errno), error);
-    return NULL;
-  }
-  *mode = exists ? (int)(status.st_mode & ACCESSPERMS) : DEFFILEMODE;
-  return g_steal_pointer(&path);
+/* With no text, it only finds out whether the file could be replaced. */
+static gboolean save(const char *text, const char *location, GError **error) {
+  g_autoptr(FlowDestination) destination = flow_destination_open(location, NULL, NULL, error);
+  if (destination && (!text || (flow_destination_write(destination, text, strlen(text), error) &&
+                                flow_destination_commit(destination, error))))
+    return TRUE;
+  g_prefix_error(error, "The model cannot be saved. ");
+  return FALSE;
 }
 
 gboolean flow_mixture_check_destination(const char *location, GError **error) {
-  int mode = 0;
-  g_autofree char *path = find_destination(location, &mode, error);
-  return path != NULL;
+  return save(NULL, location, error);
 }
 
 gboolean flow_mixture_model_save(const FlowMixtureModel *model, const char *location, GError **error) {
-  int mode = 0;
-  g_autofree char *path = find_destination(location, &mode, error);
-  if (!path)
-    return FALSE;
   g_autofree char *text = write_model(model);
-  g_autoptr(GError) failure = NULL;
-  GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
-  return g_file_set_contents_full(path, text, -1, flags, mode, &failure) ||
-         fail_to_save(location, failure->message, error);
+  return save(text, location, error);
 }

@@ -1,4 +1,4 @@
-#include "plugins/io/location.h"
+#include "common/formats/location.h"
 
 #include "common/types/decimal.h"
 

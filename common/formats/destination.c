@@ -1,6 +1,6 @@
-#include "plugins/io/destination.h"
+#include "common/formats/destination.h"
 
-#include "plugins/io/location.h"
+#include "common/formats/location.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,7 +65,7 @@ static gboolean open_location(FlowDestination *destination) {
     return share_descriptor(destination, descriptor);
   struct stat status;
   if (stat(destination->location, &status) != 0)
-    return errno == ENOENT && open_temporary(destination, DEFFILEMODE);
+    return errno == ENOENT && *destination->location && open_temporary(destination, DEFFILEMODE);
   if (S_ISREG(status.st_mode))
     return open_replacement(destination, &status);
   return open_in_place(destination) || (S_ISFIFO(status.st_mode) && errno == ENXIO);
@@ -75,8 +75,19 @@ static gboolean fail(const FlowDestination *destination, GError **error) {
   return flow_location_fail(error, FLOW_ERROR_WRITE, destination->location);
 }
 
+static gboolean is_file_or_absent(const char *location) {
+  struct stat status;
+  return flow_location_descriptor(location, STDOUT_FILENO) < 0 &&
+         (stat(location, &status) != 0 || S_ISREG(status.st_mode));
+}
+
 FlowDestination *flow_destination_open(const char *location, FlowKeepWaiting keep_waiting, gpointer owner,
                                        GError **error) {
+  if (!keep_waiting && !is_file_or_absent(location)) {
+    g_autofree char *name = g_filename_display_name(location);
+    flow_fail(error, FLOW_ERROR_WRITE, "Could not write %s: it is not a regular file.", name);
+    return NULL;
+  }
   g_autoptr(FlowDestination) destination = g_new(FlowDestination, 1);
   *destination =
       (FlowDestination){.location = g_strdup(location), .descriptor = -1, .keep_waiting = keep_waiting, .owner = owner};

@@ -1,4 +1,4 @@
-/* Where a sink's bytes go. A regular file is written under another name and renamed once it is whole; a pipe, a device
+/* Where written bytes go. A regular file is written under another name and renamed once it is whole; a pipe, a device
  * or an open descriptor is written as the bytes come. */
 #pragma once
 
@@ -11,7 +11,7 @@ typedef struct FlowDestination FlowDestination;
 /* Asked now and then while a pipe has no reader or no room. If it says no, the call fails with no error. */
 typedef gboolean (*FlowKeepWaiting)(gpointer owner);
 
-/* `-` is standard output. Never blocks. */
+/* `-` is standard output. Never blocks. With no `keep_waiting`, anything but a regular file is an error. */
 FlowDestination *flow_destination_open(const char *location, FlowKeepWaiting keep_waiting, gpointer owner,
                                        GError **error);
 gboolean flow_destination_write(FlowDestination *destination, const char *data, gsize size, GError **error);
