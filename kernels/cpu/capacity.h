@@ -12,4 +12,8 @@ typedef struct {
 
 FlowCapacity flow_capacity_measure(void);
 
+/* The host's memory, or its control group's limit if that is less, whatever is in use now. Default limits are shares
+ * of this. It is read once. */
+guint64 flow_capacity_total(void);
+
 G_END_DECLS

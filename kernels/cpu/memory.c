@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* AddressSanitizer has to be told which bytes of a block are in use. */
 #ifdef __SANITIZE_ADDRESS__
@@ -34,14 +33,8 @@ static struct {
 /* Of all blocks. Their pages count as resident only once they have been written. */
 static _Atomic guint64 promised_bytes;
 
-/* 2 GiB, or a sixteenth of a smaller machine's memory. */
 static gsize most_idle_bytes(void) {
-  static gsize bytes;
-  if (g_once_init_enter(&bytes)) {
-    gsize physical = (gsize)sysconf(_SC_PHYS_PAGES) * (gsize)sysconf(_SC_PAGESIZE);
-    g_once_init_leave(&bytes, CLAMP(physical / 16, 1, (gsize)2 << 30));
-  }
-  return bytes;
+  return MIN(flow_capacity_total() / 16, (gsize)2 << 30);
 }
 
 /* With the lock held. */

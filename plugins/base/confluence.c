@@ -1,10 +1,9 @@
 #include "plugins/base/confluence.h"
 
+#include "kernels/cpu/capacity.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
 #include "plugins/base/cutter.h"
-
-#include <unistd.h>
 
 /* Enough for an input's thread to work while another's does. */
 enum { MOST_BUFFERS_AHEAD = 4 };
@@ -375,7 +374,7 @@ gboolean flow_confluence_start(FlowConfluence *self, GError **error) {
   flow_outlet_start(&self->outlet);
   forget_output(self);
   self->is_finished = FALSE;
-  self->most_bytes = (gint64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+  self->most_bytes = (gint64)flow_capacity_total() / 2;
   return flow_devices_check_name(flow_setting_text(self->junction, "device"), error) &&
          flow_setting_count(self->junction, "max-bytes", 1, &self->most_bytes, error) &&
          FLOW_JUNCTION_GET_CLASS(self->junction)->check(self->junction, error);

@@ -1,15 +1,14 @@
 /* mode=offline: holds the rows, and fits them when the stream ends. */
 #include "common/types/error.h"
+#include "kernels/cpu/capacity.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/mixture/modes.h"
-
-#include <unistd.h>
 
 /* A GPU refuses what it cannot hold, but the host's system would grant it and then kill the process. */
 static gint64 find_memory_limit(const FlowMixture *self, const FlowStream *stream) {
   if (self->settings.memory_limit > 0)
     return self->settings.memory_limit;
-  return stream->device->is_host ? (gint64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2 : G_MAXINT64;
+  return stream->device->is_host ? (gint64)flow_capacity_total() / 2 : G_MAXINT64;
 }
 
 /* A slice counts only for its own rows, and deferred columns for nothing. */

@@ -25,13 +25,8 @@ void flow_arrays_share(FlowArrays *arrays, guint index, const FlowArray *array) 
 }
 
 void flow_work_check_room(FlowWorkspace *work, guint64 bytes, const char *advice) {
-  enum { NEVER_TOO_MANY = 64 << 20 };
-  if (work->error || !work->stream->device->is_host || bytes <= NEVER_TOO_MANY)
-    return;
-  static gsize most;
-  if (g_once_init_enter(&most))
-    g_once_init_leave(&most, flow_capacity_measure().most / 2 + 1);
-  if (bytes <= most)
+  guint64 most = flow_capacity_total() / 2;
+  if (work->error || !work->stream->device->is_host || bytes <= most)
     return;
   g_autofree char *amount = g_format_size_full(most, G_FORMAT_SIZE_IEC_UNITS);
   flow_fail(&work->error, FLOW_ERROR_MEMORY, "Out of host memory: this needs more than %s, half of what it may use. %s",
