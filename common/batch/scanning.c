@@ -165,3 +165,11 @@ FlowArrays *flow_work_fold_runs(FlowWorkspace *work, const FlowScanning *scannin
   run_scan(work, scanning, FLOW_SCAN_RUNS, NULL, arrays);
   return arrays;
 }
+
+FlowArrays *flow_work_accumulate(FlowWorkspace *work, gint64 rows, FlowRef word) {
+  static const FlowFold total = FLOW_FOLD_ADD;
+  FlowReduction reduction = {0, 1, &total};
+  FlowScanning scanning = {FLOW_SCAN_ROWS, rows, &reduction, flow_build_bool(work->builder, TRUE), .words = &word};
+  FlowRef sum = flow_work_state(work, 0);
+  return flow_work_scan(work, &scanning, &sum, 1);
+}

@@ -36,6 +36,8 @@ FlowRef *flow_work_states(FlowWorkspace *work, FlowOp op, const FlowReduction *r
 FlowArrays *flow_work_scan(FlowWorkspace *work, const FlowScanning *scanning, const FlowRef *outputs, guint count);
 /* Likewise, but replaces each term by one that reads what was stored. Constants and repeats are not stored. */
 void flow_work_scan_terms(FlowWorkspace *work, const FlowScanning *scanning, FlowTerm *terms, guint count);
+/* One array: the sum of a u64 over the rows up to and with each. */
+FlowArrays *flow_work_accumulate(FlowWorkspace *work, gint64 rows, FlowRef word);
 /* FLOW_SCAN_RUNS: an array for each word of the key and the folds. */
 FlowArrays *flow_work_fold_runs(FlowWorkspace *work, const FlowScanning *scanning);
 

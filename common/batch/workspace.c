@@ -22,6 +22,12 @@ void flow_arrays_fill(FlowArrays *arrays, guint index, FlowStorage *storage) {
   array->binding = (FlowBinding){storage, .stride = (gint64)flow_type_size(array->type), .length = arrays->rows};
 }
 
+void flow_arrays_share(FlowArrays *arrays, guint index, const FlowArray *array) {
+  arrays->at[index] = *array;
+  if (array->binding.storage)
+    flow_storage_ref(array->binding.storage);
+}
+
 static void clear_binding(gpointer binding) {
   g_clear_pointer(&((FlowBinding *)binding)->storage, flow_storage_unref);
 }
@@ -48,6 +54,20 @@ gboolean flow_workspace_check(const FlowWorkspace *work, GError **error) {
   if (work->error)
     g_propagate_error(error, g_error_copy(work->error));
   return !work->error;
+}
+
+FlowWorkspace *flow_work_begin_part(const FlowWorkspace *outer) {
+  FlowWorkspace *part = flow_workspace_new(outer->stream);
+  flow_workspace_check(outer, &part->error);
+  return part;
+}
+
+FlowArrays *flow_work_end_part(FlowWorkspace *outer, FlowWorkspace *part, const FlowArrays *result) {
+  if (!outer->error)
+    outer->error = g_steal_pointer(&part->error);
+  FlowArrays *kept = result ? flow_work_slice(outer, result, 0, result->rows) : NULL;
+  flow_workspace_free(part);
+  return kept;
 }
 
 gpointer flow_work_allocate(FlowWorkspace *work, gsize size) {

@@ -44,6 +44,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowWorkspace, flow_workspace_free)
 /* Whether every step so far has succeeded. */
 gboolean flow_workspace_check(const FlowWorkspace *work, GError **error);
 
+/* A workspace for a part of the work of `outer`, so that its arrays are freed sooner. If that has failed, so has it. */
+FlowWorkspace *flow_work_begin_part(const FlowWorkspace *outer);
+/* Frees the part, whose failure becomes the outer workspace's. Gives `result`, unless that is NULL, as its own. */
+FlowArrays *flow_work_end_part(FlowWorkspace *outer, FlowWorkspace *part, const FlowArrays *result);
+
 /* Zeroed memory that lasts as long as the workspace. */
 gpointer flow_work_allocate(FlowWorkspace *work, gsize size);
 /* Replaces `*kept`, which may be NULL, by a copy of the arrays, unless the workspace has failed. */
@@ -97,6 +102,8 @@ FlowBatch *flow_work_extend(FlowWorkspace *work, const FlowBatch *batch, FlowSch
 FlowArrays *flow_work_arrays(FlowWorkspace *work, const FlowRef *roots, guint count);
 /* Gives array number `index` dense storage of `arrays->rows` values, and takes the reference to it. */
 void flow_arrays_fill(FlowArrays *arrays, guint index, FlowStorage *storage);
+/* Makes an array that is not yet filled share another's values. */
+void flow_arrays_share(FlowArrays *arrays, guint index, const FlowArray *array);
 
 FlowArrays *flow_work_store(FlowWorkspace *work, gint64 rows, const FlowRef *roots, guint count);
 /* Only the rows where `predicate` holds. Unless that is constant, it waits for their number. */

@@ -1,7 +1,7 @@
 #include "kernels/operators/groups.h"
 
+#include "common/batch/reducing.h"
 #include "kernels/operators/records.h"
-#include "kernels/operators/statistics/steps.h"
 
 enum { MOST_SAMPLED_ROWS = 1 << 26 };
 

@@ -1,5 +1,6 @@
 #include "kernels/operators/sorting/runs.h"
 
+#include "common/batch/reducing.h"
 #include "common/batch/store.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/keys.h"

@@ -1,5 +1,6 @@
 #include "kernels/operators/sorting/words.h"
 
+#include "common/batch/reducing.h"
 #include "kernels/operators/keys.h"
 
 enum { LEAST_MEASURED_ROWS = 1 << 16, MOST_UNMEASURED_BITS = 16 };
@@ -9,37 +10,6 @@ FlowRef flow_build_at_most(FlowBuilder *builder, FlowRef value, guint64 most) {
   guint bits = (g_bit_storage(most) + 3) / 4 * 4;
   return flow_build_with(builder, FLOW_OP_BIT_AND, flow_build_cast(builder, FLOW_TYPE_U64, value),
                          (gint64)flow_low_bits(bits));
-}
-
-static FlowStorage *reduce(FlowStream *stream, const FlowReduction *reduction, const FlowView *view, GError **error) {
-  const FlowDeviceClass *backend = flow_stream_backend(stream);
-  FlowReducer *reducer = backend->reducer_new(stream, reduction, error);
-  if (!reducer)
-    return NULL;
-  FlowRecords records = {0};
-  gboolean ok = backend->reducer_add(reducer, view, 1, error) && backend->reducer_finish(reducer, &records, error);
-  backend->reducer_free(reducer);
-  g_autoptr(FlowStorage) record = records.storage;
-  return ok ? flow_stream_download(stream, record, reduction->n_folds * sizeof(guint64), error) : NULL;
-}
-
-const guint64 *flow_work_maxima(FlowWorkspace *work, gint64 rows, const FlowRef *values, guint count) {
-  FlowFold *folds = flow_work_allocate(work, count * sizeof *folds);
-  FlowReduction reduction = {0, count, folds};
-  guint n_roots = FLOW_ROOT_CONDITION(&reduction, count);
-  FlowRef *roots = flow_work_refs(work, n_roots);
-  roots[FLOW_ROOT_PREDICATE] = flow_build_bool(work->builder, TRUE);
-  for (guint i = 0; i < count; i++) {
-    folds[i] = FLOW_FOLD_MAXIMUM;
-    roots[FLOW_ROOT_CONDITION(&reduction, i)] = roots[FLOW_ROOT_PREDICATE];
-    roots[FLOW_ROOT_OPERAND(&reduction, i)] = values[i];
-    roots[FLOW_ROOT_ORDER(&reduction, i)] = flow_build_u64(work->builder, 0);
-  }
-  g_auto(FlowView) view = {0};
-  flow_work_view(work, rows, roots, n_roots, &view);
-  g_autoptr(FlowStorage) record = work->error ? NULL : reduce(work->stream, &reduction, &view, &work->error);
-  guint64 *maxima = flow_work_allocate(work, count * sizeof *maxima);
-  return record ? memcpy(maxima, record->data, count * sizeof *maxima) : maxima;
 }
 
 /* A u64 below 2^bits. */

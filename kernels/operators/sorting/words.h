@@ -22,9 +22,6 @@ typedef struct {
 /* A u64 with the value of an integer that is known to be from 0 to `most`, and a range that says about as much. */
 FlowRef flow_build_at_most(FlowBuilder *builder, FlowRef value, guint64 most);
 
-/* Waits for the greatest value that each u64 has in any row; 0 after a failure. */
-const guint64 *flow_work_maxima(FlowWorkspace *work, gint64 rows, const FlowRef *values, guint count);
-
 /* Replaces keys by narrower ones of the same order, if the rows are enough to repay looking at them. It may wait. */
 void flow_work_narrow(FlowWorkspace *work, gint64 rows, FlowSortKey *keys, guint count);
 FlowWords flow_work_pack(FlowWorkspace *work, const FlowSortKey *keys, guint count);

@@ -2,6 +2,7 @@
  * at the end. Runs are numbered afresh for each output, starting with the one that was open. */
 #include "kernels/operators/statistics/histogram.h"
 
+#include "common/batch/reducing.h"
 #include "common/expr/conversion.h"
 #include "common/types/error.h"
 #include "kernels/operators/groups.h"

@@ -1,1 +1,1 @@
-core_sources += files('bins.c', 'fraction.c', 'histogram.c', 'quantiles.c', 'samples.c', 'selection.c', 'steps.c', 'tally.c')
+core_sources += files('bins.c', 'counts.c', 'fraction.c', 'histogram.c', 'quantiles.c', 'samples.c', 'selection.c', 'tally.c')

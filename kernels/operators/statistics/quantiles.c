@@ -1,7 +1,7 @@
 #include "kernels/operators/statistics/quantiles.h"
 
+#include "common/batch/scanning.h"
 #include "kernels/operators/keys.h"
-#include "kernels/operators/statistics/steps.h"
 
 /* The arrays that are worked out for each result before its two values are known. */
 enum { AIM_LOWER, AIM_UPPER, AIM_WEIGHT, AIM_IS_MEDIAN, N_AIMS };

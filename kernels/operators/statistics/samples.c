@@ -1,7 +1,9 @@
 #include "kernels/operators/statistics/samples.h"
 
+#include "common/batch/reducing.h"
+#include "common/batch/scanning.h"
+#include "kernels/operators/statistics/counts.h"
 #include "kernels/operators/statistics/quantiles.h"
-#include "kernels/operators/statistics/steps.h"
 
 enum {
   LONG_PART_ROWS = 1 << 20, /* shorter parts are joined, since each costs a few launches */

@@ -1,7 +1,8 @@
 #include "kernels/operators/statistics/selection.h"
 
+#include "common/batch/reducing.h"
 #include "common/batch/scanning.h"
-#include "kernels/operators/statistics/steps.h"
+#include "kernels/operators/statistics/counts.h"
 
 enum {
   FEW_ROWS = 1 << 12,    /* are sorted sooner than a round could narrow them */

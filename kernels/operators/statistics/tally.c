@@ -1,5 +1,7 @@
 #include "kernels/operators/statistics/tally.h"
 
+#include "common/batch/reducing.h"
+#include "common/batch/scanning.h"
 #include "kernels/operators/keys.h"
 
 enum { ROOT_KEPT, ROOT_GROUP, ROOT_VALUE, ROOT_VALID, N_ROOTS };

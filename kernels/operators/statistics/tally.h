@@ -6,7 +6,7 @@
 
 #include "kernels/operators/annotation.h"
 #include "kernels/operators/statistics/bins.h"
-#include "kernels/operators/statistics/steps.h"
+#include "kernels/operators/statistics/counts.h"
 
 G_BEGIN_DECLS
 

@@ -1,6 +1,6 @@
 #include "kernels/operators/windows/panes.h"
 
-#include "kernels/operators/statistics/steps.h"
+#include "common/batch/reducing.h"
 #include "kernels/operators/windows/spread.h"
 
 enum {

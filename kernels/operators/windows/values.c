@@ -2,8 +2,6 @@
  * that of its last. For a session the number is any instant that it covers. */
 #include "kernels/operators/windows/values.h"
 
-#include "kernels/operators/statistics/steps.h"
-
 typedef struct {
   const FlowLedger *ledger;
   const FlowArrays *closed; /* sorted by key */
