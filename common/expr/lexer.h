@@ -21,6 +21,11 @@ typedef struct {
   gboolean has_unit; /* a literal such as 5min */
 } FlowToken;
 
+/* In any case. */
+static inline gboolean flow_token_is_word(const FlowToken *token, const char *word) {
+  return token->kind == FLOW_TOKEN_NAME && g_ascii_strcasecmp(token->text, word) == 0;
+}
+
 /* An array that owns its FlowTokens, of which the last is FLOW_TOKEN_END. */
 GArray *flow_tokenise(const char *source, GError **error);
 /* Whether a column of this name can be written without col('...'). */

@@ -79,6 +79,22 @@ static gboolean fail_at_next(const Parser *parser, const char *message) {
   return flow_fail_at(parser->source, parser->next->begin, parser->next->end, parser->error, "%s", message);
 }
 
+static const char *advice_for_name(const FlowToken *token) {
+  if (flow_token_is_word(token, "is"))
+    return " To test for null, write is_null(x).";
+  if (flow_token_is_word(token, "as"))
+    return " To name a result, write name = expression.";
+  if (flow_token_is_word(token, "if"))
+    return " To choose, write condition ? a : b.";
+  if (flow_token_is_word(token - 1, "distinct"))
+    return " To count distinct values, write count_distinct(x).";
+  if (flow_token_is_word(token, "ascending") || flow_token_is_word(token, "descending"))
+    return " A key of flowsort may end in asc or desc.";
+  if (flow_token_is_word(token, "nulls") || flow_token_is_word(token + 1, "nulls"))
+    return " flowsort puts nulls last. To have them first, sort by is_null(x) desc, x.";
+  return token[-1].kind == FLOW_TOKEN_NAME ? " A column with a space in its name is written col('...')." : "";
+}
+
 /* Advice for habits from other languages. */
 static const char *advice_for(const Parser *parser, const FlowToken *token) {
   if (is_symbol(token, "="))
@@ -89,15 +105,7 @@ static const char *advice_for(const Parser *parser, const FlowToken *token) {
     return " To compare, write !=.";
   if (token->kind == FLOW_TOKEN_SYMBOL && g_ascii_isalpha(parser->source[token->begin]))
     return " A column named like a keyword is written col('...').";
-  if (token->kind != FLOW_TOKEN_NAME)
-    return "";
-  if (g_ascii_strcasecmp(token->text, "is") == 0)
-    return " To test for null, write is_null(x).";
-  if (g_ascii_strcasecmp(token->text, "as") == 0)
-    return " To name a result, write name = expression.";
-  if (g_ascii_strcasecmp(token->text, "if") == 0)
-    return " To choose, write condition ? a : b.";
-  return token[-1].kind == FLOW_TOKEN_NAME ? " A column with a space in its name is written col('...')." : "";
+  return token->kind == FLOW_TOKEN_NAME ? advice_for_name(token) : "";
 }
 
 static gboolean fail_expecting(const Parser *parser, const char *wanted) {

@@ -103,6 +103,7 @@ def test_bad_expression(cpu, text, place, words):
         ("flowfilter expr='s == \"a\"'", '"', "single quotes"),
         ("flowreduce expr=sum(avg(n))", "avg(n)", "cannot be nested"),
         ("flowreduce expr=sum(s)", "s", "the reader's `types`"),
+        ('flowreduce expr="count(DISTINCT fare)"', "fare", "count_distinct(x)"),
         ('flowreduce expr="sum(Tip (USD))"', "Tip (USD)", "is written col('Tip (USD)')"),
         ("flowmap keep=n,fair", "fair", "Did you mean 'fare'?"),
         ("flowmap keep=n,s,n", "n", "kept twice"),

@@ -14,10 +14,6 @@ static gboolean ends_value(const FlowToken *token) {
   return token->kind != FLOW_TOKEN_SYMBOL || is_one_of(token, ")]") || g_str_equal(token->text, "null");
 }
 
-static gboolean is_word(const FlowToken *token, const char *word) {
-  return token->kind == FLOW_TOKEN_NAME && g_ascii_strcasecmp(token->text, word) == 0;
-}
-
 /* A column may be named `desc`, so that is a direction only just after a value. */
 static char *blank_directions(const char *text, const GArray *tokens, GArray *descends) {
   char *blanked = g_strdup(text);
@@ -27,10 +23,11 @@ static char *blank_directions(const char *text, const GArray *tokens, GArray *de
     depth += is_one_of(last, "([") - is_one_of(last, ")]");
     if (depth != 0 || !(is_one_of(last + 1, ",") || last[1].kind == FLOW_TOKEN_END))
       continue;
-    gboolean is_direction = i > 1 && ends_value(last - 1) && (is_word(last, "asc") || is_word(last, "desc"));
+    gboolean is_direction =
+        i > 1 && ends_value(last - 1) && (flow_token_is_word(last, "asc") || flow_token_is_word(last, "desc"));
     if (is_direction)
       memset(blanked + last->begin, ' ', last->end - last->begin);
-    g_array_append_vals(descends, &(gboolean){is_direction && is_word(last, "desc")}, 1);
+    g_array_append_vals(descends, &(gboolean){is_direction && flow_token_is_word(last, "desc")}, 1);
   }
   return blanked;
 }
@@ -61,21 +58,36 @@ static void restore_message(char *message, const char *blanked, const char *text
   }
 }
 
+/* A column's number, as in SQL, or its name in quotes would leave the rows as they are. */
+static gboolean check_key(const FlowSyntax *key, GError **error) {
+  const FlowSyntax *value = key;
+  while (value->kind == FLOW_SYNTAX_OPERATOR && value->operands->len == 1)
+    value = value->operands->pdata[0];
+  return value->kind != FLOW_SYNTAX_LITERAL ||
+         flow_syntax_fail(key, error,
+                          "This key is the same in every row, so it sorts nothing. To sort by a column, write its "
+                          "name, without quotes, or col('...').");
+}
+
 GPtrArray *flow_parse_sort_keys(const char *text, GArray *descends, GError **error) {
   g_autoptr(GArray) tokens = flow_tokenise(text, error);
   if (!tokens)
     return NULL;
   guint known = descends->len;
   g_autofree char *blanked = blank_directions(text, tokens, descends);
-  GPtrArray *items = flow_parse_items(blanked, error);
+  g_autoptr(GPtrArray) items = flow_parse_items(blanked, error);
   if (!items) {
     if (error)
       restore_message((*error)->message, blanked, text, tokens);
     return NULL;
   }
   g_autoptr(GRefString) source = g_ref_string_new(text);
-  for (guint i = 0; i < items->len; i++)
-    restore_source(((FlowItem *)items->pdata[i])->expression, source);
+  for (guint i = 0; i < items->len; i++) {
+    FlowSyntax *key = ((FlowItem *)items->pdata[i])->expression;
+    restore_source(key, source);
+    if (!check_key(key, error))
+      return NULL;
+  }
   g_array_set_size(descends, known + items->len); /* the list may end in a comma */
-  return items;
+  return g_steal_pointer(&items);
 }
