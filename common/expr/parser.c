@@ -157,8 +157,8 @@ static gboolean parse_operands(Parser *parser, FlowSyntax *syntax, const char *c
 }
 
 static gboolean is_column_call(const FlowToken *token) {
-  return token->kind == FLOW_TOKEN_NAME && g_ascii_strcasecmp(token->text, "col") == 0 && is_symbol(token + 1, "(") &&
-         is_string(token + 2) && is_symbol(token + 3, ")");
+  return flow_token_is_word(token, "col") && is_symbol(token + 1, "(") && is_string(token + 2) &&
+         is_symbol(token + 3, ")");
 }
 
 static FlowSyntax *parse_call(Parser *parser, const FlowToken *name) {

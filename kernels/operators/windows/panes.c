@@ -41,13 +41,10 @@ typedef struct {
 } Entry;
 
 static void feed(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *reduction, gint64 rows, Entry entry) {
-  const FlowDeviceClass *backend = flow_stream_backend(work->stream);
-  if (!work->error && !panes->reducer) {
-    panes->reducer = backend->reducer_new(work->stream, reduction, &work->error);
-    panes->first_ordinal = panes->rows;
-  }
   if (work->error)
     return;
+  if (!panes->reducer)
+    panes->first_ordinal = panes->rows;
   const FlowReduction *own = panes->ledger->reduction;
   guint n_roots = FLOW_ROOT_CONDITION(reduction, reduction->n_folds);
   FlowRef *roots = flow_work_refs(work, n_roots);
@@ -63,9 +60,7 @@ static void feed(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *red
     roots[count++] = entry.greatest;
     roots[count] = flow_build_u64(work->builder, 0);
   }
-  g_auto(FlowView) view = {0};
-  flow_work_view(work, rows, roots, n_roots, &view);
-  backend->reducer_add(panes->reducer, &view, G_MAXINT64, &work->error);
+  flow_work_reduce(work, &panes->reducer, reduction, rows, roots);
   panes->rows += rows;
 }
 
