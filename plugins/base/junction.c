@@ -396,8 +396,9 @@ static void flow_junction_class_init(FlowJunctionClass *klass) {
   flow_class_add_pad(klass, GST_PAD_SRC, FLOW_CAPS);
   flow_class_add_text(klass, "device", "Where to work: cpu, cuda, cuda:N, or auto for wherever the first input is",
                       "auto");
-  flow_class_add_text(klass, "max-bytes",
-                      "The most memory that may wait on one pad, such as 4e9; if unset, half of the host's", NULL);
+  flow_class_add_text(
+      klass, "max-bytes",
+      "The most memory that may wait on one pad, such as 4e9; if unset, half of the host's or container's", NULL);
 }
 
 static void flow_junction_init(FlowJunction *self) {
