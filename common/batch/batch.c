@@ -7,6 +7,7 @@ FlowBatch *flow_batch_new(FlowSchema *schema, FlowDevice *device, FlowView *view
   batch->schema = flow_schema_ref(schema);
   batch->device = device;
   batch->view = *view;
+  batch->is_passing = FALSE;
   *view = (FlowView){0};
   for (guint i = 0; i < schema->n_fields; i++)
     batch->dictionaries[i] = NULL;

@@ -16,6 +16,7 @@ typedef struct {
   FlowSchema *schema;
   FlowDevice *device;
   FlowView view;
+  gboolean is_passing;            /* its maker drains the operator that gets it before anything else comes */
   FlowDictionary *dictionaries[]; /* for each column: a string column's, else NULL */
 } FlowBatch;
 
@@ -43,8 +44,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowBatch, flow_batch_unref)
 FlowBatch *flow_batch_slice(const FlowBatch *batch, gint64 first, gint64 rows);
 /* The memory that the batch keeps alive. */
 guint64 flow_batch_bytes(const FlowBatch *batch);
-static inline gboolean flow_batch_is_media(const FlowBatch *batch) {
-  return batch->schema->width > 0 || batch->schema->sample_rate > 0;
+/* Whether its memory may be from a small pool, which an operator that kept the batch would starve. */
+static inline gboolean flow_batch_is_lent(const FlowBatch *batch) {
+  const FlowSchema *schema = batch->schema;
+  return !batch->is_passing && (schema->width > 0 || schema->sample_rate > 0 || schema->media);
 }
 
 /* FALSE if the column is deferred or a predicate is pending. */

@@ -70,11 +70,13 @@ typedef struct {
 
 typedef struct FlowScan FlowScan;
 typedef struct FlowCorrelation FlowCorrelation;
+typedef struct FlowCanvas FlowCanvas;
 
 /* Primitives that serve one operator. The headers of the same names say what they do. */
 typedef struct FlowSortingMethods FlowSortingMethods;
 typedef struct FlowCountingMethods FlowCountingMethods;
 typedef struct FlowMixtureMethods FlowMixtureMethods;
+typedef struct FlowLendingMethods FlowLendingMethods;
 
 /* Gives the distinct keys that it meets the numbers from 1, with no gaps. A back end extends it. */
 typedef struct {
@@ -131,9 +133,13 @@ struct FlowDeviceClass {
   /* See correlation.h. New storage with the results, of which there is at least one, frame after frame. */
   FlowStorage *(*correlate)(FlowStream *stream, const FlowCorrelation *correlation, GError **error);
 
+  /* See canvas.h. If the memory has a queue, its later work comes after this. Otherwise it waits. */
+  gboolean (*paint)(FlowStream *stream, const FlowView *view, const FlowCanvas *canvas, GError **error);
+
   const FlowSortingMethods *sorting;
   const FlowCountingMethods *counting;
   const FlowMixtureMethods *mixture;
+  const FlowLendingMethods *lending; /* NULL on the host */
 };
 
 FlowStream *flow_stream_new(FlowDevice *device, const char *owner, GError **error);

@@ -4,6 +4,19 @@
 
 static FlowRef import_node(FlowBuilder *builder, const FlowNode *node, const FlowRef of[3], FlowImport how);
 
+/* If the node is a row's x or y in the neighbour's frames, makes `*ref` the neighbour's, which takes no division. */
+static gboolean move_coordinate(FlowBuilder *builder, const FlowNode *node, const FlowNeighbour *neighbour,
+                                FlowRef *ref) {
+  if (node->op != FLOW_OP_AXIS || flow_builder_node(builder, node->operands[0])->op != FLOW_OP_INDEX)
+    return FALSE;
+  gboolean is_x = node->axis.stride == 1 && node->axis.size == neighbour->width;
+  if (!is_x && (node->axis.stride != neighbour->width || node->axis.size != neighbour->height))
+    return FALSE;
+  FlowRef place = flow_build_with(builder, FLOW_OP_ADD, *ref, is_x ? neighbour->dx : neighbour->dy);
+  *ref = flow_build_border_place(builder, (FlowBorder)neighbour->border, place, node->axis.size).value;
+  return TRUE;
+}
+
 /* The value of a node in the row that has `index`. If that is a neighbour, columns are read as such. */
 static FlowRef move(FlowBuilder *builder, FlowRef value, FlowRef index, const FlowNeighbour *neighbour) {
   g_autofree gboolean *needed = flow_builder_find_needed(builder, &value, 1);
@@ -12,6 +25,9 @@ static FlowRef move(FlowBuilder *builder, FlowRef value, FlowRef index, const Fl
     if (!needed[ref])
       continue;
     FlowNode node = *flow_builder_node(builder, ref);
+    moved[ref] = ref;
+    if (neighbour && move_coordinate(builder, &node, neighbour, &moved[ref]))
+      continue;
     FlowRef operands[3] = {moved[node.operands[0]], moved[node.operands[1]], moved[node.operands[2]]};
     moved[ref] = neighbour && node.op == FLOW_OP_COLUMN
                      ? flow_build_neighbour(builder, node.type, node.slot, flow_build_index(builder), *neighbour)

@@ -91,6 +91,17 @@ static gboolean may_be_text(const FlowSchema *input, const FlowSyntax *name) {
   return is_text_likely && !name->is_column;
 }
 
+/* The format of video that has a channel of this name, if the input is video that lacks it; else NULL. */
+static const char *find_video_format(const FlowSchema *input, const char *name) {
+  if (!input->media || !g_str_has_prefix(input->media, "video"))
+    return NULL;
+  if (g_strv_contains((const char *[]){"r", "g", "b", "a", NULL}, name))
+    return "RGBA";
+  return g_strv_contains((const char *[]){"y", "u", "v", NULL}, name) ? "I420"
+         : g_str_equal(name, "gray")                                  ? "GRAY8"
+                                                                      : NULL;
+}
+
 gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *name, GError **error) {
   g_autoptr(GPtrArray) names = list_columns(program);
   guint n_columns = names->len;
@@ -101,7 +112,11 @@ gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *na
   g_autoptr(GString) message = g_string_new(NULL);
   g_string_printf(message, "There is no column %s'%s'.", names->len > n_columns ? "or parameter " : "", name->text);
   const FlowFunction *function = name->is_column ? NULL : flow_function_find(name->text);
-  if (nearest) {
+  const char *format = find_video_format(program->input, name->text);
+  if (format) {
+    append_columns(message, names, n_columns);
+    g_string_append_printf(message, " Video has it after videoconvert ! video/x-raw,format=%s.", format);
+  } else if (nearest) {
     g_string_append(message, " Did you mean ");
     append_name(message, nearest, "'");
     g_string_append_c(message, '?');

@@ -8,9 +8,16 @@ FlowSchema *flow_schema_new(void) {
   return g_atomic_rc_box_new0(FlowSchema);
 }
 
-FlowSchema *flow_schema_new_shaped_as(const FlowSchema *model) {
+FlowSchema *flow_schema_new_unframed(const FlowSchema *model) {
   FlowSchema *schema = flow_schema_new();
-  *schema = (FlowSchema){.width = model->width, .height = model->height, .sample_rate = model->sample_rate};
+  *schema = (FlowSchema){.sample_rate = model->sample_rate, .media = model->media};
+  return schema;
+}
+
+FlowSchema *flow_schema_new_shaped_as(const FlowSchema *model) {
+  FlowSchema *schema = flow_schema_new_unframed(model);
+  schema->width = model->width;
+  schema->height = model->height;
   return schema;
 }
 
@@ -44,7 +51,8 @@ gint flow_schema_find(const FlowSchema *schema, const char *name) {
 gboolean flow_schema_equal(const FlowSchema *a, const FlowSchema *b) {
   if (a == b)
     return TRUE;
-  if (a->n_fields != b->n_fields || a->width != b->width || a->height != b->height || a->sample_rate != b->sample_rate)
+  if (a->n_fields != b->n_fields || a->width != b->width || a->height != b->height ||
+      a->sample_rate != b->sample_rate || a->media != b->media)
     return FALSE;
   for (guint i = 0; i < a->n_fields; i++)
     if (a->fields[i].type != b->fields[i].type || strcmp(a->fields[i].name, b->fields[i].name) != 0)

@@ -18,14 +18,18 @@ typedef struct {
   FlowField *fields;
   gint width, height; /* of framed data, else 0 */
   gint sample_rate;   /* of audio, else 0 */
+  /* Of rows that were video or audio: its caps without the size or the rate, as an interned string; else NULL. */
+  const char *media;
 } FlowSchema;
 
 /* For an error about a stream that is not framed. */
 #define FLOW_FRAMING_ADVICE "Put flowframe before this element, and after any filter, which removes the framing."
 
 FlowSchema *flow_schema_new(void);
-/* With no fields, and the framing and sample rate of `model`. */
+/* With no fields, and the framing, sample rate and media of `model`. */
 FlowSchema *flow_schema_new_shaped_as(const FlowSchema *model);
+/* Likewise but for the framing: for rows of which some may be missing. */
+FlowSchema *flow_schema_new_unframed(const FlowSchema *model);
 FlowSchema *flow_schema_ref(FlowSchema *schema);
 void flow_schema_unref(FlowSchema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSchema, flow_schema_unref)

@@ -76,6 +76,7 @@ static const FlowDeviceClass backend = {
     .numberer_free = flow_cpu_numberer_free,
     .sort = flow_cpu_sort,
     .correlate = flow_cpu_correlate,
+    .paint = flow_cpu_paint,
     .sorting = &flow_cpu_sorting,
     .counting = &flow_cpu_counting,
     .mixture = &flow_cpu_mixture,

@@ -25,6 +25,7 @@ FlowStorage *flow_cpu_sort(FlowStream *stream, FlowStorage *keys, guint bits, Fl
                            GError **error);
 
 FlowStorage *flow_cpu_correlate(FlowStream *stream, const FlowCorrelation *correlation, GError **error);
+gboolean flow_cpu_paint(FlowStream *stream, const FlowView *view, const FlowCanvas *canvas, GError **error);
 
 extern const FlowSortingMethods flow_cpu_sorting;
 extern const FlowCountingMethods flow_cpu_counting;

@@ -25,9 +25,11 @@ static const FlowDeviceClass backend = {
     .numberer_free = flow_cuda_numberer_free,
     .sort = flow_cuda_sort,
     .correlate = flow_cuda_correlate,
+    .paint = flow_cuda_paint,
     .sorting = &flow_cuda_sorting,
     .counting = &flow_cuda_counting,
     .mixture = &flow_cuda_mixture,
+    .lending = &flow_cuda_lending,
 };
 
 static struct {

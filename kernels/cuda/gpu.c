@@ -68,6 +68,7 @@ FlowGpu *flow_gpu_new(guint ordinal, GError **error) {
     g_free(gpu->target);
     return NULL;
   }
+  gpu->ordinal = ordinal;
   gpu->base.name = g_strdup_printf("cuda:%u", ordinal);
   g_mutex_init(&gpu->lock);
   return g_steal_pointer(&gpu);

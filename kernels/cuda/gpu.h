@@ -21,6 +21,7 @@ enum { FLOW_MOST_LANES = 64 };
 
 typedef struct {
   FlowDevice base;
+  guint ordinal;
   CUcontext context;
   CUmemoryPool pool;
   char *target; /* the compiler's option */

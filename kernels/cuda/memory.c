@@ -7,6 +7,7 @@ typedef struct {
   FlowLane *writer;
   guint64 write;           /* its number among the writer's `writes` */
   _Atomic guint64 readers; /* a bit for each lane */
+  FlowLoan loan;           /* if it has no `release`, the memory is the pool's */
 } DeviceStorage;
 
 /* Every reader comes after the writer, so only readers need to be put in order. */
@@ -21,8 +22,20 @@ static void destroy(FlowStorage *base) {
     is_ordered = is_ordered && flow_lane_follow(gpu, last, &gpu->lanes[__builtin_ctzll(readers)], NULL);
   if (!is_ordered)
     flow_driver.cuCtxSynchronize();
-  flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
+  if (storage->loan.release)
+    flow_reaper_add(gpu, last, storage->loan);
+  else
+    flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
   g_free(storage);
+}
+
+FlowStorage *flow_cuda_wrap(FlowCudaStream *stream, guint8 *data, gsize size, FlowLoan loan) {
+  DeviceStorage *storage = g_new0(DeviceStorage, 1);
+  storage->base = (FlowStorage){.device = &stream->gpu->base, .data = data, .size = size, .destroy = destroy};
+  g_atomic_ref_count_init(&storage->base.references);
+  storage->writer = stream->lane;
+  storage->loan = loan;
+  return &storage->base;
 }
 
 FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **error) {
@@ -38,11 +51,7 @@ FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **err
   }
   if (!flow_driver_check(result, "cuMemAllocFromPoolAsync", error))
     return NULL;
-  DeviceStorage *storage = g_new0(DeviceStorage, 1);
-  storage->base = (FlowStorage){.device = &gpu->base, .data = (guint8 *)pointer, .size = size, .destroy = destroy};
-  g_atomic_ref_count_init(&storage->base.references);
-  storage->writer = stream->lane;
-  return &storage->base;
+  return flow_cuda_wrap(stream, (guint8 *)pointer, size, (FlowLoan){0});
 }
 
 typedef struct {

@@ -3,12 +3,16 @@
  * These need the GPU's context to be current; dropping a reference does not. */
 #pragma once
 
+#include "kernels/cuda/media/reaper.h"
 #include "kernels/cuda/stream.h"
 
 G_BEGIN_DECLS
 
 /* Uninitialised. Only this stream may use it until it is published. */
 FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **error);
+/* Another library's memory, which is given back after its last reader. It needs publishing only if this stream has been
+ * made to wait for its writer. */
+FlowStorage *flow_cuda_wrap(FlowCudaStream *stream, guint8 *data, gsize size, FlowLoan loan);
 /* Returns new, published storage, written on this stream. */
 typedef FlowStorage *(*FlowCudaMaker)(FlowCudaStream *stream, FlowStorage *source, gconstpointer data, GError **error);
 /* Storage of `size` bytes that is made from `source` by the first stream to acquire it, if any does. Until then it has

@@ -29,9 +29,11 @@ FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, Flo
                             GError **error);
 
 FlowStorage *flow_cuda_correlate(FlowStream *base, const FlowCorrelation *correlation, GError **error);
+gboolean flow_cuda_paint(FlowStream *base, const FlowView *view, const FlowCanvas *canvas, GError **error);
 
 extern const FlowSortingMethods flow_cuda_sorting;
 extern const FlowCountingMethods flow_cuda_counting;
 extern const FlowMixtureMethods flow_cuda_mixture;
+extern const FlowLendingMethods flow_cuda_lending;
 
 G_END_DECLS

@@ -45,11 +45,23 @@ const FlowNeighbour *flow_graph_find_frames(const FlowGraph *graph) {
   return NULL;
 }
 
+const FlowNeighbour *flow_recipe_frames(const FlowRecipe *recipe) {
+  if (recipe->skeleton == FLOW_SKELETON_EVALUATE_TILES)
+    return flow_graph_find_frames(recipe->view->graph);
+  return recipe->special && recipe->special->frames.width ? &recipe->special->frames : NULL;
+}
+
 gboolean flow_recipe_loads_neighbour(const FlowRecipe *recipe, const FlowNode *node) {
-  if (recipe->skeleton != FLOW_SKELETON_EVALUATE_TILES || !flow_node_is_own_neighbour(recipe->view->graph, node))
-    return FALSE;
-  const FlowNeighbour *frames = flow_graph_find_frames(recipe->view->graph);
-  return node->neighbour.width == frames->width && node->neighbour.height == frames->height;
+  const FlowNeighbour *frames =
+      flow_node_is_own_neighbour(recipe->view->graph, node) ? flow_recipe_frames(recipe) : NULL;
+  return frames && node->neighbour.width == frames->width && node->neighbour.height == frames->height;
+}
+
+const char *flow_recipe_coordinate(const FlowRecipe *recipe, const FlowNode *node) {
+  const FlowNeighbour *frames = flow_node_is_index_axis(recipe->view->graph, node) ? flow_recipe_frames(recipe) : NULL;
+  if (frames && node->axis.stride == 1 && node->axis.size == frames->width)
+    return "x";
+  return frames && node->axis.stride == frames->width && node->axis.size == frames->height ? "y" : NULL;
 }
 
 gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold) {
@@ -134,6 +146,7 @@ void flow_recipe_identify(const FlowRecipe *recipe, GByteArray *identity) {
     append_text(identity, recipe->special->name);
     append_text(identity, recipe->special->macros ? recipe->special->macros : "");
     append_number(identity, recipe->special->threads << 16 | recipe->special->items << 8 | recipe->special->vector);
+    g_byte_array_append(identity, (const guint8 *)&recipe->special->frames, sizeof(FlowNeighbour));
   }
   if (recipe->reduction) {
     append_number(identity, recipe->reduction->n_key_words);
@@ -215,14 +228,14 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
 }
 
 /* A taller stack of rows shares more loads, and takes more registers and longer to compile. */
-static FlowShape shape_tiles(const FlowGraph *graph) {
+guint flow_graph_stack_rows(const FlowGraph *graph) {
   gsize cost = measure_row(graph).cost;
-  return (FlowShape){.threads = 256, .items = cost <= 400 ? 8 : cost <= 800 ? 4 : 2, .vector = 1, .tile_width = 128};
+  return cost <= 400 ? 8 : cost <= 800 ? 4 : 2;
 }
 
 FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
   if (recipe->skeleton == FLOW_SKELETON_EVALUATE_TILES)
-    return shape_tiles(recipe->view->graph);
+    return (FlowShape){256, flow_graph_stack_rows(recipe->view->graph), .vector = 1, .tile_width = 128};
   if (recipe->special)
     return (FlowShape){recipe->special->threads, recipe->special->items, .vector = recipe->special->vector};
   if (recipe->scan) {

@@ -34,6 +34,7 @@ typedef struct {
   guint threads, items, vector; /* as in FlowShape. With a vector above 1, packed columns are aligned for it. */
   const char *macros;           /* more lines for the head of its source, or NULL */
   gboolean has_dynamic_memory;  /* a launch may ask for up to the GPU's `shared_bytes`; it then declares no other */
+  FlowNeighbour frames;         /* for one that includes stacks.cuh: their width and height */
 } FlowSpecialKernel;
 
 /* What a skeleton has no use for is NULL. */
@@ -85,8 +86,14 @@ FlowShape flow_recipe_shape(const FlowRecipe *recipe);
 gboolean flow_recipe_is_packed(const FlowRecipe *recipe, const FlowNode *node);
 /* For evaluate-tiles: the first neighbour of the row itself, or NULL. Its frames are those that are cut into tiles. */
 const FlowNeighbour *flow_graph_find_frames(const FlowGraph *graph);
+/* The size of the frames whose rows the skeleton takes in stacks, or NULL. */
+const FlowNeighbour *flow_recipe_frames(const FlowRecipe *recipe);
+/* The rows of such a stack: an even number. */
+guint flow_graph_stack_rows(const FlowGraph *graph);
 /* Whether the skeleton loads a node for the row function, as it does columns. */
 gboolean flow_recipe_loads_neighbour(const FlowRecipe *recipe, const FlowNode *node);
+/* "x" or "y" for a node that is that coordinate of the row, which such a skeleton gives as well; else NULL. */
+const char *flow_recipe_coordinate(const FlowRecipe *recipe, const FlowNode *node);
 
 /* A keyed reduce leaves out the folds that no row can enter. */
 gboolean flow_recipe_uses_fold(const FlowRecipe *recipe, guint fold);

@@ -86,8 +86,11 @@ static void write_value(GString *source, const FlowRecipe *recipe, guint ref) {
     g_string_append_printf(source, "flow_search_slot(slots.at[%u], n%u, n%u, n%u)", node->slot, of[0], of[1], of[2]);
     break;
   case FLOW_OP_AXIS:
-    g_string_append_printf(source, "(flow_u64)n%u / %" G_GINT64_FORMAT "ULL %% %" G_GINT64_FORMAT "ULL", of[0],
-                           node->axis.stride, node->axis.size);
+    if (flow_recipe_coordinate(recipe, node))
+      g_string_append_printf(source, "inputs.n%u", ref);
+    else
+      g_string_append_printf(source, "(flow_u64)n%u / %" G_GINT64_FORMAT "ULL %% %" G_GINT64_FORMAT "ULL", of[0],
+                             node->axis.stride, node->axis.size);
     break;
   case FLOW_OP_IF:
     g_string_append_printf(source, "n%u ? (flow_%s)n%u : (flow_%s)n%u", of[0], type, of[1], type, of[2]);
@@ -113,7 +116,7 @@ static void write_structs(GString *source, const FlowRecipe *recipe, const gbool
   g_string_append(source, "struct Inputs {\n");
   for (guint i = 0; i < graph->n_nodes; i++)
     if (flow_node_is_column(&graph->nodes[i]) || flow_node_is_state(&graph->nodes[i]) ||
-        flow_recipe_loads_neighbour(recipe, &graph->nodes[i]))
+        flow_recipe_loads_neighbour(recipe, &graph->nodes[i]) || flow_recipe_coordinate(recipe, &graph->nodes[i]))
       g_string_append_printf(source, "  flow_%s n%u;\n", flow_type_name(graph->nodes[i].type), i);
   g_string_append(source, "};\nstruct Hoisted {\n");
   for (guint i = 0; i < graph->n_nodes; i++)

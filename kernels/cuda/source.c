@@ -66,10 +66,10 @@ static void write_columns(GString *source, const FlowRecipe *recipe) {
   g_string_append_c(source, '\n');
 }
 
-static void write_tiles(GString *source, const FlowRecipe *recipe, const FlowShape *shape) {
+static void write_stacks(GString *source, const FlowRecipe *recipe, const FlowShape *shape) {
   const FlowGraph *graph = recipe->view->graph;
-  define(source, "WIDTH", flow_graph_find_frames(graph)->width);
-  define(source, "HEIGHT", flow_graph_find_frames(graph)->height);
+  define(source, "WIDTH", flow_recipe_frames(recipe)->width);
+  define(source, "HEIGHT", flow_recipe_frames(recipe)->height);
   define(source, "TILE_WIDTH", shape->tile_width);
   int across = 0;
   int down = 0;
@@ -85,6 +85,10 @@ static void write_tiles(GString *source, const FlowRecipe *recipe, const FlowSha
     across = MAX(across, ABS(node->neighbour.dx));
     down = MAX(down, ABS(node->neighbour.dy));
   }
+  g_string_append(source, "\n#define FLOW_PLACES(X)");
+  for (guint i = 0; i < graph->n_nodes; i++)
+    if (flow_recipe_coordinate(recipe, &graph->nodes[i]))
+      g_string_append_printf(source, " X(n%u, %s)", i, flow_recipe_coordinate(recipe, &graph->nodes[i]));
   g_string_append_c(source, '\n');
   define(source, "REACH_ACROSS", across);
   define(source, "REACH_DOWN", down);
@@ -114,8 +118,8 @@ char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
   g_string_append(source, "#include \"kernels/cuda/device/prelude.cuh\"\n");
   if (recipe->view) {
     write_columns(source, recipe);
-    if (recipe->skeleton == FLOW_SKELETON_EVALUATE_TILES)
-      write_tiles(source, recipe, shape);
+    if (flow_recipe_frames(recipe))
+      write_stacks(source, recipe, shape);
     flow_write_row_function(source, recipe, shape->axis);
   }
   if (recipe->view && recipe->outputs) {

@@ -90,10 +90,14 @@ gboolean flow_cuda_stream_wait(FlowStream *base, GError **error) {
   return TRUE;
 }
 
-gboolean flow_lane_follow(FlowGpu *gpu, FlowLane *waiter, FlowLane *other, GError **error) {
+gboolean flow_lane_order(FlowGpu *gpu, FlowLane *lane, CUstream earlier, CUstream later, GError **error) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
-  return FLOW_CUDA(error, cuEventRecord, other->event, other->handle) &&
-         FLOW_CUDA(error, cuStreamWaitEvent, waiter->handle, other->event, 0);
+  return FLOW_CUDA(error, cuEventRecord, lane->event, earlier) &&
+         FLOW_CUDA(error, cuStreamWaitEvent, later, lane->event, 0);
+}
+
+gboolean flow_lane_follow(FlowGpu *gpu, FlowLane *waiter, FlowLane *other, GError **error) {
+  return flow_lane_order(gpu, other, other->handle, waiter->handle, error);
 }
 
 gboolean flow_cuda_stream_throttle(FlowCudaStream *stream, CUevent event, GError **error) {

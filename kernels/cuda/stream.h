@@ -34,6 +34,8 @@ gboolean flow_cuda_stream_wait(FlowStream *base, GError **error);
 
 /* Later work on `waiter` comes after all that has been given to `other`. */
 gboolean flow_lane_follow(FlowGpu *gpu, FlowLane *waiter, FlowLane *other, GError **error);
+/* Likewise for any two CUDA streams of the GPU's context, by means of the lane's event. */
+gboolean flow_lane_order(FlowGpu *gpu, FlowLane *lane, CUstream earlier, CUstream later, GError **error);
 /* Holds the host back until `event`, if that has not happened yet. */
 gboolean flow_cuda_stream_throttle(FlowCudaStream *stream, CUevent event, GError **error);
 

@@ -19,6 +19,7 @@ core_sources += files(
 )
 subdir('frames')
 subdir('joining')
+subdir('media')
 subdir('mixture')
 subdir('order')
 subdir('sorting')

@@ -113,6 +113,7 @@ static gboolean project_results(Scope *scope, FlowSummary *summary, FlowParamete
   /* The items may ask for the input's width, but their rows are neither frames nor samples. */
   FlowSchema *output = flow_projection_schema(summary->results);
   output->width = output->height = output->sample_rate = 0;
+  output->media = NULL;
   for (guint i = 0; i < scope->leading->n_fields + scope->keys->len; i++)
     flow_projection_add_input(summary->results, i);
   for (guint i = 0; i < scope->items->len; i++) {

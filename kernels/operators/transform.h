@@ -40,6 +40,8 @@ struct FlowTransform {
   /* Its input is framed, and it gets only batches of one or more whole frames, with no predicate, whose views start at
    * 0. A batch passes `most_rows` only if it is one frame. */
   gboolean takes_frames;
+  /* No batch leaves anything behind, so another transform can take its place at new caps. */
+  gboolean holds_nothing;
 };
 
 static inline void flow_transform_free(FlowTransform *transform) {

@@ -7,13 +7,16 @@ typedef struct {
   gsize size;
   gboolean is_to_device, is_from_device;
   gpointer staged; /* the source, if the copy owns it */
+  CUcontext peer;  /* another context that may own the source */
   guint32 word;    /* for a fill */
 } Copy;
 
 static void run_copy(gpointer data) {
   const Copy *copy = data;
+  memory_peer = copy->peer;
   if (copy->is_from_device)
     memory_check(copy->source, copy->size, FALSE, FALSE);
+  memory_peer = NULL;
   if (copy->is_to_device)
     memory_check(copy->target, copy->size, TRUE, FALSE);
   memcpy((void *)copy->target, copy->staged ? copy->staged : (void *)copy->source, copy->size);
@@ -58,6 +61,14 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
   return queue_copy(hStream, __func__, run_copy,
                     (Copy){dstDevice, srcDevice, ByteCount, .is_to_device = TRUE, .is_from_device = TRUE});
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, G_GNUC_UNUSED CUcontext dstContext, CUdeviceptr srcDevice,
+                           CUcontext srcContext, size_t ByteCount, CUstream hStream) {
+  BEGIN_CALL(CUDA_ERROR_UNKNOWN);
+  return queue_copy(
+      hStream, __func__, run_copy,
+      (Copy){dstDevice, srcDevice, ByteCount, .is_to_device = TRUE, .is_from_device = TRUE, .peer = srcContext});
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned ui, size_t N, CUstream hStream) {

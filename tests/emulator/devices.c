@@ -74,6 +74,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *pi = (int)count_multiprocessors(); break;
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *pi = THREADS_PER_MULTIPROCESSOR; break;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *pi = EMULATOR_MOST_SHARED_BYTES; break;
+  case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: *pi = 512; break;
   default: fault("Device attribute %d is not emulated.", attrib);
   }
   return CUDA_SUCCESS;

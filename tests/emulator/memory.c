@@ -11,6 +11,7 @@
 /* Until the range is reserved, no address lies in it. */
 guintptr arena = G_MAXUINT64 / 2;
 Allocation **granules;
+CUcontext memory_peer;
 
 static Allocation freed; /* what the granules of a freed allocation point to */
 static gsize next_granule;
@@ -86,7 +87,7 @@ void memory_check(guintptr address, gsize size, gboolean writes, gboolean is_ear
   if (address + size > allocation->end)
     fault("%s %s %zu bytes at offset %zu of an allocation of %zu.", work->name, verb, size,
           (gsize)(address - allocation->start), (gsize)(allocation->end - allocation->start));
-  if (allocation->context != work->stream->context)
+  if (allocation->context != work->stream->context && allocation->context != memory_peer)
     fault("%s %s another device's memory.", work->name, verb);
   check_order(allocation, writes, is_early);
   open_allocation(allocation);

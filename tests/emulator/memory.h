@@ -20,6 +20,7 @@ typedef struct {
 
 extern guintptr arena;
 extern Allocation **granules;
+extern CUcontext memory_peer; /* another context whose memory the running work may touch, or NULL */
 
 /* `is_early` is for a thread of an overlapping launch that has not yet waited for the one before. */
 static inline guint64 memory_grant(gboolean is_early) {

@@ -22,6 +22,19 @@ CUresult cuMemHostAlloc(void **pp, size_t bytesize, G_GNUC_UNUSED unsigned Flags
   return CUDA_SUCCESS;
 }
 
+CUresult cuMemFreeHost(void *p) {
+  BEGIN_RELEASE();
+  guint place = 0;
+  while (blocks && place < blocks->len && g_array_index(blocks, Pinned, place).inverted_start != ~(guintptr)p)
+    place++;
+  if (!blocks || place == blocks->len)
+    fault("Pinned memory was freed twice, or never allocated.");
+  g_array_remove_index_fast(blocks, place);
+  run_context(NULL);
+  g_free(p);
+  return call.result;
+}
+
 gboolean is_pinned(guintptr address, gsize size) {
   for (guint i = 0; blocks && i < blocks->len; i++) {
     const Pinned *block = &g_array_index(blocks, Pinned, i);

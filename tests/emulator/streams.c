@@ -53,7 +53,8 @@ CUresult cuStreamQuery(CUstream hStream) {
 
 CUresult cuStreamSynchronize(CUstream hStream) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
-  clock_wait(&hStream->clock);
+  if (hStream)
+    clock_wait(&hStream->clock);
   return CUDA_SUCCESS;
 }
 

@@ -47,7 +47,8 @@ static char *write_macros(const FlowSortWords *words, const FlowSegments *segmen
 static gboolean launch(FlowCudaStream *stream, const FlowSortWords *words, const FlowSegments *segments,
                        FlowSortLaunch *parameters, GError **error) {
   g_autofree char *macros = write_macros(words, segments);
-  FlowSpecialKernel special = {"sort-segments", choose_threads(stream->gpu, segments), ITEMS, 1, macros, TRUE};
+  FlowSpecialKernel special = {"sort-segments",           choose_threads(stream->gpu, segments), ITEMS, 1, macros,
+                               .has_dynamic_memory = TRUE};
   g_autoptr(FlowKernel) kernel =
       flow_kernel_get(stream, &(FlowRecipe){FLOW_SKELETON_SPECIAL, words->view, .special = &special}, error);
   if (!kernel || (segments->starts && !flow_cuda_acquire(stream, segments->starts, error)))

@@ -40,6 +40,7 @@ static gboolean run(FlowTransform *inner, const FlowBatch *batch, FlowStream *st
   gint64 most_rows = inner->most_rows ? inner->most_rows : batch->view.rows;
   for (gint64 done = 0; done < batch->view.rows; done += most_rows) {
     g_autoptr(FlowBatch) piece = flow_batch_slice(batch, done, MIN(batch->view.rows - done, most_rows));
+    piece->is_passing = TRUE;
     if (!inner->methods->process(inner, piece, stream, output, error) || !give_all(inner, stream, output, error))
       return FALSE;
   }

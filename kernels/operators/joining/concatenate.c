@@ -227,5 +227,5 @@ FlowBatch *flow_batch_copy(FlowBatch *batch, FlowStream *stream, GError **error)
 
 FlowBatch *flow_batch_hold(FlowBatch *batch, FlowStream *stream, GError **error) {
   gboolean wastes = flow_batch_is_filtered(batch) && flow_batch_bytes(batch) >= (guint64)batch->view.rows;
-  return wastes || flow_batch_is_media(batch) ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
+  return wastes || flow_batch_is_lent(batch) ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
 }

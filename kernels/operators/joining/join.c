@@ -289,6 +289,7 @@ static gboolean add_columns(Join *join, GError **error) {
     g_array_append_val(join->added, i);
   }
   schema->sample_rate = own->sample_rate;
+  schema->media = own->media;
   /* Only this is sure to give one row for each of the stream's. */
   if (join->kind == FLOW_JOIN_LEFT && flow_join_keys_have_time(join->keys)) {
     schema->width = own->width;

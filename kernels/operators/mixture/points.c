@@ -24,7 +24,7 @@ static const FlowArrays *share_columns(FlowWorkspace *work, const FlowBatch *bat
 gboolean flow_points_append(FlowPoints *points, const FlowBatch *batch, FlowStream *stream, GError **error) {
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
   const FlowRef *roots = flow_work_import_points(work, batch);
-  const FlowArrays *part = flow_batch_is_media(batch) ? NULL : share_columns(work, batch, roots + 1);
+  const FlowArrays *part = flow_batch_is_lent(batch) ? NULL : share_columns(work, batch, roots + 1);
   if (!part)
     part = flow_work_select(work, batch->view.rows, roots[FLOW_ROOT_PREDICATE], roots + 1, batch->schema->n_fields);
   if (part->rows > 0)

@@ -24,12 +24,11 @@ static gboolean is_only_column(FlowProgram *program, const GPtrArray *items) {
 }
 
 static void describe_output(FlowCriteria *criteria, const FlowSchema *input) {
-  FlowSchema *schema = criteria->schema = flow_schema_new();
+  FlowSchema *schema = criteria->schema = flow_schema_new_unframed(input);
   if (!flow_criteria_have_limit(criteria)) {
     schema->width = input->width;
     schema->height = input->height;
   }
-  schema->sample_rate = input->sample_rate;
   criteria->stays = g_new0(gboolean, input->n_fields + 1);
   for (guint i = 0; i < input->n_fields; i++) {
     const FlowField *field = &input->fields[i];

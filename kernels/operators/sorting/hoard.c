@@ -73,7 +73,7 @@ static gboolean merge_recent(FlowHoard *hoard, FlowStream *stream, GError **erro
 
 /* Deferred rows are kept as they are, since a sweep's take no memory. But media may lie in a small pool. */
 gboolean flow_hoard_add(FlowHoard *hoard, FlowBatch *batch, gboolean copies, FlowStream *stream, GError **error) {
-  copies |= flow_batch_is_filtered(batch) || batch->schema->width > 0 || batch->schema->sample_rate > 0;
+  copies |= flow_batch_is_filtered(batch) || flow_batch_is_lent(batch);
   FlowBatch *kept = copies ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
   if (!kept)
     return FALSE;

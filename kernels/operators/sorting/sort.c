@@ -118,7 +118,8 @@ FlowTransform *flow_sort_new(FlowSchema *input, const FlowSortSettings *settings
   if (!criteria)
     return NULL;
   Sort *sort = g_new(Sort, 1);
-  *sort = (Sort){{&methods, flow_schema_ref(criteria->schema), MOST_ROWS, .takes_frames = settings->per_frame},
+  *sort = (Sort){{&methods, flow_schema_ref(criteria->schema), MOST_ROWS, .takes_frames = settings->per_frame,
+                  .holds_nothing = settings->per_frame},
                  criteria,
                  flow_pile_new(criteria, !settings->runs),
                  .frame_rows = settings->per_frame ? flow_frame_rows(input) : 0};

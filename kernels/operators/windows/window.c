@@ -213,8 +213,7 @@ gboolean flow_window_check(const FlowWindowSettings *settings, GError **error) {
 }
 
 FlowSchema *flow_window_late_schema(const FlowSchema *input) {
-  FlowSchema *schema = flow_schema_new();
-  schema->sample_rate = input->sample_rate;
+  FlowSchema *schema = flow_schema_new_unframed(input);
   for (guint i = 0; i < input->n_fields; i++)
     flow_schema_append(schema, input->fields[i].name, input->fields[i].type);
   return schema;

@@ -1,0 +1,20 @@
+/* A thread that gives borrowed memory back once the GPU has finished with it. A host callback could not, since it may
+ * not call CUDA, and waiting for the next buffer would starve a pool that has no other. */
+#pragma once
+
+#include "kernels/cuda/gpu.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  gconstpointer borrower;
+  GDestroyNotify release;
+  gpointer owner;
+} FlowLoan;
+
+/* Releases the loan after all that has been given to the lane. Needs the GPU's context to be current. */
+void flow_reaper_add(FlowGpu *gpu, FlowLane *lane, FlowLoan loan);
+/* Blocks while it has more than `most` loans of this borrower. Returns whether it had to. */
+gboolean flow_reaper_wait(gconstpointer borrower, guint most);
+
+G_END_DECLS

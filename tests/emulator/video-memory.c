@@ -1,0 +1,63 @@
+/* The driver's calls that only libgstcuda makes, for frames in CUDAMemory. They are built on the others. Its default
+ * stream is one more stream, whose work is finished before each call returns. */
+#include "tests/emulator/calls.h"
+
+enum { PITCH_ALIGNMENT = 512 };
+
+static CUstream get_default_stream(void) {
+  static GMutex lock;
+  static CUstream streams[N_DEVICES];
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  CUstream *stream = &streams[current_context() - contexts];
+  if (!*stream)
+    cuStreamCreate(stream, CU_STREAM_DEFAULT);
+  return *stream;
+}
+
+CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
+                         G_GNUC_UNUSED unsigned ElementSizeBytes) {
+  *pPitch = (WidthInBytes + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
+  CUresult result =
+      cuMemAllocFromPoolAsync(dptr, *pPitch * Height, (CUmemoryPool)current_context(), get_default_stream());
+  return result == CUDA_SUCCESS ? cuStreamSynchronize(get_default_stream()) : result;
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+  cuCtxSynchronize();
+  return cuMemFreeAsync(dptr, get_default_stream());
+}
+
+CUresult cuMemAllocHost(void **pp, size_t bytesize) {
+  return cuMemHostAlloc(pp, bytesize, 0);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
+  if (hStream || pCopy->srcPitch != pCopy->dstPitch || pCopy->srcMemoryType == pCopy->dstMemoryType)
+    fault("Only the uploads and downloads of whole frames are emulated.");
+  gsize size = pCopy->srcPitch * pCopy->Height;
+  CUresult result = pCopy->srcMemoryType == CU_MEMORYTYPE_HOST
+                        ? cuMemcpyHtoDAsync(pCopy->dstDevice, pCopy->srcHost, size, get_default_stream())
+                        : cuMemcpyDtoHAsync(pCopy->dstHost, pCopy->srcDevice, size, get_default_stream());
+  return result == CUDA_SUCCESS ? cuStreamSynchronize(get_default_stream()) : result;
+}
+
+CUresult cuDeviceCanAccessPeer(int *canAccessPeer, G_GNUC_UNUSED CUdevice dev, G_GNUC_UNUSED CUdevice peerDev) {
+  *canAccessPeer = 0;
+  return CUDA_SUCCESS;
+}
+
+/* It refuses a driver that lacks any of these, though it calls none of them here. */
+/* clang-format off */
+#define UNUSED_CALLS(X) \
+  X(cuCtxCreate_v2) X(cuCtxDestroy_v2) X(cuCtxEnablePeerAccess) X(cuCtxDisablePeerAccess) X(cuMemAlloc_v2) \
+  X(cuMemcpy2D_v2) X(cuStreamDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) \
+  X(cuGraphicsMapResources) X(cuGraphicsUnmapResources) X(cuGraphicsUnregisterResource) \
+  X(cuGraphicsGLRegisterImage) X(cuGraphicsGLRegisterBuffer) X(cuGLGetDevices_v2) X(cuGraphicsResourceSetMapFlags_v2) \
+  X(cuGraphicsSubResourceGetMappedArray) X(cuGraphicsResourceGetMappedPointer_v2)
+/* clang-format on */
+#define REFUSE(name)                                                                                                   \
+  __attribute__((visibility("default"))) void refuse_##name(void) __asm__(#name);                                      \
+  void refuse_##name(void) {                                                                                           \
+    fault(#name " is not emulated.");                                                                                  \
+  }
+UNUSED_CALLS(REFUSE)
