@@ -20,6 +20,8 @@ glib_deps = [
 gst_deps = [
   dependency('gstreamer-1.0', version: '>= 1.22', include_type: 'system'),
   dependency('gstreamer-base-1.0', version: '>= 1.22', include_type: 'system'),
+  dependency('gstreamer-video-1.0', version: '>= 1.22', include_type: 'system'),
+  dependency('gstreamer-audio-1.0', version: '>= 1.22', include_type: 'system'),
 ]
 
 # Each folder adds to these. `core` is what knows GLib but not GStreamer.
@@ -38,6 +40,7 @@ subdir('kernels/cuda')
 subdir('kernels/operators')
 subdir('plugins/base')
 subdir('plugins/io')
+subdir('plugins/media')
 subdir('plugins/operators')
 
 core = static_library('flowcore', core_sources,
@@ -50,9 +53,11 @@ dataflow_dep = declare_dependency(link_with: library, include_directories: root_
   dependencies: glib_deps + gst_deps)
 
 subdir('plugins')
+subdir('plugins/cuda')
 subdir('tests/emulator')
 subdir('tests/check')
 subdir('tests/benchmarks')
 subdir('tests/elements')
 
 summary('CUDA back end', have_cuda, bool_yn: true)
+summary('CUDAMemory', gst_cuda_dep.found(), bool_yn: true)

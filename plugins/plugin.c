@@ -18,6 +18,8 @@
   X(flowgmm)                                                                                                           \
   X(flowzip)                                                                                                           \
   X(flowjoin)                                                                                                          \
+  X(flowfrommedia)                                                                                                     \
+  X(flowtomedia)                                                                                                       \
   X(flowfilesrc)                                                                                                       \
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \

@@ -7,10 +7,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import stock_plugins
 from devices import ROOT
 
 BUILD = ROOT / "build" / "sanitized"
-STOCK_PLUGINS = ["coreelements", "coretracers"]
 EXIT = "exitcode=98"  # a status that no test expects
 ADDRESS_OPTIONS = [
     EXIT,
@@ -32,28 +32,31 @@ def write_shims(folder: Path) -> None:
         (folder / name).chmod(0o755)
 
 
-def link_stock_plugins(folder: Path) -> None:
-    installed = Path(
-        subprocess.check_output(["pkg-config", "--variable=pluginsdir", "gstreamer-1.0"], text=True).strip()
-    )
-    for name in STOCK_PLUGINS:
-        (folder / f"libgst{name}.so").symlink_to(installed / f"libgst{name}.so")
+def link_plugins(folder: Path) -> None:
+    """Those that every process loads go in `core`, and those that only tests of media need in `media`."""
+    stock_plugins.link(stock_plugins.CORE, folder / "core")
+    stock_plugins.link(set(stock_plugins.MEDIA) - {"nvcodec"}, folder / "media")
+    for plugin in (BUILD / "plugins").rglob("libgst*.so"):
+        (folder / ("core" if plugin.parent.name == "plugins" else "media") / plugin.name).symlink_to(plugin)
 
 
 def variables(folder: Path) -> dict[str, str]:
     """`folder` is for files that must last while the tests run."""
     write_shims(folder)
-    link_stock_plugins(folder)
+    link_plugins(folder)
+    (folder / "leaks").write_text("leak:libfontconfig.so\n")  # what it has read of its configuration
     return {
         "PATH": os.pathsep.join([str(folder), str(BUILD / "tests" / "benchmarks"), os.environ["PATH"]]),
-        "GST_PLUGIN_PATH": os.pathsep.join([str(BUILD / "plugins"), str(BUILD / "tests" / "elements")]),
+        "GST_PLUGIN_PATH": str(BUILD / "tests" / "elements"),
         # With no registry every process loads tests/elements/tracer-keeper.c, and every other plugin, so there are few.
-        "GST_PLUGIN_SYSTEM_PATH": str(folder),
+        "GST_PLUGIN_SYSTEM_PATH": str(folder / "core"),
+        "FLOW_TEST_MEDIA_PLUGINS": str(folder / "media"),
         "GST_REGISTRY": f"{os.devnull}/registry.bin",
         "GST_REGISTRY_FORK": "no",
         "GST_TRACERS": "leaks",
         "FLOW_TEST_SANITIZED": "1",
         "G_SLICE": "always-malloc",
         "ASAN_OPTIONS": ":".join([*ADDRESS_OPTIONS, os.environ.get("ASAN_OPTIONS", "")]),
+        "LSAN_OPTIONS": f"suppressions={folder / 'leaks'}:print_suppressions=0",
         "UBSAN_OPTIONS": f"{EXIT}:halt_on_error=1:print_stacktrace=1",
     }

@@ -141,7 +141,9 @@ run_ninja() { if [[ -t 2 ]]; then ninja -C "$@" >&2; else quietly ninja -C "$@";
 build_project() {
   is_prebuilt && return
   install_packages build-essential meson ninja-build pkg-config gstreamer1.0-tools libgstreamer1.0-dev \
-    libfast-float-dev libxxhash-dev
+    libgstreamer-plugins-base1.0-dev libcairo2-dev libfast-float-dev libxxhash-dev
+  # For CUDAMemory. It brings many packages with it.
+  if has_gpu || [[ -n $wants_emulator ]]; then install_packages libgstreamer-plugins-bad1.0-dev; fi
   pkg-config --atleast-version=1.22 gstreamer-1.0 ||
     fail "GStreamer 1.22 or later is needed, as in Debian 12 and Ubuntu 24.04."
   find_toolkit
@@ -155,7 +157,7 @@ build_project() {
 build_tests() {
   is_prebuilt && return
   wants_emulator=1
-  install_packages libboost-context-dev gstreamer1.0-plugins-base
+  install_packages libboost-context-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good fonts-dejavu-core
   build_project all
   GST_PLUGIN_PATH+=:$build/tests/elements
 }

@@ -10,6 +10,8 @@ GstCaps *flow_caps_from_schema(const FlowSchema *schema) {
     gst_caps_set_simple(caps, "width", G_TYPE_INT, schema->width, "height", G_TYPE_INT, schema->height, NULL);
   if (schema->sample_rate)
     gst_caps_set_simple(caps, "rate", G_TYPE_INT, schema->sample_rate, NULL);
+  if (schema->media)
+    gst_caps_set_simple(caps, "media", G_TYPE_STRING, schema->media, NULL);
   return caps;
 }
 
@@ -33,6 +35,7 @@ FlowSchema *flow_caps_to_schema(const GstCaps *caps, GError **error) {
       !read_size(structure, "height", &schema->height, error) ||
       !read_size(structure, "rate", &schema->sample_rate, error))
     return NULL;
+  schema->media = g_intern_string(gst_structure_get_string(structure, "media"));
   if (schema->width > 0 && !flow_frame_check(schema->width, schema->height, error))
     return NULL;
   if (!schema->width != !schema->height) {

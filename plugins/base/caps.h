@@ -1,5 +1,5 @@
 /* Caps of a stream of batches: `application/x-dataflow, schema="id:string, x:f32"`, with `width` and `height` for
- * framed data and `rate` for audio. */
+ * framed data, `rate` for audio, and `media` for rows that were video or audio. */
 #pragma once
 
 #include <gst/gst.h>

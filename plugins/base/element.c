@@ -175,6 +175,8 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
     return gst_pad_event_default(pad, parent, event);
   if (type == GST_EVENT_FLUSH_STOP || (type == GST_EVENT_STREAM_START && state->has_ended))
     return restart(self, event);
+  if (FLOW_ELEMENT_GET_CLASS(self)->observe)
+    FLOW_ELEMENT_GET_CLASS(self)->observe(self, event);
   if (FLOW_ELEMENT_GET_CLASS(self)->next_stream && starts_next_stream(pad, event))
     flow_element_run(self, FLOW_ELEMENT_GET_CLASS(self)->next_stream);
   if (state->outlet.has_failed)

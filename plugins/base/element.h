@@ -1,5 +1,5 @@
 /* What operators, decoders and encoders share: one sink pad, one source pad, and the handling of states, events and
- * errors. Elements derive from one of those three.
+ * errors. Elements derive from one of those three, but for the two that take and give media.
  *
  * In every base class, a hook that returns FALSE with `error` set ends the stream with that one error on the bus, and
  * no EOS follows. FALSE with no error means that a push was refused or that the element is stopping. */
@@ -30,6 +30,8 @@ struct _FlowElementClass {
   gboolean (*reset)(FlowElement *element, GError **error);
   /* Caps that differ from the last. May be NULL. */
   gboolean (*set_caps)(FlowElement *element, GstCaps *caps, GError **error);
+  /* Sees each serialized event but a flush, before anything is done about it. May be NULL. */
+  void (*observe)(FlowElement *element, GstEvent *event);
   /* Takes the buffer. */
   gboolean (*chain)(FlowElement *element, GstBuffer *buffer, GError **error);
   /* Another stream starts with no EOS before it, as from concat. May be NULL. */

@@ -2,4 +2,4 @@ base_sources += files('alarm.c', 'caps.c', 'consumer.c', 'decoder.c', 'element.c
   'memory.c', 'messages.c', 'operator.c',
   'operator-settings.c', 'phase.c', 'placement.c', 'settings.c', 'sink.c', 'source.c', 'tracer.c',
   'tuning.c')
-base_sources += files('ancestry.c', 'confluence.c', 'junction.c', 'outlet.c', 'tributary.c')
+base_sources += files('ancestry.c', 'confluence.c', 'cuda-bridge.c', 'junction.c', 'outlet.c', 'stamps.c', 'tributary.c')

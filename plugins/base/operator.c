@@ -9,6 +9,7 @@
 #include "plugins/base/inlet.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/stamps.h"
 #include "plugins/base/tuning.h"
 
 /* The time to compile a kernel grows faster than its size, so deferred work past this is stored. */
@@ -32,6 +33,7 @@ typedef struct {
   gboolean has_stored;  /* on that stream */
   FlowFramer framer;    /* for a transform that takes frames */
   gint64 into_frame;    /* rows that have come of a frame that is not whole yet */
+  FlowStamps stamps;
   GPtrArray *output;
   GstClockTime last_time;
 } FlowOperatorPrivate;
@@ -54,6 +56,7 @@ static void drop_transform(FlowOperatorPrivate *state) {
   g_clear_pointer(&state->transform, flow_transform_free);
   g_clear_pointer(&state->input, flow_schema_unref);
   flow_framer_clear(&state->framer);
+  flow_stamps_clear(&state->stamps);
   state->into_frame = 0;
   state->stream = NULL;
   state->has_stored = state->is_outdated = FALSE;
@@ -136,12 +139,27 @@ static gboolean push_result(FlowElement *element, FlowBatch *batch, GstBuffer *m
   return is_pushed;
 }
 
+static gboolean push_stamped(FlowElement *element, FlowBatch *taken, GError **error) {
+  g_autoptr(FlowBatch) batch = taken;
+  FlowStamps *stamps = &state_of(element)->stamps;
+  for (FlowCutter cutter = {batch, 0, 0}; cutter.done < batch->view.rows;) {
+    cutter.piece_rows = batch->view.rows - cutter.done;
+    GstBuffer *model = flow_stamps_are_waiting(stamps) ? flow_stamps_take(stamps, &cutter.piece_rows) : NULL;
+    if (!push_result(element, flow_cutter_next(&cutter), model, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 /* Empties `output`, and pushes its batches if `is_good`. Takes the model: the last batch may then reuse its buffer. */
 static gboolean push_output(FlowElement *element, gboolean is_good, GstBuffer *model, GError **error) {
   GPtrArray *output = state_of(element)->output;
   while (is_good && output->len > 0) {
     FlowBatch *batch = g_ptr_array_steal_index(output, 0);
-    is_good = push_result(element, batch, output->len > 0 ? share(model) : g_steal_pointer(&model), error);
+    if (G_UNLIKELY(flow_stamps_are_waiting(&state_of(element)->stamps)))
+      is_good = push_stamped(element, batch, error);
+    else
+      is_good = push_result(element, batch, output->len > 0 ? share(model) : g_steal_pointer(&model), error);
   }
   if (output->len > 0)
     g_ptr_array_set_size(output, 0);
@@ -209,7 +227,7 @@ static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   if (!flow_inlet_set_caps(&state->inlet, caps, error) || !end_frames(state, error))
     return FALSE;
-  if (!state->stream || is_stateless(element))
+  if (!state->stream || is_stateless(element) || state->transform->holds_nothing)
     return start_again(element, error);
   g_autoptr(FlowTransform) successor = FLOW_OPERATOR_GET_CLASS(element)->create(
       FLOW_OPERATOR(element), state->inlet.schema, state->tuning.parameters, error);
@@ -229,11 +247,17 @@ static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
 
 static gboolean replace_outdated(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
-  g_autofree char *columns = flow_schema_to_string(state->inlet.schema);
-  flow_post_warning(element, FLOW_ERROR_DATA,
-                    "The columns that this element uses have changed, so it gives out its result so far and starts "
-                    "again. The input is now %s. For one result, give every input the same `types`.",
-                    columns);
+  const FlowSchema *input = state->inlet.schema;
+  g_autofree char *columns = flow_schema_to_string(input);
+  if (input->media)
+    flow_post_warning(
+        element, FLOW_ERROR_DATA,
+        "The media's size or format has changed, so this element gives out its result so far and starts again.");
+  else
+    flow_post_warning(element, FLOW_ERROR_DATA,
+                      "The columns that this element uses have changed, so it gives out its result so far and starts "
+                      "again. The input is now %s. For one result, give every input the same `types`.",
+                      columns);
   return start_again(element, error);
 }
 
@@ -286,6 +310,13 @@ static gboolean process_pieces(FlowElement *element, FlowCutter cutter, GstBuffe
   }
 }
 
+/* A transform that keeps the framing gives a row for each row, though perhaps not at once. */
+static gboolean may_hold_video(FlowElement *element, const FlowSchema *input) {
+  const FlowTransform *transform = state_of(element)->transform;
+  return input->media && input->width > 0 && flow_frame_rows(transform->schema) == flow_frame_rows(input) &&
+         transform->methods->drain && !transform->holds_nothing;
+}
+
 static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   g_autoptr(GstBuffer) buffer = input;
@@ -300,6 +331,8 @@ static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **
   gint64 frame_rows = flow_frame_rows(batch->schema);
   if (frame_rows > 0)
     state->into_frame = (state->into_frame + batch->view.rows % frame_rows) % frame_rows;
+  if (may_hold_video(element, batch->schema))
+    flow_stamps_add(&state->stamps, buffer, batch->view.rows);
   gint64 piece_rows = fit_to_frames(batch, choose_piece_rows(element, batch));
   if (state->transform->takes_frames)
     piece_rows = MAX(piece_rows, frame_rows);

@@ -6,10 +6,14 @@
 #include "plugins/base/messages.h"
 #include "plugins/base/settings.h"
 
-void flow_class_add_maker_settings(gpointer element_class) {
+void flow_class_add_maker_device(gpointer element_class) {
   flow_class_add_text(
       element_class, "device",
       "Where to put the rows: cpu, cuda, cuda:N, or auto for GST_FLOW_DEVICE, else a GPU if there is one", "auto");
+}
+
+void flow_class_add_maker_settings(gpointer element_class) {
+  flow_class_add_maker_device(element_class);
   flow_class_add_text(element_class, "batch-rows",
                       "The most rows in one buffer, such as 4096 or 1e6; if unset, the element chooses", NULL);
 }

@@ -14,7 +14,9 @@ typedef struct {
   GSList *streams;
 } FlowPlacement;
 
-/* Adds `device` and `batch-rows`, for an element that makes batches. */
+/* Adds `device`, for an element that makes batches. */
+void flow_class_add_maker_device(gpointer element_class);
+/* Adds that and `batch-rows`. */
 void flow_class_add_maker_settings(gpointer element_class);
 /* Checks both. `*batch_rows` is 0 if it is not set. */
 gboolean flow_check_maker_settings(gpointer element, gint64 *batch_rows, GError **error);

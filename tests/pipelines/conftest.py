@@ -1,4 +1,4 @@
-"""Options and fixtures: `flow` (each device in turn), `cpu`, `cuda`, `emulator`, `gpu`, `data` and `sql`."""
+"""Options, and the fixtures that docs/testing.md lists."""
 
 import os
 import shlex
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import devices
+import stock_plugins
 from devices import ROOT
 from harness import Flow
 from tables import Table
@@ -43,13 +44,15 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
     shared_by_workers = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     variables = {
         "GST_PLUGIN_PATH": f"{ROOT}/build/plugins{os.pathsep}{ROOT}/build/tests/elements",
-        "GST_REGISTRY": str(folder / "registry.bin"),
         "XDG_CACHE_HOME": str(shared_by_workers / "cache"),
         **os.environ,
         "G_DEBUG": "fatal-criticals",
         "LC_ALL": "C.UTF-8",
         "LANGUAGE": "C",
     }
+    if "FLOW_TEST_MEDIA_PLUGINS" not in variables:
+        stock_plugins.link(stock_plugins.CORE + stock_plugins.NETWORK + stock_plugins.MEDIA, folder / "stock")
+        variables |= {"GST_PLUGIN_SYSTEM_PATH": str(folder / "stock"), "GST_REGISTRY": str(folder / "registry.bin")}
     places = variables["GST_PLUGIN_PATH"].split(os.pathsep)
     variables["GST_PLUGIN_PATH"] = os.pathsep.join(str(Path(place).resolve()) for place in places)
     found = subprocess.run(["gst-inspect-1.0", "dataflow"], env=variables, capture_output=True, text=True, check=False)
@@ -57,10 +60,19 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
     return variables
 
 
+@pytest.fixture(scope="session")
+def media_plugins(environment: dict[str, str]) -> dict[str, str]:
+    """Lets a test's pipelines find the plugins for video, audio and charts, even under the host's sanitisers."""
+    extra = environment.get("FLOW_TEST_MEDIA_PLUGINS")
+    return {"GST_PLUGIN_PATH": environment["GST_PLUGIN_PATH"] + os.pathsep + extra} if extra else {}
+
+
 def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
     # Only the devices that were asked for: compute-sanitizer hides the exit status of a process that never starts CUDA.
     wrapper = os.environ.get("FLOW_TEST_WRAPPER", "") if device in chosen(request.config) else ""
     variables = devices.variables(device)
+    if "media_plugins" in request.fixturenames:
+        variables |= request.getfixturevalue("media_plugins")
     return Flow(
         variables["GST_FLOW_DEVICE"],
         request.getfixturevalue("tmp_path"),

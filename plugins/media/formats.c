@@ -1,0 +1,127 @@
+#include "plugins/media/formats.h"
+
+#include "common/types/error.h"
+#include "kernels/operators/frames/frame.h"
+
+gboolean flow_format_from_caps(FlowMediaFormat *format, const GstCaps *caps, GError **error) {
+  *format = (FlowMediaFormat){.is_video = gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw"),
+                              .is_cuda = gst_caps_features_contains(gst_caps_get_features(caps, 0), FLOW_CUDA_MEMORY)};
+  if (format->is_video ? gst_video_info_from_caps(&format->video, caps)
+                       : gst_audio_info_from_caps(&format->audio, caps))
+    return !format->is_video || flow_frame_check(format->video.width, format->video.height, error);
+  g_autofree char *text = gst_caps_to_string(caps);
+  return flow_fail(error, FLOW_ERROR_DATA, "These caps do not describe raw video or audio in full: %s.", text);
+}
+
+const char *flow_media_from_caps(const GstCaps *caps) {
+  g_autoptr(GstCaps) rest = gst_caps_copy(caps);
+  gst_structure_remove_fields(gst_caps_get_structure(rest, 0), "width", "height", "rate", NULL);
+  g_autofree char *text = gst_caps_to_string(rest);
+  return g_intern_string(text);
+}
+
+const char *flow_video_channel_name(const GstVideoFormatInfo *format, guint channel) {
+  static const char *const rgb[] = {"r", "g", "b", "a"};
+  static const char *const yuv[] = {"y", "u", "v", "a"};
+  if (channel >= format->n_components)
+    return NULL;
+  return GST_VIDEO_FORMAT_INFO_IS_GRAY(format) ? "gray" : (GST_VIDEO_FORMAT_INFO_IS_RGB(format) ? rgb : yuv)[channel];
+}
+
+const char *flow_audio_channel_name(guint channel) {
+  char name[16];
+  g_snprintf(name, sizeof name, "ch%u", channel);
+  return g_intern_string(name);
+}
+
+static void lay_out_video(FlowMediaLayout *layout, const GstVideoInfo *info, const gsize *offsets,
+                          const gint *pitches) {
+  const GstVideoFormatInfo *format = info->finfo;
+  layout->width = info->width;
+  layout->height = info->height;
+  layout->rows = (gint64)info->width * info->height;
+  layout->n_channels = format->n_components;
+  for (guint i = 0; i < format->n_components; i++) {
+    guint plane = format->plane[i];
+    gboolean is_wide = format->depth[i] > 8;
+    layout->channels[i] =
+        (FlowChannel){flow_video_channel_name(format, i),
+                      is_wide ? FLOW_TYPE_U16 : FLOW_TYPE_U8,
+                      format->depth[i],
+                      is_wide && !GST_VIDEO_FORMAT_INFO_IS_LE(format),
+                      plane,
+                      {(gint64)MIN(offsets[plane], G_MAXINT64 / 2) + format->poffset[i], format->pixel_stride[i],
+                       pitches[plane], format->w_sub[i], format->h_sub[i], format->shift[i]}};
+  }
+  if (GST_VIDEO_FORMAT_INFO_IS_RGB(format) && format->n_components == 3 && format->pixel_stride[0] == 4) {
+    FlowChannel *spare = &layout->channels[layout->n_channels++];
+    *spare = layout->channels[1];
+    spare->name = NULL;
+    /* Green lies between the other two. */
+    spare->stroke.offset += format->poffset[1] == 1 ? 2 : -2;
+  }
+}
+
+/* `offsets` may be NULL. */
+static void lay_out_audio(FlowMediaLayout *layout, const GstAudioInfo *info, gint64 samples, const gsize *offsets) {
+  gint64 size = GST_AUDIO_INFO_BPS(info);
+  FlowType type = size == 2                       ? FLOW_TYPE_I16
+                  : size == 8                     ? FLOW_TYPE_F64
+                  : GST_AUDIO_INFO_IS_FLOAT(info) ? FLOW_TYPE_F32
+                                                  : FLOW_TYPE_I32;
+  gboolean is_planar = info->layout == GST_AUDIO_LAYOUT_NON_INTERLEAVED;
+  layout->width = layout->height = 0;
+  layout->rows = samples;
+  layout->n_channels = (guint)info->channels;
+  for (guint i = 0; i < layout->n_channels; i++) {
+    gint64 offset = offsets ? (gint64)MIN(offsets[i], G_MAXINT64 / 2) : i * size * (is_planar ? samples : 1);
+    layout->channels[i] = (FlowChannel){flow_audio_channel_name(i), type, .plane = is_planar ? i : 0,
+                                        .stroke = {.offset = offset, .stride = is_planar ? size : info->bpf}};
+  }
+}
+
+void flow_layout_from_format(FlowMediaLayout *layout, const FlowMediaFormat *format, gint64 samples) {
+  if (format->is_video)
+    lay_out_video(layout, &format->video, format->video.offset, format->video.stride);
+  else
+    lay_out_audio(layout, &format->audio, samples, NULL);
+}
+
+static gboolean lay_out_frame(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,
+                              GError **error) {
+  const GstVideoInfo *info = &format->video;
+  const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
+  if (!meta) {
+    const FlowCudaBridge *bridge = format->is_cuda ? flow_cuda_bridge_get() : NULL;
+    const GstVideoInfo *own = bridge ? bridge->get_info(gst_buffer_peek_memory(buffer, 0)) : NULL;
+    lay_out_video(layout, info, (own ? own : info)->offset, (own ? own : info)->stride);
+    return TRUE;
+  }
+  if (meta->format != GST_VIDEO_INFO_FORMAT(info) || meta->width < (guint)info->width ||
+      meta->height < (guint)info->height)
+    return flow_fail(error, FLOW_ERROR_DATA, "A frame is %s of %u by %u, but its caps are for %s of %d by %d.",
+                     gst_video_format_to_string(meta->format), meta->width, meta->height, GST_VIDEO_INFO_NAME(info),
+                     info->width, info->height);
+  lay_out_video(layout, info, meta->offset, meta->stride);
+  return TRUE;
+}
+
+static gboolean lay_out_samples(FlowMediaLayout *layout, const GstAudioInfo *info, GstBuffer *buffer, GError **error) {
+  const GstAudioMeta *meta = gst_buffer_get_audio_meta(buffer);
+  gsize size = gst_buffer_get_size(buffer);
+  if (meta && (meta->info.finfo != info->finfo || meta->info.channels != info->channels ||
+               meta->info.layout != info->layout || meta->samples > size))
+    return flow_fail(error, FLOW_ERROR_DATA, "A buffer's GstAudioMeta does not match its caps or its size.");
+  if (!meta && size % (gsize)info->bpf != 0)
+    return flow_fail(error, FLOW_ERROR_DATA,
+                     "A buffer of %zu bytes ends within a sample, which has %d. Put rawaudioparse before this element.",
+                     size, info->bpf);
+  lay_out_audio(layout, info, (gint64)(meta ? meta->samples : size / (gsize)info->bpf), meta ? meta->offsets : NULL);
+  return TRUE;
+}
+
+gboolean flow_layout_from_buffer(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,
+                                 GError **error) {
+  return format->is_video ? lay_out_frame(layout, format, buffer, error)
+                          : lay_out_samples(layout, &format->audio, buffer, error);
+}
