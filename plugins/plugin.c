@@ -24,6 +24,7 @@
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \
   X(flowcsvenc)                                                                                                        \
+  X(flowmessage)                                                                                                       \
   X(flowprint)
 
 #define DECLARE(name) GST_ELEMENT_REGISTER_DECLARE(name);

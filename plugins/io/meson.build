@@ -3,6 +3,7 @@ plugin_sources += files(
   'csvenc.c',
   'filesink.c',
   'filesrc.c',
+  'message.c',
   'options.c',
   'print.c',
   'writersink.c',

@@ -12,6 +12,7 @@ check_programs = [
   'expressions',
   'files',
   'junction',
+  'message',
   'mixture',
   'operators',
   'print',
