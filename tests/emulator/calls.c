@@ -63,6 +63,8 @@ CUresult cuCtxPopCurrent(CUcontext *pctx) {
   BEGIN_RELEASE();
   if (depth == 0)
     fault("A context was popped that had not been pushed.");
-  *pctx = stack[depth--];
+  if (pctx)
+    *pctx = stack[depth];
+  depth--;
   return call.result;
 }

@@ -41,6 +41,10 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
   return result == CUDA_SUCCESS ? cuStreamSynchronize(get_default_stream()) : result;
 }
 
+CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy) {
+  return cuMemcpy2DAsync(pCopy, NULL);
+}
+
 CUresult cuDeviceCanAccessPeer(int *canAccessPeer, G_GNUC_UNUSED CUdevice dev, G_GNUC_UNUSED CUdevice peerDev) {
   *canAccessPeer = 0;
   return CUDA_SUCCESS;
@@ -50,7 +54,7 @@ CUresult cuDeviceCanAccessPeer(int *canAccessPeer, G_GNUC_UNUSED CUdevice dev, G
 /* clang-format off */
 #define UNUSED_CALLS(X) \
   X(cuCtxCreate_v2) X(cuCtxDestroy_v2) X(cuCtxEnablePeerAccess) X(cuCtxDisablePeerAccess) X(cuMemAlloc_v2) \
-  X(cuMemcpy2D_v2) X(cuStreamDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) \
+  X(cuStreamDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) \
   X(cuGraphicsMapResources) X(cuGraphicsUnmapResources) X(cuGraphicsUnregisterResource) \
   X(cuGraphicsGLRegisterImage) X(cuGraphicsGLRegisterBuffer) X(cuGLGetDevices_v2) X(cuGraphicsResourceSetMapFlags_v2) \
   X(cuGraphicsSubResourceGetMappedArray) X(cuGraphicsResourceGetMappedPointer_v2)
