@@ -16,7 +16,6 @@ struct _FlowHistogram {
 
   /* Read by the hooks, so that each frame's transform need not do it again. */
   FlowBins bins;
-  gboolean is_per_frame;
 };
 
 G_DEFINE_FINAL_TYPE(FlowHistogram, flow_histogram, FLOW_TYPE_OPERATOR)
@@ -38,8 +37,7 @@ static FlowTransform *make(gpointer data, FlowSchema *input, FlowGrouping groupi
                                     .by = grouping.by,
                                     .bins = self->bins,
                                     .runs = grouping.runs,
-                                    .broadcasts = flow_setting_flag(self, "broadcast"),
-                                    .is_brief = self->is_per_frame};
+                                    .broadcasts = flow_setting_flag(self, "broadcast")};
   return flow_histogram_new(input, &settings, parameters, error);
 }
 
@@ -51,11 +49,12 @@ static gint64 limit_framed_rows(FlowHistogram *self, const FlowSchema *input) {
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
-  if (!flow_operator_get_per(self, input, &FLOW_HISTOGRAM(self)->is_per_frame, error))
+  gboolean is_per_frame = FALSE;
+  if (!flow_operator_get_per(self, input, &is_per_frame, error))
     return NULL;
   FlowTransform *transform =
       flow_operator_create_grouped(self, make, !flow_setting_flag(self, "broadcast"), input, parameters, error);
-  if (transform && FLOW_HISTOGRAM(self)->is_per_frame)
+  if (transform && is_per_frame)
     transform->most_rows = MIN(transform->most_rows, limit_framed_rows(FLOW_HISTOGRAM(self), input));
   return transform;
 }

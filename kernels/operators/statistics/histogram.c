@@ -28,7 +28,7 @@ typedef struct {
   FlowTransform base;
   FlowGroups groups; /* its aggregation has the keys, and the value as an argument */
   guint value;
-  gboolean has_runs, is_brief;
+  gboolean has_runs;
   FlowRunScan runs;
   Backlog backlog;
   FlowTally tally;
@@ -209,7 +209,7 @@ static gboolean add_batch(Histogram *histogram, FlowBatch *batch, FlowStream *st
 static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, GPtrArray *output,
                         GError **error) {
   Histogram *histogram = (Histogram *)transform;
-  gboolean is_kept = flow_tally_holds_rows(&histogram->tally) && !histogram->is_brief;
+  gboolean is_kept = flow_tally_holds_rows(&histogram->tally);
   g_autoptr(FlowBatch) input = is_kept ? flow_batch_hold(batch, stream, error) : flow_batch_ref(batch);
   return input && give_all(histogram, stream, output, error) &&
          (input->view.rows == 0 || add_batch(histogram, input, stream, error));
@@ -326,8 +326,7 @@ FlowTransform *flow_histogram_new(FlowSchema *input, const FlowHistogramSettings
   static const FlowTransformClass broadcast_methods = {process, drain, NULL, free_histogram};
   Histogram *histogram = g_new(Histogram, 1);
   *histogram = (Histogram){{.methods = settings->broadcasts ? &broadcast_methods : &summary_methods},
-                           .has_runs = settings->runs,
-                           .is_brief = settings->is_brief};
+                           .has_runs = settings->runs};
   g_autoptr(FlowTransform) transform = &histogram->base;
   g_autoptr(GPtrArray) keys = flow_parse_optional_items(settings->by, error);
   FlowAggregation *aggregation = keys ? flow_aggregation_new(input, keys, parameters, error) : NULL;

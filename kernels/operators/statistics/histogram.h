@@ -11,7 +11,6 @@ typedef struct {
   const char *expr, *by; /* `by` may be blank, unless there are runs */
   FlowBins bins;         /* as flow_bins_read() gave them */
   gboolean runs, broadcasts;
-  gboolean is_brief; /* it is drained before its input can need the memory of its batches again */
 } FlowHistogramSettings;
 
 /* A row for every bin of each group or, if it broadcasts, the input's rows with `count` and `cumulative`. */
