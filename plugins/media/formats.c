@@ -44,14 +44,15 @@ static void lay_out_video(FlowMediaLayout *layout, const GstVideoInfo *info, con
   for (guint i = 0; i < format->n_components; i++) {
     guint plane = format->plane[i];
     gboolean is_wide = format->depth[i] > 8;
-    layout->channels[i] =
-        (FlowChannel){flow_video_channel_name(format, i),
-                      is_wide ? FLOW_TYPE_U16 : FLOW_TYPE_U8,
-                      format->depth[i],
-                      is_wide && !GST_VIDEO_FORMAT_INFO_IS_LE(format),
-                      plane,
-                      {(gint64)MIN(offsets[plane], G_MAXINT64 / 2) + format->poffset[i], format->pixel_stride[i],
-                       pitches[plane], format->w_sub[i], format->h_sub[i], format->shift[i]}};
+    /* GStreamer gives P010's v an offset of one sample, where all others are in bytes. */
+    guint offset = is_wide ? GST_ROUND_UP_2(format->poffset[i]) : format->poffset[i];
+    layout->channels[i] = (FlowChannel){flow_video_channel_name(format, i),
+                                        is_wide ? FLOW_TYPE_U16 : FLOW_TYPE_U8,
+                                        format->depth[i],
+                                        is_wide && !GST_VIDEO_FORMAT_INFO_IS_LE(format),
+                                        plane,
+                                        {(gint64)MIN(offsets[plane], G_MAXINT64 / 2) + offset, format->pixel_stride[i],
+                                         pitches[plane], format->w_sub[i], format->h_sub[i], format->shift[i]}};
   }
   if (GST_VIDEO_FORMAT_INFO_IS_RGB(format) && format->n_components == 3 && format->pixel_stride[0] == 4) {
     FlowChannel *spare = &layout->channels[layout->n_channels++];

@@ -94,19 +94,21 @@ static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
   return flow_element_set_schema(element, self->schema, error);
 }
 
-static gboolean drop_memory_meta(G_GNUC_UNUSED GstBuffer *buffer, GstMeta **meta, G_GNUC_UNUSED gpointer unused) {
-  GType api = (*meta)->info->api;
-  if (api == GST_VIDEO_META_API_TYPE || api == GST_AUDIO_META_API_TYPE || api == GST_PARENT_BUFFER_META_API_TYPE)
-    *meta = NULL;
-  return TRUE;
+static gboolean describes_memory(GType api) {
+  return api == GST_AUDIO_META_API_TYPE || api == GST_PARENT_BUFFER_META_API_TYPE ||
+         gst_meta_api_type_has_tag(api, g_quark_from_static_string(GST_META_TAG_MEMORY_STR));
 }
 
 /* Silence need not stay silent, so it loses its flag. */
 static GstBuffer *copy_description(GstBuffer *buffer) {
   GstBuffer *model = gst_buffer_new();
-  gst_buffer_copy_into(model, buffer, GST_BUFFER_COPY_METADATA, 0, (gsize)-1);
-  gst_buffer_foreach_meta(model, drop_memory_meta, NULL);
+  gst_buffer_copy_into(model, buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, (gsize)-1);
   GST_BUFFER_FLAG_UNSET(model, GST_BUFFER_FLAG_GAP);
+  gpointer state = NULL;
+  for (GstMeta *meta = gst_buffer_iterate_meta(buffer, &state); meta; meta = gst_buffer_iterate_meta(buffer, &state))
+    if (meta->info->transform_func && !describes_memory(meta->info->api))
+      meta->info->transform_func(model, meta, buffer, _gst_meta_transform_copy,
+                                 &(GstMetaTransformCopy){FALSE, 0, (gsize)-1});
   return model;
 }
 
