@@ -53,11 +53,9 @@ dataflow_dep = declare_dependency(link_with: library, include_directories: root_
   dependencies: glib_deps + gst_deps)
 
 subdir('plugins')
-subdir('plugins/cuda')
 subdir('tests/emulator')
 subdir('tests/check')
 subdir('tests/benchmarks')
 subdir('tests/elements')
 
 summary('CUDA back end', have_cuda, bool_yn: true)
-summary('CUDAMemory', gst_cuda_dep.found(), bool_yn: true)

@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -26,15 +25,30 @@ import mixture_workloads
 import ordered_workloads
 import sort_workloads
 import statistics_workloads
+import video_workloads
 import workloads
 from case import Case
+from film import read_film
 from inputs import Inputs, in_parts
 from peers import ON_CPU, ON_GPU, Columns, Peer
+from yardsticks import elapsed_ms
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
-DRIVER = shutil.which("flow-benchmark") or str(BUILD / "tests" / "benchmarks" / "flow-benchmark")
-MODULES = (workloads, ordered_workloads, sort_workloads, statistics_workloads, frame_workloads, mixture_workloads)
+DRIVER, VIDEO_DRIVER = (
+    shutil.which(name) or str(BUILD / "tests" / "benchmarks" / name)
+    for name in ("flow-benchmark", "flow-video-benchmark")
+)
+MODULES = (
+    workloads,
+    ordered_workloads,
+    sort_workloads,
+    statistics_workloads,
+    frame_workloads,
+    mixture_workloads,
+    video_workloads,
+)
 WORKLOADS = {name: make for module in MODULES for name, make in module.WORKLOADS.items()}
+YARDSTICKS = ["copy", "geq"]
 WARM_UP = 2
 PEER_PATIENCE_MS = 3000
 PEER_RTOL = 1e-3  # peers add in f32, and some approximate
@@ -57,12 +71,6 @@ def flow_type(dtype: np.dtype[Any]) -> str:
     return f"{dtype.kind}{dtype.itemsize * 8}"
 
 
-def elapsed_ms(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return (time.perf_counter() - start) * 1e3
-
-
 def check_column(name: str, actual: NDArray[Any], expected: NDArray[Any], rtol: float) -> None:
     if len(actual) != len(expected):
         raise WrongResultError(f"{name} has {len(actual)} rows, not {len(expected)}")
@@ -78,6 +86,9 @@ def check_column(name: str, actual: NDArray[Any], expected: NDArray[Any], rtol: 
 
 
 def driver_command(case: Case, options: argparse.Namespace) -> list[str]:
+    if case.film:
+        rounds = 2 if options.device == "cpu" or options.shrink > 1 else 50
+        return [VIDEO_DRIVER, f"--rounds={rounds}", *case.film.pipelines(case.pipeline, options.device)]
     command = [DRIVER, f"--device={options.device}", f"--batch-rows={case.batch_rows}"]
     for name, column in {} if case.has_source else case.columns.items():
         assert isinstance(column, np.memmap)
@@ -85,18 +96,23 @@ def driver_command(case: Case, options: argparse.Namespace) -> list[str]:
     return [*command, case.pipeline]
 
 
+def read_columns(folder: Path, schema: str) -> Columns:
+    fields = [field.split(":") for field in schema.split(", ")]
+    return {name: np.fromfile(folder / str(index), numpy_type(kind)) for index, (name, kind) in enumerate(fields)}
+
+
 def time_pipeline(case: Case, options: argparse.Namespace) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        command = [*driver_command(case, options), f"--runs={options.runs}", f"--output={folder}"]
+        output = Path(folder) / "frames" if case.film else Path(folder)
+        command = [*driver_command(case, options), f"--runs={options.runs}", f"--output={output}"]
         lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
         report = dict(line.split(": ", 1) for line in lines if ": " in line)
-        fields = [field.split(":") for field in report["columns"].split(", ")]
-        if [name for name, _ in fields] != list(case.expected):
-            raise WrongResultError(f"the columns are {report['columns']}")
-        for index, (name, type_name) in enumerate(fields):
-            actual = np.fromfile(Path(folder) / str(index), numpy_type(type_name))
-            check_column(name, actual, case.expected[name], case.rtol)
-    return float(report["median ms"])
+        columns = read_film(output) if case.film else read_columns(output, report["columns"])
+    if list(columns) != list(case.expected):
+        raise WrongResultError(f"the columns are {list(columns)}")
+    for name, actual in columns.items():
+        check_column(name, actual, case.expected[name], case.rtol)
+    return float(report["median ms"]) / (1 if case.film else case.repeats)
 
 
 def check_peer(results: list[list[NDArray[Any]]], expected: Columns) -> None:
@@ -164,17 +180,29 @@ def choose_peers(options: argparse.Namespace) -> list[type[Peer]]:
     return [kind for kind in kinds if kind.is_installed()]
 
 
-def time_peers(kinds: list[type[Peer]], case: Case, runs: int) -> tuple[dict[str, float], list[str]]:
+def time_library(kind: type[Peer], case: Case, runs: int) -> float:
+    peer = kind()
+    time = time_peer(peer, case, runs) / case.repeats
+    peer.release()
+    return time
+
+
+def time_peers(kinds: list[type[Peer]], case: Case, options: argparse.Namespace) -> tuple[dict[str, float], list[str]]:
+    trials: dict[str, Callable[[], float | None]] = {
+        kind.name: functools.partial(time_library, kind, case, options.runs)
+        for kind in kinds
+        if kind.name in case.formulas
+    }
+    trials |= {
+        name: functools.partial(run, options.device) for name, run in case.yardsticks.items() if name in options.peers
+    }
     times, failures = {}, []
-    for kind in kinds:
-        if kind.name not in case.formulas:
-            continue
+    for name, trial in trials.items():
         try:
-            peer = kind()
-            times[kind.name] = time_peer(peer, case, runs)
-            peer.release()
+            if (time := trial()) is not None:
+                times[name] = time
         except Exception as error:  # a peer's fault, whatever it is, must not hide our own figures
-            failures.append(f"{kind.name} failed: {' '.join(str(error).split())[:200]}")
+            failures.append(f"{name} failed: {' '.join(str(error).split())[:200]}")
     return times, failures
 
 
@@ -185,9 +213,8 @@ def run_workload(name: str, inputs: Inputs, kinds: list[type[Peer]], options: ar
     case = WORKLOADS[name](inputs)
     if options.keep:
         print(f"{name}: {shlex.join(driver_command(case, options))}")
-    ours = time_pipeline(case, options) / case.repeats
-    times, failures = time_peers(kinds, case, options.runs)
-    times = {peer: time / case.repeats for peer, time in times.items()}
+    ours = time_pipeline(case, options)
+    times, failures = time_peers(kinds, case, options)
     line = f"{name:14}{ours:11.3f}"
     if times:
         best, *others = sorted(times, key=times.__getitem__)
@@ -197,7 +224,7 @@ def run_workload(name: str, inputs: Inputs, kinds: list[type[Peer]], options: ar
 
 
 def parse_options() -> argparse.Namespace:
-    names, peers = [*STARTUP, *WORKLOADS], [kind.name for kind in ON_GPU + ON_CPU]
+    names, peers = [*STARTUP, *WORKLOADS], [kind.name for kind in ON_GPU + ON_CPU] + YARDSTICKS
     parser = argparse.ArgumentParser(prog="tests/benchmarks/run", description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"names or patterns (default: all) of: {', '.join(names)}")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")

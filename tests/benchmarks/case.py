@@ -1,9 +1,10 @@
 """What a workload gives: a pipeline, its input, an oracle's answer and each peer's formula."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
+from film import Film
 from peers import Columns
 
 ROWS = 1 << 28
@@ -21,3 +22,6 @@ class Case:
     batch_rows: int = 1 << 26
     peers_get_batches: bool = False  # rather than the whole input at once
     repeats: int = 1  # times are divided by this, such as the iterations of a fit
+    film: Film | None = None  # if the columns come and go as video
+    # Other peers. Each takes the device, and gives its time, or None where it does not apply.
+    yardsticks: Mapping[str, Callable[[str], float | None]] = field(default_factory=dict)

@@ -6,7 +6,6 @@
  * clock runs from the first buffer until the last result is stored on the device. Each run has a new pipeline, which is
  * built, started and given caps before the clock. With no pipeline, it only names the device. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "common/batch/store.h"
 #include "common/types/error.h"
@@ -14,6 +13,7 @@
 #include "plugins/base/caps.h"
 #include "plugins/base/memory.h"
 #include "tests/benchmarks/columns.h"
+#include "tests/benchmarks/rig.h"
 
 typedef struct {
   char *device;
@@ -30,12 +30,6 @@ typedef struct {
   GPtrArray *elsewhere; /* borrowed FlowStorage that other streams write */
   double start, end;    /* milliseconds */
 } Run;
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec * 1e3 + (double)time.tv_nsec * 1e-6;
-}
 
 static void post_failure(Run *run, GError *error) {
   gst_element_post_message(run->pipeline, gst_message_new_error(GST_OBJECT(run->pipeline), error, NULL));
@@ -93,12 +87,12 @@ static gboolean receive_event(GstPad *pad, G_GNUC_UNUSED GstObject *parent, GstE
     post_failure(run, error);
     return FALSE;
   }
-  run->end = now();
+  run->end = rig_now();
   return gst_element_post_message(run->pipeline, gst_message_new_eos(GST_OBJECT(run->pipeline)));
 }
 
 static GstPadProbeReturn start_clock(G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpointer run) {
-  ((Run *)run)->start = now();
+  ((Run *)run)->start = rig_now();
   return GST_PAD_PROBE_REMOVE;
 }
 
@@ -107,26 +101,10 @@ static void watch_source(const GValue *source, gpointer run) {
   gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, start_clock, run, NULL);
 }
 
-/* Links one of our pads to the pipeline's free pad of the other direction. */
-static gboolean attach(Run *run, GstPad *ours, GError **error) {
-  gboolean is_source = GST_PAD_IS_SRC(ours);
-  g_autoptr(GstPad) theirs = gst_bin_find_unlinked_pad(GST_BIN(run->pipeline), is_source ? GST_PAD_SINK : GST_PAD_SRC);
-  if (!theirs)
-    return flow_fail(error, FLOW_ERROR_SETTING, "The pipeline must have no %s.", is_source ? "source" : "sink");
-  gst_pad_set_active(ours, TRUE);
-  gst_pad_link_full(is_source ? ours : theirs, is_source ? theirs : ours, GST_PAD_LINK_CHECK_NOTHING);
-  return TRUE;
-}
-
 static void push_input(Run *run, GstPad *pad, GPtrArray *batches) {
   g_autoptr(GstCaps) caps = flow_caps_from_schema(((FlowBatch *)batches->pdata[0])->schema);
-  GstSegment segment;
-  gst_segment_init(&segment, GST_FORMAT_TIME);
-  gst_pad_push_event(pad, gst_event_new_stream_start("benchmark"));
-  gst_pad_push_event(pad, gst_event_new_caps(caps));
-  gst_pad_push_event(pad, gst_event_new_segment(&segment));
-
-  run->start = now();
+  rig_begin_stream(pad, caps);
+  run->start = rig_now();
   for (guint index = 0; index < batches->len; index++)
     if (gst_pad_push(pad, flow_buffer_new(batches->pdata[index])) != GST_FLOW_OK)
       return;
@@ -136,27 +114,13 @@ static void push_input(Run *run, GstPad *pad, GPtrArray *batches) {
 static gboolean play(Run *run, GstPad *source, GPtrArray *batches, GError **error) {
   if (gst_element_set_state(run->pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE && batches)
     push_input(run, source, batches);
-  g_autoptr(GstBus) bus = gst_element_get_bus(run->pipeline);
-  g_autoptr(GstMessage) message =
-      gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-  gst_element_set_state(run->pipeline, GST_STATE_NULL);
-  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS)
-    return TRUE;
-  gst_message_parse_error(message, error, NULL);
-  return FALSE;
-}
-
-/* A lone element is parsed as itself, not as a pipeline. */
-static GstElement *build_pipeline(const char *description, GError **error) {
-  g_autofree char *wrapped = g_strdup_printf("pipeline.( %s )", description);
-  GstElement *pipeline = gst_parse_launch_full(wrapped, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
-  return pipeline ? gst_object_ref_sink(pipeline) : NULL;
+  return rig_finish(run->pipeline, error);
 }
 
 /* Appends the result's batches to `results`. */
 static gboolean run_once(const char *description, GPtrArray *batches, FlowStream *stream, GPtrArray *results,
                          double *milliseconds, GError **error) {
-  g_autoptr(GstElement) pipeline = build_pipeline(description, error);
+  g_autoptr(GstElement) pipeline = rig_build_pipeline(description, error);
   if (!pipeline)
     return FALSE;
   g_autoptr(GPtrArray) elsewhere = g_ptr_array_new();
@@ -172,22 +136,11 @@ static gboolean run_once(const char *description, GPtrArray *batches, FlowStream
     return flow_fail(error, FLOW_ERROR_SETTING, "A pipeline with no source needs --input.");
   g_autoptr(GstIterator) sources = gst_bin_iterate_sources(GST_BIN(pipeline));
   gst_iterator_foreach(sources, watch_source, &run);
-  if (!attach(&run, sink, error) || (batches && !attach(&run, source, error)) || !play(&run, source, batches, error))
+  if (!rig_attach(pipeline, sink, error) || (batches && !rig_attach(pipeline, source, error)) ||
+      !play(&run, source, batches, error))
     return FALSE;
   *milliseconds = run.start > 0 ? run.end - run.start : 0;
   return TRUE;
-}
-
-static int compare_times(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static void print_times(double *times, gint count) {
-  g_print("runs ms:");
-  for (gint index = 0; index < count; index++)
-    g_print(" %.4f", times[index]);
-  qsort(times, count, sizeof *times, compare_times);
-  g_print("\nmedian ms: %.4f\n", (times[(count - 1) / 2] + times[count / 2]) / 2);
 }
 
 static gboolean benchmark(const Options *options, const char *description, GError **error) {
@@ -217,7 +170,7 @@ static gboolean benchmark(const Options *options, const char *description, GErro
     if (!run_once(description, batches, stream, results, &times[index], error))
       return FALSE;
   }
-  print_times(times + options->warm_up, options->runs);
+  rig_print_times(times + options->warm_up, options->runs);
   return !options->output || columns_write(results, options->output, stream, error);
 }
 

@@ -112,11 +112,15 @@ def runs(draw_lengths: Callable[[np.random.Generator, int], NDArray[Any]], input
     )
 
 
+def frame_size(inputs: Inputs) -> tuple[int, int]:
+    return max(1, int(3840 / math.sqrt(inputs.shrink))), max(1, int(2160 / math.sqrt(inputs.shrink)))
+
+
 def pixelsort(by: str, frames: int, inputs: Inputs) -> Case:
     """The rows or the columns of 3840x2160 frames of u8 r, g, b and a, by luma. The time is that of one frame."""
-    width, height = (max(1, int(full / math.sqrt(inputs.shrink))) for full in (3840, 2160))
-    shape, axis = (frames, height, width), 2 if by == "py" else 1
-    planes = {name: random_bits(inputs, name, math.prod(shape), np.uint8) for name in "rgba"}
+    width, height = frame_size(inputs)
+    shape, axis = (-1, height, width), 2 if by == "py" else 1
+    planes = {name: random_bits(inputs, name, frames * height * width, np.uint8) for name in "rgba"}
 
     def luma(r: Any, g: Any, b: Any) -> Any:
         return (77 * r + 150 * g + 29 * b) >> 8

@@ -12,6 +12,7 @@ check_programs = [
   'expressions',
   'files',
   'junction',
+  'media',
   'message',
   'mixture',
   'operators',
@@ -43,5 +44,5 @@ check_environment = environment({
 foreach name : check_programs
   program = executable('test-' + name, 'test-' + name + '.c',
     link_with: check_helpers, dependencies: [dataflow_dep, gst_check_dep])
-  test(name, program, env: check_environment, depends: plugin, timeout: 600)
+  test(name, program, env: check_environment, depends: plugins, timeout: 600)
 endforeach

@@ -8,6 +8,7 @@ import pytest
 from devices import ROOT
 
 
+@pytest.mark.usefixtures("media_plugins")
 def test_every_workload_at_a_small_size(flow):
     if not (shutil.which("flow-benchmark") or (ROOT / "build" / "tests" / "benchmarks" / "flow-benchmark").exists()):
         pytest.skip("flow-benchmark is not built")
