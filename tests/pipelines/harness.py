@@ -107,6 +107,14 @@ class Flow:
         assert len(errors) == 1, f"{len(errors)} errors from {pipeline}\n{result.stderr}"
         return errors[0]
 
+    def warnings(self, pipeline: str) -> list[str]:
+        """Those of a whole pipeline that must succeed, each as `element: text`. A quiet run shows none."""
+        result = self.command(
+            [*self.wrapper, "gst-launch-1.0", "--no-fault", *shlex.split(pipeline.replace("\n", " "))]
+        )
+        assert result.status == 0, f"{pipeline}\n{result.stderr}"
+        return result.messages("WARNING")
+
     def write(self, name: str, content: str | bytes) -> Path:
         """Writes a file that pipelines can name by `name` alone."""
         path = self.folder / name

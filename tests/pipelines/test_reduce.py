@@ -3,7 +3,6 @@
 import itertools
 import math
 import random
-import shlex
 from collections import defaultdict
 
 import numpy as np
@@ -159,9 +158,8 @@ def reduce_two_files(flow, properties):
     flow.write("b.csv", "s,extra,x,k\na,true,10.5,1\ne,false,20,3\n")
     pipeline = f"""flowfilesrc location=a.csv ! c. flowfilesrc location=b.csv ! c.
         concat name=c ! flowreduce {properties} ! flowfilesink location=out.csv"""
-    result = flow.command([*flow.wrapper, "gst-launch-1.0", "--no-fault", *shlex.split(pipeline)])
-    assert result.status == 0, result.stderr
-    return (flow.folder / "out.csv").read_text().split(), result.messages("WARNING")
+    warnings = flow.warnings(pipeline)
+    return (flow.folder / "out.csv").read_text().split(), warnings
 
 
 def test_columns_that_it_does_not_use_may_change(flow):

@@ -61,20 +61,11 @@ def test_public_series(flow, sql, data, name, batch_rows):
         assert_table(actual, sql(query), rtol=1e-13)
 
 
-def warnings(flow, pipeline):
-    """gst-launch-1.0 shows none when it is quiet."""
-    words = [*flow.wrapper, "gst-launch-1.0", "--no-fault", *pipeline.split()]
-    result = flow.command(words)
-    assert result.status == 0, result.stderr
-    return result.messages("WARNING")
-
-
 @pytest.mark.parametrize(("lateness", "first_late", "count"), [("0", 10149, 6), ("25min", 10149, 6), ("26min", 0, 0)])
 def test_a_series_that_steps_back(flow, sql, data, lateness, first_late, count):
     """After 02:55 come 02:00 to 02:55 again. Those before 02:30 are late, unless their window is kept open."""
     flow.write("series.csv", (data / "nab" / f"{STEPS_BACK}.csv").read_bytes())
-    said = warnings(
-        flow,
+    said = flow.warnings(
         f"""flowfilesrc location=series.csv batch-rows=5000
         ! flowwindow name=w time=timestamp size=30min lateness={lateness} expr=n=count() ! flowfilesink location=n.csv
         w.late ! flowmap expr=place=row() ! flowfilesink location=late.csv""",

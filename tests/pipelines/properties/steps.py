@@ -46,4 +46,5 @@ STEPS = {
 # Operator elements that no step makes, each with the reason.
 LEFT_OUT = {
     "flowgmm": "a fit is inexact in every column; test_mixture.py compares it with scikit-learn's",
+    "flowmessage": "it changes no row; test-message.c reads what it posts",
 }
