@@ -21,6 +21,12 @@ static gsize size_of(const FlowBuilder *builder, FlowRef ref) {
   return flow_type_size(flow_builder_node(builder, ref)->type);
 }
 
+/* A frame's time does not. */
+static gboolean varies(const FlowBuilder *builder, FlowRef ref) {
+  FlowOp op = flow_builder_node(builder, ref)->op;
+  return op != FLOW_OP_CONSTANT && op != FLOW_OP_SCALAR;
+}
+
 static FlowRef build_unsigned(FlowBuilder *builder, FlowRef value) {
   static const FlowType types[] = {[1] = FLOW_TYPE_U8, [2] = FLOW_TYPE_U16, [4] = FLOW_TYPE_U32};
   return flow_build_cast(builder, FLOW_TYPE_U64, flow_build_cast(builder, types[size_of(builder, value)], value));
@@ -54,8 +60,7 @@ static Cargo load_cargo(const FlowCriteria *criteria, FlowWorkspace *work, const
   cargo.loads[0] = flow_build_cast(builder, origin, flow_build_index(builder));
   for (gsize size = sizeof(guint64); size > 0; size /= 2)
     for (guint i = 0; i < count; i++)
-      if (size_of(builder, columns[i]) == size && flow_builder_node(builder, columns[i])->op != FLOW_OP_CONSTANT &&
-          !criteria->stays[i / 2])
+      if (size_of(builder, columns[i]) == size && varies(builder, columns[i]) && !criteria->stays[i / 2])
         seat(&cargo, builder, FLOW_ROOT_VALUE(0) + i, columns[i]);
   if (cargo.n_loads > FLOW_SORT_MOST_CARRIED) {
     cargo.n_loads = 1;
