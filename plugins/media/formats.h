@@ -8,10 +8,11 @@
 
 G_BEGIN_DECLS
 
-/* Within each family, the first is preferred. */
-#define FLOW_VIDEO_FORMATS                                                                                             \
-  "{ RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR, RGB, BGR, Y444, I420, YV12, NV12, NV21, Y42B, YUY2, P010_10LE, "  \
-  "I420_10LE, GRAY8, GRAY16_LE, GRAY16_BE }"
+/* Within each family, the first is preferred. libgstcuda has no layout for the last three. */
+#define FLOW_CUDA_FORMATS                                                                                              \
+  "RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, RGB, BGR, Y444, I420, YV12, NV12, NV21, Y42B, YUY2, P010_10LE, I420_10LE, "     \
+  "GRAY8, GRAY16_LE"
+#define FLOW_VIDEO_FORMATS "{ " FLOW_CUDA_FORMATS ", xRGB, xBGR, GRAY16_BE }"
 #define FLOW_AUDIO_FORMATS "{ F32LE, F64LE, S32LE, S16LE }"
 #define FLOW_AUDIO_LAYOUTS "{ interleaved, non-interleaved }"
 
@@ -20,7 +21,7 @@ G_BEGIN_DECLS
   "audio/x-raw, format = (string) " FLOW_AUDIO_FORMATS ", layout = (string) " FLOW_AUDIO_LAYOUTS                       \
   ", rate = " GST_AUDIO_RATE_RANGE ", channels = (int) [ 1, 64 ]"
 #define FLOW_HOST_MEDIA_CAPS FLOW_VIDEO_CAPS "; " FLOW_AUDIO_CAPS
-#define FLOW_CUDA_CAPS GST_VIDEO_CAPS_MAKE_WITH_FEATURES(FLOW_CUDA_MEMORY, FLOW_VIDEO_FORMATS)
+#define FLOW_CUDA_CAPS GST_VIDEO_CAPS_MAKE_WITH_FEATURES(FLOW_CUDA_MEMORY, "{ " FLOW_CUDA_FORMATS " }")
 
 typedef struct {
   gboolean is_video, is_cuda;

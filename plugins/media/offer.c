@@ -36,6 +36,16 @@ static gboolean has_columns(const FlowSchema *schema, const GstVideoFormatInfo *
   return TRUE;
 }
 
+/* Asked for any other, libgstcuda 1.22 aborts. */
+static gboolean fits_cuda_memory(const GstVideoFormatInfo *format) {
+  guint major = 0;
+  guint minor = 0;
+  gst_version(&major, &minor, &(guint){0}, &(guint){0});
+  g_auto(GStrv) names = g_strsplit(FLOW_CUDA_FORMATS, ", ", 0);
+  return g_strv_contains((const char *const *)names, format->name) &&
+         (!GST_VIDEO_FORMAT_INFO_IS_GRAY(format) || minor >= 24);
+}
+
 static void add_video_format(Offer *offer, const GstVideoFormatInfo *format, const GstVideoFormatInfo *original) {
   GstStructure *structure = start_from_origin(offer, "video/x-raw");
   gst_structure_set(structure, "format", G_TYPE_STRING, format->name, "width", G_TYPE_INT, offer->schema->width,
@@ -48,7 +58,7 @@ static void add_video_format(Offer *offer, const GstVideoFormatInfo *format, con
     gst_structure_remove_field(structure, "chroma-site");
   for (guint turn = 0; turn < 2; turn++) {
     gboolean is_cuda = offer->prefers_cuda == (turn == 0);
-    if (!is_cuda || offer->allows_cuda)
+    if (!is_cuda || (offer->allows_cuda && fits_cuda_memory(format)))
       gst_caps_append_structure_full(offer->caps, gst_structure_copy(structure),
                                      is_cuda ? gst_caps_features_from_string(FLOW_CUDA_MEMORY) : NULL);
   }
@@ -127,9 +137,15 @@ static gboolean explain_nothing(const FlowSchema *schema, gint channels, GError 
                    columns);
 }
 
-static gboolean explain_refusal(const GstCaps *offered, GError **error) {
+static gboolean explain_refusal(const GstCaps *offered, const GstCaps *accepted, GError **error) {
   g_autoptr(GstCaps) first = gst_caps_copy_nth(offered, 0);
   g_autofree char *text = gst_caps_to_string(first);
+  gst_caps_set_features(first, 0, gst_caps_features_from_string(FLOW_CUDA_MEMORY));
+  if (gst_caps_can_intersect(first, accepted))
+    return flow_fail(error, FLOW_ERROR_DATA, "The elements downstream want CUDAMemory, but %s. This is %s.",
+                     flow_cuda_bridge_exists() ? "this version of GStreamer cannot keep the format there"
+                                               : "the plugin dataflowcuda is not installed",
+                     text);
   return flow_fail(error, FLOW_ERROR_DATA,
                    "The elements downstream do not accept %s, or any format like it. Put %s after this element.", text,
                    g_str_has_prefix(text, "video") ? "videoconvert and videoscale" : "audioconvert and audioresample");
@@ -172,6 +188,6 @@ GstCaps *flow_offer_choose(GstPad *pad, const FlowSchema *schema, GError **error
     if (gst_caps_can_intersect(candidate, accepted))
       return fixate(gst_caps_intersect_full(candidate, accepted, GST_CAPS_INTERSECT_FIRST));
   }
-  explain_refusal(offered, error);
+  explain_refusal(offered, accepted, error);
   return NULL;
 }
