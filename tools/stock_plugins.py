@@ -7,10 +7,9 @@ from pathlib import Path
 
 CORE = ["coreelements", "coretracers"]
 NETWORK = ["tcp"]
-MEDIA = (
-    "videotestsrc videoconvertscale videocrop png imagefreeze videoparsersbad nvcodec audiotestsrc audioconvert "
-    "audioresample wavenc wavparse rawparse multifile playback typefindfunctions"
-).split()
+VIDEO = ["videotestsrc", "videoconvertscale", "videocrop", "png", "imagefreeze", "videoparsersbad", "nvcodec"]
+AUDIO = ["audiotestsrc", "audioconvert", "audioresample", "wavenc", "wavparse"]
+MEDIA = [*VIDEO, *AUDIO, "rawparse", "multifile", "playback", "typefindfunctions"]
 
 
 def link(names: Iterable[str], folder: Path) -> None:

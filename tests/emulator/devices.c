@@ -10,8 +10,13 @@ guint count_multiprocessors(void) {
   return count;
 }
 
+/* As in the driver, it cannot fail once it has succeeded. */
 CUresult cuInit(G_GNUC_UNUSED unsigned Flags) {
+  static gint has_started;
+  if (g_atomic_int_get(&has_started))
+    return CUDA_SUCCESS;
   BEGIN_CALL_WITHOUT_CONTEXT(CUDA_ERROR_OUT_OF_MEMORY);
+  g_atomic_int_set(&has_started, TRUE);
   return CUDA_SUCCESS;
 }
 

@@ -16,10 +16,17 @@ static CUstream get_default_stream(void) {
 
 CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
                          G_GNUC_UNUSED unsigned ElementSizeBytes) {
+  if (!get_default_stream())
+    return CUDA_ERROR_OUT_OF_MEMORY;
   *pPitch = (WidthInBytes + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
   CUresult result =
       cuMemAllocFromPoolAsync(dptr, *pPitch * Height, (CUmemoryPool)current_context(), get_default_stream());
-  return result == CUDA_SUCCESS ? cuStreamSynchronize(get_default_stream()) : result;
+  if (result != CUDA_SUCCESS)
+    return result;
+  result = cuStreamSynchronize(get_default_stream());
+  if (result != CUDA_SUCCESS)
+    cuMemFreeAsync(*dptr, get_default_stream());
+  return result;
 }
 
 CUresult cuMemFree(CUdeviceptr dptr) {

@@ -129,3 +129,12 @@ def test_what_the_driver_is_asked_for_one_more_buffer(emulator, name):
     cost = PIPELINES[name][1]
     expected = cost._asdict() | {"downloads": len(cost.downloads)}
     assert {field: (more[field] - fewer[field]) / 5 for field in expected} == expected
+
+
+@pytest.mark.usefixtures("media_plugins")
+def test_what_the_driver_is_asked_for_one_more_frame(emulator):
+    """One wait is for the output. The other is that of the thread which gives the input back."""
+    steps = 'flowfrommedia ! flowmap expr="r = g[1, 0]" ! flowconvolve expr=b kernel="1,2; 3,4" ! flowtomedia'
+    source = "videotestsrc num-buffers={} ! video/x-raw,format=RGBA,width=64,height=8"
+    more, fewer = (count_calls(emulator, f"{source.format(frames)} ! {steps} ! fakesink") for frames in (9, 4))
+    assert {field: (more[field] - fewer[field]) / 5 for field in Cost._fields} == Cost(1, 1, 1, 2)._asdict()

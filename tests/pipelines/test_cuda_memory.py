@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from devices import ROOT
-from media import Video, assert_channels, sink
+from media import PACKED, YUV, Video, assert_channels, sink
 from tracer import trace
 
 pytestmark = pytest.mark.usefixtures("media_plugins")
@@ -41,6 +41,35 @@ def test_between_our_own_elements(cuda):
     upload, download = f"flowfrommedia ! flowtomedia ! {ON_GPU}", f"{ON_GPU} ! queue ! flowfrommedia ! flowtomedia"
     assert_no_transfer(trace(cuda, f"{video.source(cuda, given)} ! {upload} ! {MAP} ! {download} ! {sink()}"), 12)
     assert_channels(video.read(cuda), mapped(given))
+
+
+def test_every_format_comes_back(cuda):
+    """Those that libgstcuda has no layout for travel in a like format. The emulator is spared the kernels."""
+    require(cuda, "dataflowcuda")
+    videos = [Video(name, 5, 3) for name in PACKED + YUV]
+    inputs = [video.noise(2) for video in videos]
+    enter = "flowfrommedia device=cpu" if cuda.is_emulated else "flowfrommedia"
+    steps = f"{enter} ! flowtomedia ! {ON_GPU} ! {enter} ! flowtomedia"
+    chains = [
+        f"{video.source(cuda, given, f'in{video.name}')} ! {steps} ! {video.caps} ! {sink(video.name)}"
+        for video, given in zip(videos, inputs, strict=True)
+    ]
+    cuda.succeed(" ".join(chains))
+    for video, given in zip(videos, inputs, strict=True):
+        assert_channels(video.read(cuda, video.name), given)
+
+
+def test_gray_works_or_is_refused_by_the_version_of_libgstcuda(cuda):
+    require(cuda, "dataflowcuda")
+    video = Video("GRAY8", 5, 3)
+    given = video.noise(2)
+    there_and_back = f"flowfrommedia ! flowtomedia ! {ON_GPU} ! flowfrommedia ! flowtomedia"
+    pipeline = f"{video.source(cuda, given)} ! {there_and_back} ! {sink()}"
+    if "GStreamer 1.22" in cuda.command(["gst-launch-1.0", "--version"]).stdout:
+        assert "cannot keep the format there" in cuda.error(pipeline)
+    else:
+        cuda.succeed(pipeline)
+        assert_channels(video.read(cuda), given)
 
 
 def test_the_cpu_reads_and_writes_it_too(cuda):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from media import Video, assert_channels, sink
 from tracer import logged_calls
 
 FILE = "city,fare\nOslo,10\nBergen,\nOslo,2.5\nBodø,7\n"
@@ -133,6 +134,35 @@ def test_a_failure_at_every_allocation_and_launch_of_a_large_reduction(emulator)
     for number, (name, _) in enumerate(calls, 1):
         if name in ALLOCATIONS_AND_LAUNCHES - {"cuEventCreate"}:
             assert check_outcome(emulator, *run_logged(emulator, pipeline, FAIL_AT=number), expected)
+
+
+@pytest.mark.usefixtures("media_plugins")
+@pytest.mark.parametrize(
+    ("memory", "way"),
+    # libgstcuda does not check that it could push a context, so it cannot have just any one call fail.
+    [("video/x-raw", "FAIL_AT"), ("video/x-raw", "CRASH_AT"), ('"video/x-raw(memory:CUDAMemory)"', "CRASH_AT")],
+)
+def test_a_failure_at_every_call_for_video(emulator, memory, way):
+    """Frames go out as they are made, so after an error those that did must be right."""
+    video = Video("Y444", 7, 3)
+    given = video.noise(2)
+    invert = 'flowfrommedia ! flowmap expr="y = 255 - y" ! flowtomedia'
+    pipeline = f"{video.source(emulator, given)} ! {invert} ! {memory} ! {invert} ! {sink()}"
+    n_errors = 0
+    for number in itertools.count(1):
+        result, calls = run_logged(emulator, pipeline, **{way: number})
+        errors, written = result.messages("ERROR"), (emulator.folder / "output.raw").read_bytes()
+        story = f"after {[name for name, fails in calls if fails][:3]}: {errors}"
+        assert len(errors) == (result.status != 0), story
+        assert all(re.match(r"flow\w+: .*(CUDA|GPU|could not be compiled)", error) for error in errors), story
+        assert video.encode(given, padding=0).startswith(written), story
+        if not errors:
+            assert_channels(video.decode(written), given)
+        n_errors += len(errors)
+        if len(calls) < number:
+            break
+    assert result.status == 0
+    assert n_errors > 10
 
 
 def test_auto_falls_back_to_the_cpu_if_the_gpu_does_not_start(emulator):
