@@ -61,11 +61,11 @@ static FlowStorage *upload(FlowIntake *intake, const guint8 *data, gsize size, G
       gst_buffer_pool_acquire_buffer(intake->staging, &staged, NULL) != GST_FLOW_OK ||
       !flow_memory_is_pinned(gst_buffer_peek_memory(staged, 0)))
     return flow_stream_backend(stream)->upload(stream, data, size, error);
-  GstMapInfo map;
-  gst_buffer_map(staged, &map, GST_MAP_WRITE);
-  flow_threads_copy(map.data, data, size);
-  gst_buffer_unmap(staged, &map);
-  return lend(intake, new_mapping(staged, 0, 1), (FlowForeignMemory){.data = map.data, .size = size}, error);
+  Mapping *mapping = new_mapping(staged, 0, 1);
+  if (!gst_memory_map(mapping->memory, &mapping->map, GST_MAP_READWRITE))
+    return refuse(mapping, error);
+  flow_threads_copy(mapping->map.data, data, size);
+  return lend(intake, mapping, (FlowForeignMemory){.data = mapping->map.data, .size = size}, error);
 }
 
 static FlowStorage *take_span(FlowIntake *intake, GstBuffer *buffer, const FlowCudaBridge *bridge, Span span,
