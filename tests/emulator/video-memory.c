@@ -39,13 +39,14 @@ CUresult cuMemAllocHost(void **pp, size_t bytesize) {
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
-  if (hStream || pCopy->srcPitch != pCopy->dstPitch || pCopy->srcMemoryType == pCopy->dstMemoryType)
+  CUstream stream = hStream ? hStream : get_default_stream();
+  if (pCopy->srcPitch != pCopy->dstPitch || pCopy->srcMemoryType == pCopy->dstMemoryType)
     fault("Only the uploads and downloads of whole frames are emulated.");
   gsize size = pCopy->srcPitch * pCopy->Height;
   CUresult result = pCopy->srcMemoryType == CU_MEMORYTYPE_HOST
-                        ? cuMemcpyHtoDAsync(pCopy->dstDevice, pCopy->srcHost, size, get_default_stream())
-                        : cuMemcpyDtoHAsync(pCopy->dstHost, pCopy->srcDevice, size, get_default_stream());
-  return result == CUDA_SUCCESS ? cuStreamSynchronize(get_default_stream()) : result;
+                        ? cuMemcpyHtoDAsync(pCopy->dstDevice, pCopy->srcHost, size, stream)
+                        : cuMemcpyDtoHAsync(pCopy->dstHost, pCopy->srcDevice, size, stream);
+  return result == CUDA_SUCCESS && !hStream ? cuStreamSynchronize(stream) : result;
 }
 
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy) {
@@ -57,11 +58,28 @@ CUresult cuDeviceCanAccessPeer(int *canAccessPeer, G_GNUC_UNUSED CUdevice dev, G
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetLimit(size_t *pvalue, G_GNUC_UNUSED CUlimit limit) {
+  *pvalue = 0;
+  return CUDA_SUCCESS;
+}
+
+/* Streams last as long as the process. */
+CUresult cuStreamDestroy(G_GNUC_UNUSED CUstream hStream) {
+  return CUDA_SUCCESS;
+}
+
+/* Version 1.22 asks for that by its older name. */
+__attribute__((visibility("default"), alias("cuStreamDestroy_v2"))) CUresult
+destroy_stream(CUstream hStream) __asm__("cuStreamDestroy");
+
 /* It refuses a driver that lacks any of these, though it calls none of them here. */
 /* clang-format off */
 #define UNUSED_CALLS(X) \
   X(cuCtxCreate_v2) X(cuCtxDestroy_v2) X(cuCtxEnablePeerAccess) X(cuCtxDisablePeerAccess) X(cuMemAlloc_v2) \
-  X(cuStreamDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) \
+  X(cuCtxSetLimit) X(cuDeviceGetUuid) X(cuMemcpyDtoD_v2) X(cuMemcpyDtoH_v2) X(cuMemcpyHtoD_v2) \
+  X(cuMemsetD2D8_v2) X(cuMemsetD2D16_v2) X(cuMemsetD2D32_v2) X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) \
+  X(cuMemsetD2D32Async) X(cuIpcGetEventHandle) X(cuIpcOpenEventHandle) X(cuIpcGetMemHandle) X(cuIpcOpenMemHandle) \
+  X(cuIpcCloseMemHandle) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) \
   X(cuGraphicsMapResources) X(cuGraphicsUnmapResources) X(cuGraphicsUnregisterResource) \
   X(cuGraphicsGLRegisterImage) X(cuGraphicsGLRegisterBuffer) X(cuGLGetDevices_v2) X(cuGraphicsResourceSetMapFlags_v2) \
   X(cuGraphicsSubResourceGetMappedArray) X(cuGraphicsResourceGetMappedPointer_v2)
