@@ -121,8 +121,22 @@ static gboolean lay_out_samples(FlowMediaLayout *layout, const GstAudioInfo *inf
   return TRUE;
 }
 
+static gboolean check_size(const FlowMediaLayout *layout, gint64 size, GError **error) {
+  for (guint i = 0; layout->rows > 0 && i < layout->n_channels; i++) {
+    FlowByteRange span = flow_channel_span(layout, &layout->channels[i]);
+    if (span.begin < 0 || span.end > size)
+      return flow_fail(error, FLOW_ERROR_DATA,
+                       "A buffer of %" G_GINT64_FORMAT
+                       " bytes is too small for its caps and metas, which need the bytes "
+                       "from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT ".",
+                       size, span.begin, span.end);
+  }
+  return TRUE;
+}
+
 gboolean flow_layout_from_buffer(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,
                                  GError **error) {
-  return format->is_video ? lay_out_frame(layout, format, buffer, error)
-                          : lay_out_samples(layout, &format->audio, buffer, error);
+  return (format->is_video ? lay_out_frame(layout, format, buffer, error)
+                           : lay_out_samples(layout, &format->audio, buffer, error)) &&
+         check_size(layout, (gint64)gst_buffer_get_size(buffer), error);
 }

@@ -8,11 +8,10 @@
 
 G_BEGIN_DECLS
 
-/* Within each family, the first is preferred. libgstcuda has no layout for the last three. */
+/* Within each family, the first is preferred. libgstcuda has a layout for only some. */
 #define FLOW_CUDA_FORMATS                                                                                              \
-  "RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, RGB, BGR, Y444, I420, YV12, NV12, NV21, Y42B, YUY2, P010_10LE, I420_10LE, "     \
-  "GRAY8, GRAY16_LE"
-#define FLOW_VIDEO_FORMATS "{ " FLOW_CUDA_FORMATS ", xRGB, xBGR, GRAY16_BE }"
+  "RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, RGB, BGR, Y444, I420, YV12, NV12, NV21, Y42B, YUY2, P010_10LE, I420_10LE"
+#define FLOW_VIDEO_FORMATS "{ " FLOW_CUDA_FORMATS ", xRGB, xBGR, GRAY8, GRAY16_LE, GRAY16_BE }"
 #define FLOW_AUDIO_FORMATS "{ F32LE, F64LE, S32LE, S16LE }"
 #define FLOW_AUDIO_LAYOUTS "{ interleaved, non-interleaved }"
 
@@ -41,7 +40,7 @@ const char *flow_audio_channel_name(guint channel);
 
 /* With no metas. `samples` is not used for video. */
 void flow_layout_from_format(FlowMediaLayout *layout, const FlowMediaFormat *format, gint64 samples);
-/* Fails if the buffer's metas disagree with the format. That all lies within the buffer is left to be checked. */
+/* Fails if the buffer's metas disagree with the format, or if the buffer is too small. */
 gboolean flow_layout_from_buffer(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,
                                  GError **error);
 

@@ -13,10 +13,6 @@ enum {
 };
 
 typedef struct {
-  gint64 begin, end;
-} Span;
-
-typedef struct {
   GstBuffer *buffer; /* held so that a pool does not hand its memory out again */
   GstMemory *memory;
   GstMapInfo map;
@@ -68,7 +64,7 @@ static FlowStorage *upload(FlowIntake *intake, const guint8 *data, gsize size, G
   return lend(intake, mapping, (FlowForeignMemory){.data = mapping->map.data, .size = size}, error);
 }
 
-static FlowStorage *take_span(FlowIntake *intake, GstBuffer *buffer, const FlowCudaBridge *bridge, Span span,
+static FlowStorage *take_span(FlowIntake *intake, GstBuffer *buffer, const FlowCudaBridge *bridge, FlowByteRange span,
                               GError **error) {
   FlowDevice *device = intake->stream->device;
   gsize size = (gsize)(span.end - span.begin);
@@ -93,40 +89,25 @@ static FlowStorage *take_span(FlowIntake *intake, GstBuffer *buffer, const FlowC
   return storage;
 }
 
-static Span find_span(const FlowMediaLayout *layout, const FlowChannel *channel) {
-  const FlowStroke *stroke = &channel->stroke;
-  gint64 down = (flow_channel_height(layout, channel) - 1) * stroke->pitch;
-  gint64 line = (flow_channel_width(layout, channel) - 1) * stroke->stride + (gint64)flow_type_size(channel->type);
-  return (Span){stroke->offset + MIN(down, 0), stroke->offset + MAX(down, 0) + line};
-}
-
-/* The planes of a buffer with one memory become one. Returns their number, or 0 after an error. */
-static guint find_spans(GstBuffer *buffer, FlowMediaLayout *layout, Span *spans, GError **error) {
+/* The planes of a buffer with one memory become one. Returns their number. */
+static guint find_spans(GstBuffer *buffer, FlowMediaLayout *layout, FlowByteRange *spans) {
   gint64 size = (gint64)gst_buffer_get_size(buffer);
   guint count = 0;
   for (FlowChannel *channel = layout->channels; channel < layout->channels + layout->n_channels; channel++) {
-    Span own = find_span(layout, channel);
-    if (own.begin < 0 || own.end > size)
-      return flow_fail(error, FLOW_ERROR_DATA,
-                       "A buffer of %" G_GINT64_FORMAT
-                       " bytes is too small for its caps and metas, which need the bytes "
-                       "from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT ".",
-                       size, own.begin, own.end);
+    FlowByteRange own = flow_channel_span(layout, channel);
     channel->plane = gst_buffer_n_memory(buffer) > 1 ? channel->plane : 0;
     for (; count <= channel->plane; count++)
-      spans[count] = (Span){size, 0};
-    Span *span = &spans[channel->plane];
-    *span = (Span){MIN(span->begin, own.begin), MAX(span->end, own.end)};
+      spans[count] = (FlowByteRange){size, 0};
+    FlowByteRange *span = &spans[channel->plane];
+    *span = (FlowByteRange){MIN(span->begin, own.begin), MAX(span->end, own.end)};
   }
   return count;
 }
 
 GPtrArray *flow_intake_take(FlowIntake *intake, GstBuffer *buffer, gboolean is_cuda, FlowMediaLayout *layout,
                             GError **error) {
-  Span spans[FLOW_MOST_CHANNELS];
-  guint count = find_spans(buffer, layout, spans, error);
-  if (count == 0)
-    return NULL;
+  FlowByteRange spans[FLOW_MOST_CHANNELS];
+  guint count = find_spans(buffer, layout, spans);
   FlowDevice *device = intake->stream->device;
   const FlowCudaBridge *bridge = is_cuda && !device->is_host ? flow_cuda_bridge_get() : NULL;
   if (!device->is_host)

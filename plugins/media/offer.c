@@ -36,14 +36,11 @@ static gboolean has_columns(const FlowSchema *schema, const GstVideoFormatInfo *
   return TRUE;
 }
 
-/* Asked for any other, libgstcuda 1.22 aborts. */
-static gboolean fits_cuda_memory(const GstVideoFormatInfo *format) {
-  guint major = 0;
-  guint minor = 0;
-  gst_version(&major, &minor, &(guint){0}, &(guint){0});
+/* Asked for another format, libgstcuda 1.22 aborts. It leaves out the last line of chroma if NV21 has an odd height. */
+static gboolean fits_cuda_memory(const GstVideoFormatInfo *format, gint height) {
   g_auto(GStrv) names = g_strsplit(FLOW_CUDA_FORMATS, ", ", 0);
   return g_strv_contains((const char *const *)names, format->name) &&
-         (!GST_VIDEO_FORMAT_INFO_IS_GRAY(format) || minor >= 24);
+         (format->format != GST_VIDEO_FORMAT_NV21 || height % 2 == 0);
 }
 
 static void add_video_format(Offer *offer, const GstVideoFormatInfo *format, const GstVideoFormatInfo *original) {
@@ -58,7 +55,7 @@ static void add_video_format(Offer *offer, const GstVideoFormatInfo *format, con
     gst_structure_remove_field(structure, "chroma-site");
   for (guint turn = 0; turn < 2; turn++) {
     gboolean is_cuda = offer->prefers_cuda == (turn == 0);
-    if (!is_cuda || (offer->allows_cuda && fits_cuda_memory(format)))
+    if (!is_cuda || (offer->allows_cuda && fits_cuda_memory(format, offer->schema->height)))
       gst_caps_append_structure_full(offer->caps, gst_structure_copy(structure),
                                      is_cuda ? gst_caps_features_from_string(FLOW_CUDA_MEMORY) : NULL);
   }
@@ -143,7 +140,7 @@ static gboolean explain_refusal(const GstCaps *offered, const GstCaps *accepted,
   gst_caps_set_features(first, 0, gst_caps_features_from_string(FLOW_CUDA_MEMORY));
   if (gst_caps_can_intersect(first, accepted))
     return flow_fail(error, FLOW_ERROR_DATA, "The elements downstream want CUDAMemory, but %s. This is %s.",
-                     flow_cuda_bridge_exists() ? "this version of GStreamer cannot keep the format there"
+                     flow_cuda_bridge_exists() ? "GStreamer cannot keep the format there"
                                                : "the plugin dataflowcuda is not installed",
                      text);
   return flow_fail(error, FLOW_ERROR_DATA,

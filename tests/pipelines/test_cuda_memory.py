@@ -59,17 +59,10 @@ def test_every_format_comes_back(cuda):
         assert_channels(video.read(cuda, video.name), given)
 
 
-def test_gray_works_or_is_refused_by_the_version_of_libgstcuda(cuda):
+def test_gray_is_refused(cuda):
     require(cuda, "dataflowcuda")
-    video = Video("GRAY8", 5, 3)
-    given = video.noise(2)
-    there_and_back = f"flowfrommedia ! flowtomedia ! {ON_GPU} ! flowfrommedia ! flowtomedia"
-    pipeline = f"{video.source(cuda, given)} ! {there_and_back} ! {sink()}"
-    if "GStreamer 1.22" in cuda.command(["gst-launch-1.0", "--version"]).stdout:
-        assert "cannot keep the format there" in cuda.error(pipeline)
-    else:
-        cuda.succeed(pipeline)
-        assert_channels(video.read(cuda), given)
+    source = 'flowsweepsrc axes="gray = range(6)" ! flowframe width=6'
+    assert "cannot keep the format there" in cuda.error(f"{source} ! flowtomedia ! {ON_GPU} ! fakesink")
 
 
 def test_the_cpu_reads_and_writes_it_too(cuda):

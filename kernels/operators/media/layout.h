@@ -27,6 +27,13 @@ typedef struct {
 gint64 flow_channel_width(const FlowMediaLayout *layout, const FlowChannel *channel);
 gint64 flow_channel_height(const FlowMediaLayout *layout, const FlowChannel *channel);
 
+typedef struct {
+  gint64 begin, end;
+} FlowByteRange;
+
+/* The bytes among which the channel's values lie. */
+FlowByteRange flow_channel_span(const FlowMediaLayout *layout, const FlowChannel *channel);
+
 /* If each pixel is four bytes, one for each channel, sets `*word` to a channel that is all of them as a u32. */
 gboolean flow_layout_find_word(const FlowMediaLayout *layout, FlowChannel *word);
 
