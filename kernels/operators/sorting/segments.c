@@ -95,13 +95,25 @@ static FlowRef build_origin(FlowWorkspace *work, const FlowArray *origins) {
   return flow_build_binary(builder, FLOW_OP_ADD, index, flow_build_cast(builder, FLOW_TYPE_I64, distance));
 }
 
+/* Columns are read in place, so that they count as stored. But pixels are packed again next, and then one load of a
+ * record is quicker than one for each channel. */
 static FlowRef *unload(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch, const Cargo *cargo,
                        const FlowArrays *loads) {
+  FlowBuilder *builder = work->builder;
   FlowRef *roots = flow_criteria_move(criteria, work, batch, build_origin(work, loads->at));
+  FlowRef record = {0};
   for (const Seat *seat = cargo->seats; seat < cargo->seats + cargo->n_seats; seat++) {
-    FlowArray column = {flow_graph_root(batch->view.graph, seat->root)->type, loads->at[seat->load].binding};
+    const FlowArray *load = &loads->at[seat->load];
+    FlowArray column = {flow_graph_root(batch->view.graph, seat->root)->type, load->binding};
     column.binding.offset += seat->byte;
-    roots[seat->root] = flow_work_column(work, &column);
+    gboolean is_pixel = batch->schema->media && load->type == FLOW_TYPE_U32;
+    if (is_pixel && seat->byte == 0)
+      record = flow_build_cast(builder, FLOW_TYPE_I64, flow_work_column(work, load));
+    if (is_pixel && (column.type == FLOW_TYPE_U8 || column.type == FLOW_TYPE_U16))
+      roots[seat->root] = flow_build_cast(
+          builder, column.type, flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, record, 8 * (gint64)seat->byte));
+    else
+      roots[seat->root] = flow_work_column(work, &column);
   }
   return roots;
 }
