@@ -1,6 +1,7 @@
 #include "plugins/base/sink.h"
 
 #include "plugins/base/consumer.h"
+#include "plugins/base/ending.h"
 #include "plugins/base/lifecycle.h"
 
 typedef struct {
@@ -123,6 +124,8 @@ static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
     gst_event_unref(event);
     return TRUE;
   }
+  if (type == GST_EVENT_EOS)
+    flow_ensure_ending(GST_ELEMENT(sink));
   return GST_BASE_SINK_CLASS(flow_sink_parent_class)->event(sink, event);
 }
 

@@ -10,6 +10,7 @@
 #include "common/types/text.h"
 #include "plugins/base/alarm.h"
 #include "plugins/base/cutter.h"
+#include "plugins/base/ending.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/placement.h"
 #include "plugins/plot/preroll.h"
@@ -208,6 +209,11 @@ static void prepare(FlowElement *element) {
     flow_excuse_encoded_sinks(flow_element_get_source_pad(element));
 }
 
+static gboolean drain(FlowElement *element, GError **error) {
+  flow_ensure_ending(GST_ELEMENT(element));
+  return show_the_rest(element, error);
+}
+
 static gboolean start(FlowElement *element, GError **error) {
   FlowPlot *self = FLOW_PLOT(element);
   self->is_stale = TRUE;
@@ -275,7 +281,7 @@ static void flow_plot_class_init(FlowPlotClass *klass) {
   element_class->reset = reset;
   element_class->set_caps = set_caps;
   element_class->chain = chain;
-  element_class->drain = show_the_rest;
+  element_class->drain = drain;
 }
 
 static gboolean is_stopping(gpointer element) {
