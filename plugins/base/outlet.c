@@ -74,8 +74,14 @@ gboolean flow_outlet_push_batch(FlowOutlet *outlet, FlowBatch *batch, GstBuffer 
 }
 
 void flow_outlet_preroll(FlowOutlet *outlet, GstClockTime time) {
-  if (G_UNLIKELY(!outlet->has_output))
-    flow_outlet_push_event(outlet, gst_event_new_gap(time, GST_CLOCK_TIME_NONE));
+  if (G_LIKELY(outlet->has_output))
+    return;
+  /* A muxer needs a segment to place the gap in. The stream's own is still to come. */
+  if (!outlet->has_segment && gst_pad_has_current_caps(outlet->pad)) {
+    push_segment(outlet, NULL);
+    outlet->has_segment = FALSE;
+  }
+  flow_outlet_push_event(outlet, gst_event_new_gap(time, GST_CLOCK_TIME_NONE));
 }
 
 void flow_outlet_report(FlowOutlet *outlet, const GError *error) {

@@ -108,6 +108,21 @@ GST_START_TEST(test_timestamps_and_gaps_are_the_first_inputs_and_stay_in_order) 
 }
 GST_END_TEST
 
+GST_START_TEST(test_a_gap_follows_a_segment_even_if_the_first_input_has_sent_none) {
+  g_auto(Rig) rig = make_rig("flowzip", "x:i64", "y:i64");
+  send_event(rig.first, gst_event_new_flush_start());
+  send_event(rig.first, gst_event_new_flush_stop(TRUE));
+  wait_for_references(rig.element, rig.references);
+  forget_events(rig.first);
+  push(rig.second, "2;");
+  assert_new_string(flow_test_events(rig.first), "segment gap");
+  send_segment(rig.first, 5);
+  push(rig.first, "1;");
+  assert_new_string(flow_test_events(rig.first), "segment");
+  assert_new_string(flow_test_pull(rig.first), "1,2;");
+}
+GST_END_TEST
+
 GST_START_TEST(test_new_caps_take_effect_at_their_row) {
   g_auto(Rig) rig = make_rig("flowzip", "x:i64", "y:i64");
   push(rig.second, "10;");
@@ -498,6 +513,7 @@ static Suite *junction_suite(void) {
   suite_add_tcase(suite, tests);
   tcase_add_test(tests, test_caps_come_before_rows_and_eos_after_every_input);
   tcase_add_test(tests, test_timestamps_and_gaps_are_the_first_inputs_and_stay_in_order);
+  tcase_add_test(tests, test_a_gap_follows_a_segment_even_if_the_first_input_has_sent_none);
   tcase_add_test(tests, test_new_caps_take_effect_at_their_row);
   tcase_add_test(tests, test_a_join_keeps_its_table_over_new_caps_a_flush_and_eos);
   tcase_add_test(tests, test_another_table_replaces_the_first);
