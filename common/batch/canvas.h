@@ -20,6 +20,7 @@ struct FlowCanvas {
   const FlowStroke *strokes; /* for each root after the predicate */
   gboolean has_gaps;         /* bytes that no stroke writes. In host memory they keep their value or become 0 */
   FlowForeignMemory memory;  /* of the host, or of the stream's own context */
+  gboolean is_interlaced;    /* lines 0 and 2 share a place, and 1 and 3 the next. The height is a multiple of 4 */
 };
 
 G_END_DECLS

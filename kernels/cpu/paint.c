@@ -9,7 +9,7 @@
 
 enum { BLOCKS_PER_TASK = 8 };
 
-/* A patch is one block's width of two lines. */
+/* A patch is one block's width of two such lines. */
 typedef struct {
   const FlowView *view;
   const FlowCanvas *canvas;
@@ -55,14 +55,15 @@ DEFINE_HALVING(u16)
 
 static void paint_block(const Painting *painting, guint index, FlowVector values, Sums *sums, gint64 x, gint64 y,
                         gsize rows) {
+  gint64 pair = painting->canvas->is_interlaced ? y / 4 * 2 + y % 2 : y / 2;
   const FlowStroke *stroke = &painting->canvas->strokes[index];
   gsize size = flow_type_size(flow_graph_root(painting->view->graph, 1 + index)->type);
-  guint8 *target = painting->canvas->memory.data + stroke->offset + (y >> stroke->halves_down) * stroke->pitch +
+  guint8 *target = painting->canvas->memory.data + stroke->offset + (stroke->halves_down ? pair : y) * stroke->pitch +
                    (x >> stroke->halves_across) * stroke->stride;
   guint16 means[FLOW_BLOCK_ROWS / 2];
   if (stroke->halves_across) {
     (size == 1 ? add_pairs_u8 : add_pairs_u16)(sums, values, rows);
-    guint lines_before = stroke->halves_down & (guint)y;
+    guint lines_before = stroke->halves_down & (guint)(painting->canvas->is_interlaced ? y / 2 : y);
     if (stroke->halves_down && !lines_before && y + 1 < painting->height)
       return;
     rows = (rows + 1) / 2;
@@ -74,9 +75,11 @@ static void paint_block(const Painting *painting, guint index, FlowVector values
 
 static void paint_patch(const Painting *painting, FlowMachine *machine, Sums *sums, gint64 patch) {
   gint64 x = patch % painting->patches_across * FLOW_BLOCK_ROWS;
-  gint64 top = patch / painting->patches_across * 2;
+  gint64 pair = patch / painting->patches_across;
+  gint64 gap = painting->canvas->is_interlaced ? 2 : 1;
+  gint64 top = 2 * pair - pair % gap;
   gsize rows = (gsize)MIN(painting->width - x, FLOW_BLOCK_ROWS);
-  for (gint64 y = top; y < MIN(top + 2, painting->height); y++) {
+  for (gint64 y = top; y < MIN(top + 2 * gap, painting->height); y += gap) {
     const FlowVector *roots = flow_machine_run(machine, y * painting->width + x, rows);
     for (guint index = 0; index + 1 < painting->view->graph->n_roots; index++)
       paint_block(painting, index, roots[index], &sums[index], x, y, rows);

@@ -363,6 +363,12 @@ static gboolean drain(FlowElement *element, GError **error) {
   return is_drained;
 }
 
+/* A segment seek ends with this in place of EOS, and time may then go back. */
+static void observe(FlowElement *element, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT_DONE)
+    flow_element_run(element, start_again);
+}
+
 /* Life cycle */
 
 static gboolean follows_input(FlowElement *element) {
@@ -421,6 +427,7 @@ static void flow_operator_class_init(FlowOperatorClass *klass) {
   element_class->stop = stop;
   element_class->reset = renew_transform;
   element_class->set_caps = set_caps;
+  element_class->observe = observe;
   element_class->chain = chain;
   element_class->drain = drain;
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);

@@ -57,12 +57,16 @@ static GstBuffer *new_samples(const GstAudioInfo *info, gsize samples) {
   return buffer;
 }
 
-GstBuffer *flow_easel_paint(FlowEasel *easel, const FlowBatch *batch, FlowStream *stream, GError **error) {
+GstBuffer *flow_easel_paint(FlowEasel *easel, const FlowBatch *batch, GstBuffer *stamp, FlowStream *stream,
+                            GError **error) {
   FlowDevice *device = stream->device;
   g_autoptr(GstBuffer) buffer = easel->format.is_video ? new_frame(easel, device, error)
                                                        : new_samples(&easel->format.audio, (gsize)batch->view.rows);
+  if (!buffer)
+    return NULL;
+  gst_buffer_copy_into(buffer, stamp, GST_BUFFER_COPY_METADATA, 0, (gsize)-1);
   FlowMediaLayout layout;
-  if (!buffer || !flow_layout_from_buffer(&layout, &easel->format, buffer, error))
+  if (!flow_layout_from_buffer(&layout, &easel->format, buffer, error))
     return NULL;
   GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
   GstMapInfo map;

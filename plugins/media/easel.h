@@ -18,7 +18,9 @@ FlowEasel *flow_easel_new(const FlowSchema *schema, GstCaps *caps, GError **erro
 void flow_easel_free(FlowEasel *easel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowEasel, flow_easel_free)
 
-/* A buffer with no timestamps. The batch is one frame, or any samples, with no predicate. */
-GstBuffer *flow_easel_paint(FlowEasel *easel, const FlowBatch *batch, FlowStream *stream, GError **error);
+/* The batch is one frame, or any samples, with no predicate. The result has the timestamps, flags and metas of `stamp`.
+ */
+GstBuffer *flow_easel_paint(FlowEasel *easel, const FlowBatch *batch, GstBuffer *stamp, FlowStream *stream,
+                            GError **error);
 
 G_END_DECLS

@@ -40,6 +40,7 @@ static void lay_out_video(FlowMediaLayout *layout, const GstVideoInfo *info, con
   layout->width = info->width;
   layout->height = info->height;
   layout->rows = (gint64)info->width * info->height;
+  layout->is_interlaced = FALSE;
   layout->n_channels = format->n_components;
   for (guint i = 0; i < format->n_components; i++) {
     guint plane = format->plane[i];
@@ -73,6 +74,7 @@ static void lay_out_audio(FlowMediaLayout *layout, const GstAudioInfo *info, gin
   gboolean is_planar = info->layout == GST_AUDIO_LAYOUT_NON_INTERLEAVED;
   layout->width = layout->height = 0;
   layout->rows = samples;
+  layout->is_interlaced = FALSE;
   layout->n_channels = (guint)info->channels;
   for (guint i = 0; i < layout->n_channels; i++) {
     gint64 offset = offsets ? (gint64)MIN(offsets[i], G_MAXINT64 / 2) : i * size * (is_planar ? samples : 1);
@@ -134,9 +136,19 @@ static gboolean check_size(const FlowMediaLayout *layout, gint64 size, GError **
   return TRUE;
 }
 
+/* At other heights, producers disagree on whether the second field has a last line of chroma. */
+static gboolean has_chroma_by_field(const GstVideoInfo *info, GstBuffer *buffer) {
+  return info->finfo->h_sub[GST_VIDEO_COMP_U] > 0 && info->height % 4 == 0 &&
+         (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
+          (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+           GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)));
+}
+
 gboolean flow_layout_from_buffer(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,
                                  GError **error) {
-  return (format->is_video ? lay_out_frame(layout, format, buffer, error)
-                           : lay_out_samples(layout, &format->audio, buffer, error)) &&
-         check_size(layout, (gint64)gst_buffer_get_size(buffer), error);
+  if (!(format->is_video ? lay_out_frame(layout, format, buffer, error)
+                         : lay_out_samples(layout, &format->audio, buffer, error)))
+    return FALSE;
+  layout->is_interlaced = format->is_video && has_chroma_by_field(&format->video, buffer);
+  return check_size(layout, (gint64)gst_buffer_get_size(buffer), error);
 }

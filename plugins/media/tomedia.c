@@ -5,9 +5,12 @@
  *
  * Framed columns r, g, b and a; y, u and v; or gray become video, and ch0, ch1... audio. It works wherever its input
  * is, and its one kernel does all that was deferred since flowfrommedia. */
+#include <gst/video/gstvideoaggregator.h>
+
 #include "common/batch/store.h"
 #include "kernels/operators/frames/framer.h"
 #include "plugins/base/cutter.h"
+#include "plugins/base/downstream.h"
 #include "plugins/base/element.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/placement.h"
@@ -78,11 +81,11 @@ static gboolean push(FlowToMedia *self, const FlowBatch *batch, GstBuffer *model
     self->has_dropped = TRUE;
     return TRUE;
   }
-  GstBuffer *buffer =
-      flow_element_is_stopping(FLOW_ELEMENT(self)) ? NULL : flow_easel_paint(self->easel, batch, self->stream, error);
+  GstBuffer *buffer = flow_element_is_stopping(FLOW_ELEMENT(self))
+                          ? NULL
+                          : flow_easel_paint(self->easel, batch, stamp, self->stream, error);
   if (!buffer)
     return FALSE;
-  gst_buffer_copy_into(buffer, stamp, GST_BUFFER_COPY_METADATA, 0, (gsize)-1);
   if (self->has_dropped)
     GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
   self->has_dropped = FALSE;
@@ -146,9 +149,30 @@ static void observe(FlowElement *element, GstEvent *event) {
   flow_lateness_observe(&FLOW_TO_MEDIA(element)->lateness, event);
 }
 
+/* A decoder that hears of lateness drops frames of its own accord. */
 static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   flow_lateness_observe(&FLOW_TO_MEDIA(parent)->lateness, event);
-  return gst_pad_event_default(pad, parent, event);
+  gboolean is_passed_on = TRUE;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_QOS)
+    g_object_get(parent, "qos", &is_passed_on, NULL);
+  if (is_passed_on)
+    return gst_pad_event_default(pad, parent, event);
+  gst_event_unref(event);
+  return TRUE;
+}
+
+static gboolean is_mixer(GstElement *element) {
+  return GST_IS_VIDEO_AGGREGATOR(element);
+}
+
+/* A gap with no end lets sinks preroll while an operator holds the first frame. A mixer would show it in its place. */
+static GstPadProbeReturn spare_mixers(GstPad *pad, GstPadProbeInfo *info, G_GNUC_UNUSED gpointer unused) {
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT(info);
+  GstClockTime duration = 0;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_GAP)
+    gst_event_parse_gap(event, NULL, &duration);
+  return !GST_CLOCK_TIME_IS_VALID(duration) && flow_search_downstream(pad, is_mixer) ? GST_PAD_PROBE_DROP
+                                                                                     : GST_PAD_PROBE_OK;
 }
 
 /* Upstream, flowfrommedia knows which device the frames will be on. */
@@ -181,6 +205,7 @@ static void constructed(GObject *object) {
   GstPad *pad = flow_element_get_source_pad(FLOW_ELEMENT(object));
   gst_pad_set_event_function(pad, source_event);
   gst_pad_set_query_function(pad, source_query);
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, spare_mixers, NULL, NULL);
 }
 
 static void flow_to_media_class_init(FlowToMediaClass *klass) {

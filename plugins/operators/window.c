@@ -22,6 +22,7 @@ struct _FlowWindow {
   /* Under the object's lock. */
   guint64 late_rows;
   GstClockTime idle_timeout; /* or 0 */
+  GstClockTime hold;         /* how long media's rows wait for their windows */
   gint64 idle_since;         /* as g_get_monotonic_time() gives */
 };
 
@@ -98,8 +99,29 @@ static gboolean check(FlowOperator *self, GError **error) {
          flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
+/* A length that is not a duration counts as 0. */
+static GstClockTime read_duration(FlowWindow *self, const char *name) {
+  FlowScalar length = {0};
+  const FlowTime time = {FLOW_TYPE_TIMESTAMP, .is_set = TRUE};
+  return flow_extent_read(name, flow_setting_text(self, name), &time, FALSE, &length, NULL) ? length.u : 0;
+}
+
+/* Broadcast frames and samples keep their timestamps, so a live sink must wait for them. */
+static void note_hold(FlowWindow *self, const FlowSchema *input) {
+  GstClockTime hold = input->media && flow_setting_flag(self, "broadcast")
+                          ? read_duration(self, "size") + read_duration(self, "lateness")
+                          : 0;
+  GST_OBJECT_LOCK(self);
+  gboolean has_changed = hold != self->hold;
+  self->hold = hold;
+  GST_OBJECT_UNLOCK(self);
+  if (has_changed)
+    gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
+}
+
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
   FlowWindowSettings settings = get_settings(self);
+  note_hold(FLOW_WINDOW(self), input);
   g_autoptr(FlowTransform) transform = flow_window_new(input, &settings, parameters, error);
   g_autoptr(FlowSchema) late = flow_window_late_schema(input);
   return transform && flow_side_pad_set_schema(&FLOW_WINDOW(self)->late, late, error) ? g_steal_pointer(&transform)
@@ -140,14 +162,14 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   return GST_ELEMENT_CLASS(flow_window_parent_class)->change_state(element, transition);
 }
 
-/* A result is stamped as the last input was, so only one that waits for the timeout leaves after its timestamp. */
+/* Other results are stamped as the last input was, so they leave after their timestamps only by the timeout. */
 static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (!gst_pad_query_default(pad, parent, query))
     return FALSE;
   if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY)
     return TRUE;
   GST_OBJECT_LOCK(parent);
-  GstClockTime own = FLOW_WINDOW(parent)->idle_timeout;
+  GstClockTime own = FLOW_WINDOW(parent)->hold + FLOW_WINDOW(parent)->idle_timeout;
   GST_OBJECT_UNLOCK(parent);
   gboolean is_live = FALSE;
   GstClockTime least = 0;

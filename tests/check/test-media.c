@@ -214,15 +214,76 @@ GST_START_TEST(samples_are_counted_until_time_jumps) {
 }
 GST_END_TEST;
 
+GST_START_TEST(the_end_of_a_segment_seek_gives_up_what_is_held) {
+  g_autoptr(FlowTest) test =
+      start("flowfrommedia ! flowwindow time=time size=1s broadcast=true expr=gray=max(gray) ! flowtomedia", GRAY);
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  for (int loop = 0; loop < 2; loop++, segment.base += 31 * FRAME) {
+    fail_unless(gst_harness_push_event(test->harness, gst_event_new_segment(&segment)));
+    push(test, new_frame(0));
+    push(test, new_frame(30));
+    fail_unless(gst_harness_push_event(test->harness, gst_event_new_segment_done(GST_FORMAT_TIME, 31 * FRAME)));
+    assert_frame(test, 0, 3);
+    assert_frame(test, 30 * FRAME, 33);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST(frames_that_wait_for_their_window_add_latency) {
+  g_autoptr(FlowTest) test = start(
+      "flowfrommedia ! flowwindow time=time size=200ms lateness=50ms broadcast=true expr=gray=max(gray) ! flowtomedia",
+      GRAY);
+  assert_equals_uint64(gst_harness_query_latency(test->harness), 250 * GST_MSECOND);
+  g_autoptr(GstMessage) message = gst_bus_pop_filtered(test->bus, GST_MESSAGE_LATENCY);
+  fail_unless(message != NULL);
+}
+GST_END_TEST;
+
+GST_START_TEST(mixed_video_is_interlaced_where_a_frame_says_so) {
+  g_autoptr(FlowTest) test = start("flowfrommedia ! flowmap expr=\"was = y, y = u, u = was\" ! flowtomedia",
+                                   "video/x-raw, format=NV12, width=4, height=4, interlace-mode=mixed");
+  static const guint8 first_column[2][6] = {{16, 16, 20, 20, 3, 11}, {16, 20, 16, 20, 5, 9}};
+  for (int is_interlaced = 0; is_interlaced < 2; is_interlaced++) {
+    GstBuffer *input = gst_buffer_new_memdup(counting, sizeof counting);
+    GST_BUFFER_FLAG_SET(input, is_interlaced ? GST_VIDEO_BUFFER_FLAG_INTERLACED : 0);
+    g_autoptr(GstBuffer) frame = gst_harness_push_and_pull(test->harness, input);
+    for (gsize line = 0; line < 6; line++)
+      assert_equals_int(gst_buffer_memcmp(frame, 4 * line, &first_column[is_interlaced][line], 1), 0);
+  }
+}
+GST_END_TEST;
+
+/* The late message is the one that decodebin's thread may finish posting after the pipeline has reached PLAYING. */
+GST_START_TEST(eos_arrives_after_a_late_change_of_state) {
+  static const char *const ends[] = {"flowfilesink location=/dev/null format=csv", "flowplot ! fakesink async=false"};
+  g_autofree char *description =
+      g_strdup_printf("( identity ) flowfrommedia name=in ! flowreduce expr=most=max(gray) ! %s", ends[__i__]);
+  g_autoptr(GstElement) pipeline = flow_test_parse(description);
+  g_autoptr(GstElement) first = gst_bin_get_by_name(GST_BIN(pipeline), "in");
+  assert_equals_int(gst_element_set_state(pipeline, GST_STATE_PLAYING), GST_STATE_CHANGE_SUCCESS);
+  gst_element_post_message(pipeline, gst_message_new_state_changed(GST_OBJECT(pipeline), GST_STATE_READY,
+                                                                   GST_STATE_PAUSED, GST_STATE_VOID_PENDING));
+  g_autoptr(GstHarness) harness = gst_harness_new_with_element(first, "sink", NULL);
+  gst_harness_set_src_caps_str(harness, GRAY);
+  assert_equals_int(gst_harness_push(harness, new_frame(0)), GST_FLOW_OK);
+  fail_unless(gst_harness_push_event(harness, gst_event_new_eos()));
+  g_autoptr(GstMessage) end =
+      gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), 30 * GST_SECOND, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  fail_unless(end && GST_MESSAGE_TYPE(end) == GST_MESSAGE_EOS);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+}
+GST_END_TEST;
+
 static void say_late(FlowTest *test) {
+  while (gst_harness_upstream_events_in_queue(test->harness) > 0)
+    gst_event_unref(gst_harness_pull_upstream_event(test->harness));
   gst_harness_push_upstream_event(test->harness, gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, 5 * FRAME, 0));
 }
 
 GST_START_TEST(late_frames_are_skipped_and_reported) {
   g_autoptr(FlowTest) test = start(INVERT, GRAY);
   push(test, new_frame(0));
-  while (gst_harness_upstream_events_in_queue(test->harness) > 0)
-    gst_event_unref(gst_harness_pull_upstream_event(test->harness));
   say_late(test);
   g_autoptr(GstEvent) passed_on = gst_harness_try_pull_upstream_event(test->harness);
   assert_equals_int(GST_EVENT_TYPE(passed_on), GST_EVENT_QOS);
@@ -244,6 +305,7 @@ GST_END_TEST;
 GST_START_TEST(with_qos_off_every_frame_is_made) {
   g_autoptr(FlowTest) test = start(INVERT " qos=false", GRAY);
   say_late(test);
+  assert_equals_int(gst_harness_upstream_events_in_queue(test->harness), 0);
   push(test, new_frame(1));
   assert_frame(test, FRAME, 254);
 }
@@ -271,6 +333,10 @@ static Suite *media_suite(void) {
   tcase_add_test(tests, a_seek_starts_states_and_counts_again);
   tcase_add_test(tests, time_is_the_streams);
   tcase_add_test(tests, samples_are_counted_until_time_jumps);
+  tcase_add_test(tests, the_end_of_a_segment_seek_gives_up_what_is_held);
+  tcase_add_test(tests, frames_that_wait_for_their_window_add_latency);
+  tcase_add_test(tests, mixed_video_is_interlaced_where_a_frame_says_so);
+  tcase_add_loop_test(tests, eos_arrives_after_a_late_change_of_state, 0, 2);
   tcase_add_test(tests, late_frames_are_skipped_and_reported);
   tcase_add_test(tests, with_qos_off_every_frame_is_made);
   tcase_add_test(tests, a_table_gets_a_schedule);

@@ -75,6 +75,37 @@ def test_results_are_rounded_saturated_and_averaged(flow):
         assert_channels(got, video.store(values))
 
 
+@pytest.mark.parametrize("name", ["I420", "NV12", "P010_10LE", "Y42B"])
+def test_each_field_of_interlaced_video_has_its_own_chroma(flow, name):
+    """The oracle takes each field as a frame of half the height."""
+    video, field = Video(name, 101, 28), Video(name, 101, 14)
+    given = video.noise(2)
+    steps = 'flowmap expr="u = (u + y) // 2, y = v" ! flowtomedia'
+    flow.succeed(f"{video.source(flow, given)} interlaced=true ! flowfrommedia ! {steps} ! {sink()}")
+    got = video.read(flow)
+    for parity in range(2):
+        pixels = field.at_every_pixel({each: plane[:, parity::2] for each, plane in given.items()})
+        expected = field.store({"y": pixels["v"], "u": (pixels["u"] + pixels["y"]) // 2, "v": pixels["v"]})
+        assert_channels({each: plane[:, parity::2] for each, plane in got.items()}, expected)
+
+
+def test_a_mixer_gets_a_first_frame_that_was_held(cpu):
+    video = Video("RGBA", 8, 4)
+    given = {**video.noise(3), "a": np.full((3, 4, 8), 255)}
+    steps = 'flowreduce per=stream broadcast=true expr="r = max(r) - r" ! flowtomedia'
+    cpu.succeed(f"{video.source(cpu, given)} ! flowfrommedia ! {steps} ! compositor ! {video.caps} ! {sink()}")
+    assert_channels(video.read(cpu), {**given, "r": given["r"].max() - given["r"]})
+
+
+def test_videos_of_two_sizes_cannot_be_zipped(cpu):
+    videos = [Video("GRAY8", 8, 4), Video("GRAY8", 4, 8)]
+    sources = [
+        f"{each.source(cpu, each.noise(2), f'in{i}')} ! flowfrommedia ! z.sink_{i}" for i, each in enumerate(videos)
+    ]
+    error = cpu.error(f'flowzip name=z prefixes="a_, b_" ! fakesink {" ".join(sources)}')
+    assert all(word in error for word in ["8 by 4", "4 by 8", "videoscale"]), error
+
+
 def test_extremes_nulls_and_nan(flow):
     columns = {
         "r": [None, np.nan, np.inf, -np.inf, 0.49999999999999994, 254.5],

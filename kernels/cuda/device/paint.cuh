@@ -8,7 +8,12 @@
 
 constexpr flow_u32 WARPS_ACROSS = (FLOW_WIDTH - 1) / WARP + 1;
 
-/* The rows at (x, y) and below it, where y is even. The whole warp takes part. */
+/* Lines that may share chroma are a pair, and lie FLOW_LINE_GAP apart. */
+FLOW_INLINE constexpr int upper_line_of(int pair) {
+  return 2 * pair - pair % FLOW_LINE_GAP;
+}
+
+/* The rows at x of the pair whose upper line is y. The whole warp takes part. */
 template <typename T, int halves_across, int halves_down, int shift>
 FLOW_INLINE void paint_pair(char *first, flow_i64 stride, flow_i64 pitch, int x, int y, T upper, T lower,
                             bool is_inner) {
@@ -24,10 +29,10 @@ FLOW_INLINE void paint_pair(char *first, flow_i64 stride, flow_i64 pitch, int x,
   }
   if ((x & halves_across) || !(is_inner || x < FLOW_WIDTH))
     return;
-  char *place = first + (y >> halves_down) * pitch + (x >> halves_across) * stride;
+  char *place = first + (halves_down ? (y + FLOW_LINE_GAP - 1) / 2 : y) * pitch + (x >> halves_across) * stride;
   *reinterpret_cast<T *>(place) = upper;
-  if (!halves_down && (is_inner || y + 1 < FLOW_HEIGHT))
-    *reinterpret_cast<T *>(place + pitch) = lower;
+  if (!halves_down && (is_inner || y + FLOW_LINE_GAP < FLOW_HEIGHT))
+    *reinterpret_cast<T *>(place + FLOW_LINE_GAP * pitch) = lower;
 }
 
 FLOW_INLINE void paint_rows(char *memory, int x, int y, const Row &upper, const Row &lower, bool is_inner) {
@@ -49,16 +54,19 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
     Row results[FLOW_ITEMS];
     compute_inner_stack(slots, hoisted, rows.start, x, top, results);
 #pragma unroll
-    for (int item = 0; item < FLOW_ITEMS; item += 2)
-      paint_rows(launch.memory, x, top + item, results[item], results[item + 1], true);
+    for (int pair = 0; pair < FLOW_ITEMS / 2; pair++) {
+      const int item = upper_line_of(pair);
+      paint_rows(launch.memory, x, top + item, results[item], results[item + FLOW_LINE_GAP], true);
+    }
     return;
   }
   Row upper = {};
 #pragma unroll 1
-  for (int y = top; y < min(top + FLOW_ITEMS, FLOW_HEIGHT + FLOW_HEIGHT % 2); y++) {
+  for (int turn = top; turn < min(top + FLOW_ITEMS, FLOW_HEIGHT + FLOW_HEIGHT % 2); turn++) {
+    const int y = upper_line_of(turn / 2) + turn % 2 * FLOW_LINE_GAP;
     const Row row = compute_outer_row(slots, hoisted, rows.start, min(x, FLOW_WIDTH - 1), min(y, FLOW_HEIGHT - 1));
-    if (y % 2)
-      paint_rows(launch.memory, x, y - 1, upper, row, false);
+    if (turn % 2)
+      paint_rows(launch.memory, x, y - FLOW_LINE_GAP, upper, row, false);
     upper = row;
   }
 }

@@ -13,7 +13,8 @@ static gint64 find_plane(const FlowView *view, const FlowStroke *stroke, FlowTyp
 }
 
 static char *write_macros(const FlowView *view, const FlowCanvas *canvas) {
-  GString *text = g_string_new("#define FLOW_STROKES(X)");
+  GString *text = g_string_new(NULL);
+  g_string_printf(text, "#define FLOW_LINE_GAP %d\n#define FLOW_STROKES(X)", canvas->is_interlaced ? 2 : 1);
   for (guint root = 1; root < view->graph->n_roots; root++) {
     const FlowStroke *stroke = &canvas->strokes[root - 1];
     FlowType type = flow_graph_root(view->graph, root)->type;
@@ -37,6 +38,7 @@ static gboolean launch(FlowCudaStream *stream, const FlowView *view, const FlowC
   gint64 threads = view->rows;
   if (canvas->width) {
     guint items = view->rows > FLOW_BRIEF_ROWS ? flow_graph_stack_rows(view->graph) : 2;
+    items = canvas->is_interlaced ? MAX(items, 4) : items;
     special = (FlowSpecialKernel){"paint", THREADS, items, 1, macros, .frames = {canvas->width, canvas->height}};
     threads = (gint64)((canvas->width - 1) / WARP + 1) * WARP * ((canvas->height - 1) / items + 1);
   }

@@ -174,6 +174,25 @@ static gint64 *rows_into_frame(const Zip *zip) {
   return first->notes;
 }
 
+static gboolean has_video(const FlowFeed *feed) {
+  return feed->rows > 0 && feed->schema->media && feed->schema->width > 0;
+}
+
+/* Not before rows meet, since the inputs' sizes change one after another. */
+static gboolean check_video_sizes(const Zip *zip, GError **error) {
+  const FlowSchema *first = zip->feeds[0]->schema;
+  for (guint i = 1; has_video(zip->feeds[0]) && i < zip->n_inputs; i++) {
+    const FlowSchema *other = zip->feeds[i]->schema;
+    if (has_video(zip->feeds[i]) && (other->width != first->width || other->height != first->height))
+      return flow_fail(error, FLOW_ERROR_DATA,
+                       "The video on the pad '%s' is %d by %d, but that on '%s' is %d by %d. Give them one size with "
+                       "videoscale and a caps filter.",
+                       zip->feeds[0]->name, first->width, first->height, zip->feeds[i]->name, other->width,
+                       other->height);
+  }
+  return TRUE;
+}
+
 static gboolean zip_rows(Zip *zip, gint64 rows, FlowStream *stream, FlowStep *step, GError **error) {
   g_auto(Lineup) lineup = line_up(zip, rows);
   gboolean is_aligned = TRUE;
@@ -262,6 +281,8 @@ static gboolean wind_up(const Zip *zip, const FlowFeed *shortest, FlowStream *st
 
 static gboolean take_step(FlowCombiner *combiner, FlowStream *stream, FlowStep *step, GError **error) {
   Zip *zip = (Zip *)combiner;
+  if (!check_video_sizes(zip, error))
+    return FALSE;
   if (combiner->schema->width > 0 && zip->feeds[0]->rows > 0 && !fit_frames(zip, stream, step, error))
     return FALSE;
   if (step->wanted)

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   gint width, height; /* both 0 for audio */
   gint64 rows;
+  gboolean is_interlaced; /* as a FlowCanvas is */
   guint n_channels;
   FlowChannel channels[FLOW_MOST_CHANNELS];
 } FlowMediaLayout;

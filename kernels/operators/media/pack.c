@@ -112,6 +112,7 @@ gboolean flow_packer_paint(FlowPacker *packer, const FlowBatch *batch, const Flo
     strokes[0] = word.stroke;
   g_auto(FlowView) view = {0};
   flow_stage_apply(packer->stage, &batch->view, NULL, &view);
-  FlowCanvas canvas = {layout->width, layout->height, strokes, (gsize)bytes < memory.size, memory};
+  FlowCanvas canvas = {layout->width, layout->height,       strokes, (gsize)bytes < memory.size,
+                       memory,        layout->is_interlaced};
   return flow_stream_backend(stream)->paint(stream, &view, &canvas, error);
 }

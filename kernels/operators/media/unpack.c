@@ -35,6 +35,15 @@ static gboolean is_aligned(const Reader *reader, const FlowChannel *channel) {
   return bits % flow_type_size(channel->type) == 0;
 }
 
+static FlowRef build_line(const Reader *reader, const FlowStroke *stroke) {
+  FlowBuilder *builder = reader->work->builder;
+  if (!stroke->halves_down || !reader->layout->is_interlaced)
+    return flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, reader->y, stroke->halves_down);
+  FlowRef group = flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, reader->y, 2);
+  return flow_build_binary(builder, FLOW_OP_ADD, flow_build_with(builder, FLOW_OP_MULTIPLY, group, 2),
+                           flow_build_with(builder, FLOW_OP_BIT_AND, reader->y, 1));
+}
+
 /* Lines that follow each other with no gap are a plain column, which is the fastest for every operator. */
 static FlowRef read_aligned(const Reader *reader, const FlowChannel *channel) {
   FlowBuilder *builder = reader->work->builder;
@@ -50,7 +59,7 @@ static FlowRef read_aligned(const Reader *reader, const FlowChannel *channel) {
     array.binding.stride = (gint64)flow_type_size(channel->type);
   gint64 step = stroke->stride / array.binding.stride;
   gint64 pitch = stroke->pitch / array.binding.stride;
-  FlowRef line = flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, reader->y, stroke->halves_down);
+  FlowRef line = build_line(reader, stroke);
   if (pitch < 0) {
     line = flow_build_binary(builder, FLOW_OP_SUBTRACT, flow_build_i64(builder, last_line), line);
     array.binding.offset += last_line * stroke->pitch;
