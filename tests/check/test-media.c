@@ -257,6 +257,10 @@ GST_END_TEST;
 /* The late message is the one that decodebin's thread may finish posting after the pipeline has reached PLAYING. */
 GST_START_TEST(eos_arrives_after_a_late_change_of_state) {
   static const char *const ends[] = {"flowfilesink location=/dev/null format=csv", "flowplot ! fakesink async=false"};
+  if (__i__ == 1 && !gst_registry_check_feature_version(gst_registry_get(), "flowplot", 0, 0, 0)) {
+    g_print("SKIP %s: flowplot is not built\n", G_STRFUNC);
+    return;
+  }
   g_autofree char *description =
       g_strdup_printf("( identity ) flowfrommedia name=in ! flowreduce expr=most=max(gray) ! %s", ends[__i__]);
   g_autoptr(GstElement) pipeline = flow_test_parse(description);
