@@ -8,8 +8,9 @@ G_BEGIN_DECLS
 typedef struct {
   guint8 *data;
   gsize size;
-  gpointer context; /* the CUcontext that it belongs to; NULL for host memory */
-  gpointer queue;   /* the CUstream of that context on which its owner's work may be pending, or NULL */
+  gpointer context;       /* the CUcontext that it belongs to; NULL for host memory */
+  gpointer queue;         /* the CUstream of that context on which its owner's work may be pending, or NULL */
+  const guint8 *contents; /* for pinned memory that is borrowed: other host memory to fill it from first, or NULL */
 } FlowForeignMemory;
 
 struct FlowLendingMethods {

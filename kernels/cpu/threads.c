@@ -2,8 +2,6 @@
 
 #include "kernels/cpu/processor.h"
 
-#include <string.h>
-
 /* Nanoseconds of work that repay waking a thread. */
 static const double worthwhile_cost = 50e3;
 
@@ -81,24 +79,4 @@ void flow_threads_run(FlowWorker function, gpointer data, guint n_tasks, double 
   function(data, &job.tasks, 0);
   withdraw(&job);
   g_cond_clear(&job.finished);
-}
-
-enum { COPY_TASK_BYTES = 256 << 10 };
-
-typedef struct {
-  char *target;
-  const char *source;
-  gsize size;
-} Copy;
-
-static void copy_pieces(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {
-  const Copy *copy = data;
-  for (guint task = 0; flow_tasks_claim(tasks, &task);) {
-    gsize done = (gsize)task * COPY_TASK_BYTES;
-    memcpy(copy->target + done, copy->source + done, MIN(copy->size - done, COPY_TASK_BYTES));
-  }
-}
-
-void flow_threads_copy(void *target, const void *source, gsize size) {
-  flow_threads_run(copy_pieces, &(Copy){target, source, size}, (guint)(size / COPY_TASK_BYTES + 1), 0.1 * (double)size);
 }

@@ -20,9 +20,6 @@ typedef void (*FlowWorker)(gpointer data, FlowTasks *tasks, guint worker);
  * `cost` is a guess at the nanoseconds that one thread would need: a cheap job wakes few threads, or none. */
 void flow_threads_run(FlowWorker function, gpointer data, guint n_tasks, double cost);
 
-/* As memcpy(), on as many threads as are worth waking. */
-void flow_threads_copy(void *target, const void *source, gsize size);
-
 static inline gboolean flow_tasks_claim(FlowTasks *tasks, guint *task) {
   *task = atomic_fetch_add_explicit(&tasks->next, 1, memory_order_relaxed);
   return *task < tasks->count;

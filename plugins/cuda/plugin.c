@@ -55,7 +55,7 @@ static gboolean map_memory(GstMemory *memory, GstMapFlags flags, FlowDevice *dev
   if (!gst_memory_map(memory, map, flags | GST_MAP_CUDA))
     return FALSE;
   *mapped = (FlowForeignMemory){map->data, map->size,
-                                gst_cuda_context_get_handle(GST_CUDA_MEMORY_CAST(memory)->context), NULL};
+                                .context = gst_cuda_context_get_handle(GST_CUDA_MEMORY_CAST(memory)->context)};
   gpointer stream = streams.of_memory ? streams.of_memory(memory) : NULL;
   if (stream && mapped->context != flow_device_lending(device)->context(device, &(guint){0}))
     streams.wait_for_memory(memory);

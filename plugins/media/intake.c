@@ -1,7 +1,6 @@
 #include "plugins/media/intake.h"
 
 #include "common/types/error.h"
-#include "kernels/cpu/threads.h"
 #include "plugins/media/frame-pool.h"
 
 enum {
@@ -60,8 +59,7 @@ static FlowStorage *upload(FlowIntake *intake, const guint8 *data, gsize size, G
   Mapping *mapping = new_mapping(staged, 0, 1);
   if (!gst_memory_map(mapping->memory, &mapping->map, GST_MAP_READWRITE))
     return refuse(mapping, error);
-  flow_threads_copy(mapping->map.data, data, size);
-  return lend(intake, mapping, (FlowForeignMemory){.data = mapping->map.data, .size = size}, error);
+  return lend(intake, mapping, (FlowForeignMemory){.data = mapping->map.data, .size = size, .contents = data}, error);
 }
 
 static FlowStorage *take_span(FlowIntake *intake, GstBuffer *buffer, const FlowCudaBridge *bridge, FlowByteRange span,

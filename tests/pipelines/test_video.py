@@ -139,8 +139,8 @@ def test_unpacking_operators_and_packing_are_one_kernel(flow):
 
 
 def test_a_large_frame_in_plain_memory(flow):
-    """It is staged in pinned memory."""
-    video = Video("RGBA", 1024, 520)
+    """It is staged in pinned memory, and goes up in parts. The last ends off any boundary."""
+    video = Video("RGBA", 1023, 521)
     given = video.noise(3)
     flow.succeed(f'{video.source(flow, given)} ! flowfrommedia ! flowmap expr="r = 255 - r" ! flowtomedia ! {sink()}')
     assert_channels(video.read(flow), {**given, "r": 255 - given["r"]})

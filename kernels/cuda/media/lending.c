@@ -1,5 +1,6 @@
 /* The primitives for other libraries' memory. */
 #include "common/batch/lending.h"
+#include "kernels/cpu/copy.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/primitives.h"
 
@@ -19,6 +20,29 @@ static void unpin(FlowDevice *device, gpointer data) {
   flow_driver.cuMemFreeHost(data);
 }
 
+typedef struct {
+  CUdeviceptr target;
+  const guint8 *source;
+  CUstream handle;
+  GError **error;
+  gboolean is_good;
+} Upload;
+
+static void upload_part(gpointer data, gsize begin, gsize end) {
+  Upload *upload = data;
+  upload->is_good = upload->is_good && FLOW_CUDA(upload->error, cuMemcpyHtoDAsync, upload->target + begin,
+                                                 upload->source + begin, end - begin, upload->handle);
+}
+
+static gboolean upload_pinned(CUdeviceptr target, const FlowForeignMemory *memory, CUstream handle, GError **error) {
+  Upload upload = {target, memory->data, handle, error, TRUE};
+  if (memory->contents)
+    flow_copy_in_stages(memory->data, memory->contents, memory->size, upload_part, &upload);
+  else
+    upload_part(&upload, 0, memory->size);
+  return upload.is_good;
+}
+
 static FlowStorage *copy(FlowCudaStream *stream, const FlowForeignMemory *memory, GError **error) {
   g_autoptr(FlowStorage) storage = flow_cuda_allocate(stream, memory->size, error);
   if (!storage)
@@ -27,7 +51,7 @@ static FlowStorage *copy(FlowCudaStream *stream, const FlowForeignMemory *memory
   CUstream handle = stream->lane->handle;
   if (!(memory->context ? FLOW_CUDA(error, cuMemcpyPeerAsync, target, stream->gpu->context, (CUdeviceptr)memory->data,
                                     memory->context, memory->size, handle)
-                        : FLOW_CUDA(error, cuMemcpyHtoDAsync, target, memory->data, memory->size, handle)))
+                        : upload_pinned(target, memory, handle, error)))
     return NULL;
   flow_cuda_publish(storage);
   if (!memory->context)
