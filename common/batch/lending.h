@@ -5,12 +5,19 @@
 
 G_BEGIN_DECLS
 
+/* The bytes from `begin` to `end` of the target are ready. */
+typedef void (*FlowFillListener)(gpointer data, gsize begin, gsize end);
+/* As memcpy(). The listener hears of all the bytes, in order, on the caller's thread. */
+typedef void (*FlowFiller)(void *target, const void *source, gsize size, FlowFillListener listener, gpointer data);
+
 typedef struct {
   guint8 *data;
   gsize size;
-  gpointer context;       /* the CUcontext that it belongs to; NULL for host memory */
-  gpointer queue;         /* the CUstream of that context on which its owner's work may be pending, or NULL */
-  const guint8 *contents; /* for pinned memory that is borrowed: other host memory to fill it from first, or NULL */
+  gpointer context; /* the CUcontext that it belongs to; NULL for host memory */
+  gpointer queue;   /* the CUstream of that context on which its owner's work may be pending, or NULL */
+  /* For pinned memory that is borrowed before it is filled: what to fill it from, and how. Else both NULL. */
+  const guint8 *contents;
+  FlowFiller fill;
 } FlowForeignMemory;
 
 struct FlowLendingMethods {

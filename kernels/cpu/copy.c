@@ -13,7 +13,7 @@ typedef struct {
   char *target;
   const char *source;
   gsize size;
-  FlowCopyListener listener;
+  FlowFillListener listener;
   gpointer data;
   atomic_bool *is_done; /* for each task */
   gsize reported;
@@ -51,7 +51,7 @@ static void copy_pieces(gpointer data, FlowTasks *tasks, guint worker) {
   }
 }
 
-void flow_copy_in_stages(void *target, const void *source, gsize size, FlowCopyListener listener, gpointer data) {
+void flow_copy_in_stages(void *target, const void *source, gsize size, FlowFillListener listener, gpointer data) {
   guint n_tasks = (guint)(size / TASK_BYTES + 1);
   Copy copy = {target, source, size, listener, data, g_new0(atomic_bool, n_tasks), 0};
   flow_threads_run(copy_pieces, &copy, n_tasks, 0.1 * (double)size);

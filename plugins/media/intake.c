@@ -1,6 +1,7 @@
 #include "plugins/media/intake.h"
 
 #include "common/types/error.h"
+#include "kernels/cpu/copy.h"
 #include "plugins/media/frame-pool.h"
 
 enum {
@@ -59,7 +60,8 @@ static FlowStorage *upload(FlowIntake *intake, const guint8 *data, gsize size, G
   Mapping *mapping = new_mapping(staged, 0, 1);
   if (!gst_memory_map(mapping->memory, &mapping->map, GST_MAP_READWRITE))
     return refuse(mapping, error);
-  return lend(intake, mapping, (FlowForeignMemory){.data = mapping->map.data, .size = size, .contents = data}, error);
+  FlowForeignMemory memory = {mapping->map.data, size, .contents = data, .fill = flow_copy_in_stages};
+  return lend(intake, mapping, memory, error);
 }
 
 static FlowStorage *take_span(FlowIntake *intake, GstBuffer *buffer, const FlowCudaBridge *bridge, FlowByteRange span,

@@ -1,6 +1,5 @@
 /* The primitives for other libraries' memory. */
 #include "common/batch/lending.h"
-#include "kernels/cpu/copy.h"
 #include "kernels/cuda/memory.h"
 #include "kernels/cuda/primitives.h"
 
@@ -36,8 +35,8 @@ static void upload_part(gpointer data, gsize begin, gsize end) {
 
 static gboolean upload_pinned(CUdeviceptr target, const FlowForeignMemory *memory, CUstream handle, GError **error) {
   Upload upload = {target, memory->data, handle, error, TRUE};
-  if (memory->contents)
-    flow_copy_in_stages(memory->data, memory->contents, memory->size, upload_part, &upload);
+  if (memory->fill)
+    memory->fill(memory->data, memory->contents, memory->size, upload_part, &upload);
   else
     upload_part(&upload, 0, memory->size);
   return upload.is_good;
