@@ -22,10 +22,12 @@ static void destroy(FlowStorage *base) {
     is_ordered = is_ordered && flow_lane_follow(gpu, last, &gpu->lanes[__builtin_ctzll(readers)], NULL);
   if (!is_ordered)
     flow_driver.cuCtxSynchronize();
-  if (storage->loan.release)
-    flow_reaper_add(gpu, last, storage->loan);
-  else
+  if (!storage->loan.release)
     flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
+  else if (flow_driver.cuStreamQuery(last->handle) == CUDA_SUCCESS)
+    storage->loan.release(storage->loan.owner);
+  else
+    flow_reaper_add(gpu, last, storage->loan);
   g_free(storage);
 }
 

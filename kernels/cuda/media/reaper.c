@@ -42,10 +42,6 @@ static gpointer reap(G_GNUC_UNUSED gpointer unused) {
 }
 
 void flow_reaper_add(FlowGpu *gpu, FlowLane *lane, FlowLoan loan) {
-  if (flow_driver.cuStreamQuery(lane->handle) == CUDA_SUCCESS) {
-    loan.release(loan.owner);
-    return;
-  }
   Debt debt = {loan, gpu, NULL};
   if (!FLOW_CUDA(NULL, cuEventCreate, &debt.event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC) ||
       !FLOW_CUDA(NULL, cuEventRecord, debt.event, lane->handle)) {
