@@ -112,6 +112,12 @@ guint32 flow_dictionary_add(FlowDictionary *dictionary, const char *text, gsize 
   return dictionary->size - 1;
 }
 
+guint32 flow_dictionary_add_from(FlowDictionary *dictionary, const FlowDictionary *source, guint32 code) {
+  gsize length = 0;
+  const char *text = flow_dictionary_get(source, code, &length);
+  return flow_dictionary_add(dictionary, text, length);
+}
+
 gboolean flow_dictionary_find(const FlowDictionary *dictionary, const char *text, gsize length, guint32 *code) {
   const Place *place = find_place(dictionary, text, length, (guint32)XXH3_64bits(text, length));
   if (place->code_after)

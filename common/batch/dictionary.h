@@ -20,6 +20,8 @@ guint32 flow_dictionary_size(const FlowDictionary *dictionary);
 gsize flow_dictionary_bytes(const FlowDictionary *dictionary);
 /* The string's code, added if it is new. `text` must not point into this dictionary. */
 guint32 flow_dictionary_add(FlowDictionary *dictionary, const char *text, gsize length);
+/* Likewise for a string of another dictionary. */
+guint32 flow_dictionary_add_from(FlowDictionary *dictionary, const FlowDictionary *source, guint32 code);
 gboolean flow_dictionary_find(const FlowDictionary *dictionary, const char *text, gsize length, guint32 *code);
 /* Followed by a NUL, though it may also hold some; valid until the next addition. `length` may be NULL. */
 const char *flow_dictionary_get(const FlowDictionary *dictionary, guint32 code, gsize *length);

@@ -74,12 +74,6 @@ gboolean flow_appender_grow(FlowAppender *appender, GError **error) {
   return TRUE;
 }
 
-static guint32 copy_string(FlowDictionary *target, const FlowDictionary *source, guint32 code) {
-  gsize length = 0;
-  const char *text = flow_dictionary_get(source, code, &length);
-  return flow_dictionary_add(target, text, length);
-}
-
 /* A small set of strings is carried over whole, so that it soon holds every key and is shared from then on. Of a large
  * one only this batch's strings are, so that unique ids cost no more memory as the stream goes on. */
 static void replace_dictionary(FlowAppender *appender, FlowAppenderColumn *column) {
@@ -89,12 +83,12 @@ static void replace_dictionary(FlowAppender *appender, FlowAppenderColumn *colum
   guint32 size = flow_dictionary_size(old);
   if (size <= SMALL_DICTIONARY + appender->last_batch_rows / 4 && flow_dictionary_bytes(old) <= MOST_TEXT_SIZE / 4) {
     for (guint32 code = 0; code < size; code++)
-      copy_string(column->dictionary, old, code);
+      flow_dictionary_add_from(column->dictionary, old, code);
     return;
   }
   guint32 *codes = (guint32 *)column->values->data;
   for (gint64 row = 0; row < appender->rows; row++)
-    codes[row] = copy_string(column->dictionary, old, codes[row]);
+    codes[row] = flow_dictionary_add_from(column->dictionary, old, codes[row]);
 }
 
 void flow_appender_set_string(FlowAppender *appender, guint index, const char *text, gsize length) {

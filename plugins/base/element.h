@@ -1,5 +1,5 @@
 /* What operators, decoders and encoders share: one sink pad, one source pad, and the handling of states, events and
- * errors. Elements derive from one of those three, but for the two that take and give media.
+ * errors. Most elements derive from one of those three.
  *
  * In every base class, a hook that returns FALSE with `error` set ends the stream with that one error on the bus, and
  * no EOS follows. FALSE with no error means that a push was refused or that the element is stopping. */

@@ -10,7 +10,7 @@ FlowEasel *flow_easel_new(const FlowSchema *schema, GstCaps *caps, GError **erro
   if (!flow_format_from_caps(&easel->format, caps, error))
     return NULL;
   FlowMediaLayout layout;
-  flow_layout_from_format(&layout, &easel->format, 0);
+  flow_layout_from_format(&layout, &easel->format);
   easel->packer = flow_packer_new(schema, &layout, error);
   return easel->packer ? g_steal_pointer(&easel) : NULL;
 }

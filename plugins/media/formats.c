@@ -83,11 +83,11 @@ static void lay_out_audio(FlowMediaLayout *layout, const GstAudioInfo *info, gin
   }
 }
 
-void flow_layout_from_format(FlowMediaLayout *layout, const FlowMediaFormat *format, gint64 samples) {
+void flow_layout_from_format(FlowMediaLayout *layout, const FlowMediaFormat *format) {
   if (format->is_video)
     lay_out_video(layout, &format->video, format->video.offset, format->video.stride);
   else
-    lay_out_audio(layout, &format->audio, samples, NULL);
+    lay_out_audio(layout, &format->audio, 0, NULL);
 }
 
 static gboolean lay_out_frame(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,

@@ -38,8 +38,8 @@ const char *flow_audio_channel_name(guint channel);
 
 /* In these, offsets count from the start of the buffer, and a channel's `plane` is the format's. */
 
-/* With no metas. `samples` is not used for video. */
-void flow_layout_from_format(FlowMediaLayout *layout, const FlowMediaFormat *format, gint64 samples);
+/* With no metas, and for audio no samples. */
+void flow_layout_from_format(FlowMediaLayout *layout, const FlowMediaFormat *format);
 /* Fails if the buffer's metas disagree with the format, or if the buffer is too small. */
 gboolean flow_layout_from_buffer(FlowMediaLayout *layout, const FlowMediaFormat *format, GstBuffer *buffer,
                                  GError **error);

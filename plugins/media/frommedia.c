@@ -89,7 +89,7 @@ static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
     return FALSE;
   self->is_counting = FALSE;
   FlowMediaLayout layout;
-  flow_layout_from_format(&layout, &self->format, 0);
+  flow_layout_from_format(&layout, &self->format);
   self->schema = flow_unpack_schema(&layout, self->format.audio.rate, flow_media_from_caps(caps));
   return flow_element_set_schema(element, self->schema, error);
 }

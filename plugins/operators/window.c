@@ -80,12 +80,17 @@ static FlowWindowSettings get_settings(FlowOperator *self) {
   };
 }
 
+static gboolean read_duration(FlowWindow *self, const char *name, FlowScalar *length) {
+  const FlowTime time = {FLOW_TYPE_TIMESTAMP, .is_set = TRUE};
+  return flow_extent_read(name, flow_setting_text(self, name), &time, FALSE, length, NULL);
+}
+
 static gboolean read_idle_timeout(FlowWindow *self, GError **error) {
-  const char *text = flow_setting_text(self, "idle-timeout");
   FlowScalar timeout = {0};
-  if (!flow_extent_read("idle-timeout", text, &(FlowTime){FLOW_TYPE_TIMESTAMP, .is_set = TRUE}, FALSE, &timeout, NULL))
+  if (!read_duration(self, "idle-timeout", &timeout))
     return flow_fail(error, FLOW_ERROR_SETTING,
-                     "idle-timeout is '%s', but must be a duration above 0 with a unit, such as 500ms or 5s.", text);
+                     "idle-timeout is '%s', but must be a duration above 0 with a unit, such as 500ms or 5s.",
+                     flow_setting_text(self, "idle-timeout"));
   GST_OBJECT_LOCK(self);
   self->idle_timeout = timeout.u;
   GST_OBJECT_UNLOCK(self);
@@ -99,18 +104,15 @@ static gboolean check(FlowOperator *self, GError **error) {
          flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
 
-/* A length that is not a duration counts as 0. */
-static GstClockTime read_duration(FlowWindow *self, const char *name) {
-  FlowScalar length = {0};
-  const FlowTime time = {FLOW_TYPE_TIMESTAMP, .is_set = TRUE};
-  return flow_extent_read(name, flow_setting_text(self, name), &time, FALSE, &length, NULL) ? length.u : 0;
-}
-
 /* Broadcast frames and samples keep their timestamps, so a live sink must wait for them. */
 static void note_hold(FlowWindow *self, const FlowSchema *input) {
-  GstClockTime hold = input->media && flow_setting_flag(self, "broadcast")
-                          ? read_duration(self, "size") + read_duration(self, "lateness")
-                          : 0;
+  gboolean is_held = input->media && flow_setting_flag(self, "broadcast");
+  GstClockTime hold = 0;
+  for (const char *const *name = FLOW_WORDS("size", "lateness"); is_held && *name; name++) {
+    FlowScalar length = {0};
+    if (read_duration(self, *name, &length))
+      hold += length.u;
+  }
   GST_OBJECT_LOCK(self);
   gboolean has_changed = hold != self->hold;
   self->hold = hold;

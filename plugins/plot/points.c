@@ -52,12 +52,6 @@ static gboolean reserve(FlowPlotPoints *points, gint64 rows, GError **error) {
   return TRUE;
 }
 
-static guint32 copy_string(FlowDictionary *to, const FlowDictionary *from, guint32 code) {
-  gsize length = 0;
-  const char *text = flow_dictionary_get(from, code, &length);
-  return flow_dictionary_add(to, text, length);
-}
-
 static double read_value(FlowPlotPoints *points, const FlowColumn *column, FlowType type, gint64 row) {
   if (!flow_column_is_valid(column, row))
     return NAN;
@@ -66,7 +60,7 @@ static double read_value(FlowPlotPoints *points, const FlowColumn *column, FlowT
   case FLOW_TYPE_F32: return isfinite(value.f32) ? value.f32 : NAN;
   case FLOW_TYPE_F64: return isfinite(value.f64) ? value.f64 : NAN;
   case FLOW_TYPE_U64: return (double)value.u;
-  case FLOW_TYPE_STRING: return copy_string(points->categories, column->dictionary, (guint32)value.u);
+  case FLOW_TYPE_STRING: return flow_dictionary_add_from(points->categories, column->dictionary, (guint32)value.u);
   default: return (double)value.i;
   }
 }
@@ -94,7 +88,7 @@ static void drop_unused_categories(FlowPlotPoints *points) {
       codes[(guint32)x[row]] = TRUE;
   for (guint32 code = 0; code < size; code++)
     if (codes[code])
-      codes[code] = copy_string(points->categories, before, code);
+      codes[code] = flow_dictionary_add_from(points->categories, before, code);
   for (gint64 row = 0; row < points->rows; row++)
     if (!isnan(x[row]))
       x[row] = codes[(guint32)x[row]];

@@ -1,5 +1,6 @@
 #include "plugins/plot/series.h"
 
+#include "common/expr/conversion.h"
 #include "common/types/error.h"
 
 static GPtrArray *parse_x(const char *x, GError **error) {
@@ -24,10 +25,6 @@ gboolean flow_series_check(const char *x, const char *y, GError **error) {
   return y_items && check_count(y_items->len, error);
 }
 
-static gboolean is_number(FlowType type) {
-  return type != FLOW_TYPE_STRING && type != FLOW_TYPE_TIMESTAMP;
-}
-
 static gboolean mentions(const FlowSyntax *syntax, const char *name) {
   for (guint i = 0; i < syntax->operands->len; i++)
     if (mentions(syntax->operands->pdata[i], name))
@@ -47,7 +44,7 @@ static gboolean add_numbers(FlowProjection *projection, const FlowSchema *input,
   for (int positions = FALSE; positions <= TRUE && output->n_fields == 1; positions++) {
     for (guint i = 0; i < input->n_fields; i++) {
       const FlowField *field = &input->fields[i];
-      if (is_number(field->type) && !mentions(x, field->name) && is_position(field->name) == positions)
+      if (flow_type_is_number(field->type) && !mentions(x, field->name) && is_position(field->name) == positions)
         flow_projection_add_input(projection, i);
     }
   }
@@ -65,7 +62,7 @@ static gboolean add_items(FlowProjection *projection, const GPtrArray *items, GE
     if (!flow_projection_add(projection, item->name, item->expression, item->is_named, error))
       return FALSE;
     FlowType type = output->fields[output->n_fields - 1].type;
-    if (!is_number(type))
+    if (!flow_type_is_number(type))
       return flow_syntax_fail(item->expression, error, "y must be a number, but this has type %s. Only x may be one.",
                               flow_type_name(type));
   }

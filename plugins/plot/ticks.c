@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/expr/scalar.h"
+
 /* Times are in microseconds here, as GLib's are. */
 #define MONTH (G_TIME_SPAN_DAY * 365 / 12)
 #define FIRST_MONDAY (4 * G_TIME_SPAN_DAY)
@@ -69,12 +71,8 @@ void flow_ticks_of_numbers(FlowTicks *ticks, const FlowScale *scale, guint steps
 
 /* Times */
 
-static gint64 divide_down(gint64 a, gint64 b) {
-  return a / b - (a % b < 0);
-}
-
 static GDateTime *new_date(gint64 time) {
-  return g_date_time_new_from_unix_utc(divide_down(time, G_TIME_SPAN_SECOND));
+  return g_date_time_new_from_unix_utc(flow_floor_divide_i64(time, G_TIME_SPAN_SECOND));
 }
 
 static void format_time(char *label, gint64 time, const char *format) {
@@ -122,7 +120,8 @@ static void append_fraction(char *label, gint64 time, gint64 step) {
   for (; step % 10 == 0; step /= 10)
     decimals--;
   char digits[8];
-  g_snprintf(digits, sizeof digits, ".%06d", (int)(time - divide_down(time, G_TIME_SPAN_SECOND) * G_TIME_SPAN_SECOND));
+  g_snprintf(digits, sizeof digits, ".%06d",
+             (int)(time - flow_floor_divide_i64(time, G_TIME_SPAN_SECOND) * G_TIME_SPAN_SECOND));
   digits[1 + decimals] = '\0';
   g_strlcat(label, digits, FLOW_TEXT_CAPACITY);
 }
@@ -140,8 +139,8 @@ void flow_ticks_of_times(FlowTicks *ticks, const FlowScale *scale, guint steps) 
   }
   gboolean shows_date = FALSE;
   gint64 origin = step >= 7 * G_TIME_SPAN_DAY ? FIRST_MONDAY : 0;
-  for (gint64 time = origin - divide_down(origin - low, step) * step; time <= high && ticks->length < FLOW_MOST_TICKS;
-       time += step) {
+  for (gint64 time = origin - flow_floor_divide_i64(origin - low, step) * step;
+       time <= high && ticks->length < FLOW_MOST_TICKS; time += step) {
     gboolean is_date = step >= G_TIME_SPAN_MINUTE && time % G_TIME_SPAN_DAY == 0;
     FlowTick *tick = add_time(ticks, time, is_date ? "%Y-%m-%d" : step >= G_TIME_SPAN_MINUTE ? "%H:%M" : "%H:%M:%S");
     if (step < G_TIME_SPAN_SECOND)

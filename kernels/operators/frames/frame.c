@@ -64,7 +64,7 @@ FlowBatch *flow_frame_number(const FlowBatch *frames, FlowSchema *schema, const 
   return set_columns(work, frames, schema, (const char *[]){name, NULL}, &number);
 }
 
-static const char *const positions[] = {"px", "py", "frame", NULL};
+const char *const flow_frame_positions[] = {"px", "py", "frame", NULL};
 
 static gboolean give_more(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error) {
   Frame *frame = (Frame *)transform;
@@ -80,7 +80,7 @@ static gboolean give_more(FlowTransform *transform, FlowStream *stream, GPtrArra
   FlowRef px = flow_build_axis(work->builder, index, 1, schema->width);
   FlowRef py = flow_build_axis(work->builder, index, schema->width, schema->height);
   FlowRef number = build_number(work, batch->view.rows, frame_rows, frame->frames);
-  FlowBatch *result = set_columns(work, batch, schema, positions, (FlowRef[]){px, py, number});
+  FlowBatch *result = set_columns(work, batch, schema, flow_frame_positions, (FlowRef[]){px, py, number});
   result->view.trail = flow_stats_extend_trail(batch->view.trail, stream);
   frame->frames += batch->view.rows / frame_rows;
   g_ptr_array_add(output, result);
@@ -111,7 +111,7 @@ static void free_frame(FlowTransform *transform) {
 FlowTransform *flow_frame_new(FlowSchema *input, gint width, gint height) {
   static const FlowTransformClass methods = {process, drain, carry_on, free_frame};
   FlowSchema *schema = flow_schema_ref(input);
-  for (const char *const *name = positions; *name; name++) {
+  for (const char *const *name = flow_frame_positions; *name; name++) {
     g_autoptr(FlowSchema) before = schema;
     schema = flow_frame_add_column(before, *name);
   }

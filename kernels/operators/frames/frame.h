@@ -5,6 +5,9 @@
 
 G_BEGIN_DECLS
 
+/* px, py and frame, then NULL. */
+extern const char *const flow_frame_positions[];
+
 gboolean flow_frame_check(gint64 width, gint64 height, GError **error);
 /* The size has passed that check. */
 FlowTransform *flow_frame_new(FlowSchema *input, gint width, gint height);

@@ -288,8 +288,6 @@ static gboolean add_columns(Join *join, GError **error) {
     flow_schema_append(schema, field->name, field->type);
     g_array_append_val(join->added, i);
   }
-  schema->sample_rate = own->sample_rate;
-  schema->media = own->media;
   /* Only this is sure to give one row for each of the stream's. */
   if (join->kind == FLOW_JOIN_LEFT && flow_join_keys_have_time(join->keys)) {
     schema->width = own->width;
@@ -304,13 +302,9 @@ FlowCombiner *flow_join_new(FlowFeed *stream, FlowFeed *table, const FlowJoinSet
   if (!keys)
     return NULL;
   Join *join = g_new(Join, 1);
-  *join = (Join){{&methods, flow_schema_new()},
-                 settings->kind,
-                 settings->is_ordered,
-                 stream,
-                 table,
-                 keys,
-                 .added = g_array_new(FALSE, FALSE, sizeof(guint))};
+  *join = (Join){
+      {&methods, flow_schema_new_unframed(stream->schema)}, settings->kind, settings->is_ordered, stream, table, keys,
+      .added = g_array_new(FALSE, FALSE, sizeof(guint))};
   g_autoptr(FlowCombiner) combiner = &join->base;
   return add_columns(join, error) ? g_steal_pointer(&combiner) : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "common/batch/stats.h"
 #include "common/types/error.h"
+#include "kernels/operators/frames/frame.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/joining/overlay.h"
 #include "kernels/operators/joining/recoder.h"
@@ -307,7 +308,7 @@ static gboolean take_step(FlowCombiner *combiner, FlowStream *stream, FlowStep *
 /* px, py and frame only say where a row is in the first input's frames. */
 static gboolean is_position(const FlowSchema *first, const FlowSchema *schema, const char *name) {
   return first->width > 0 && schema->width == first->width && schema->height == first->height &&
-         g_strv_contains((const char *[]){"px", "py", "frame", NULL}, name) && flow_schema_find(first, name) >= 0;
+         g_strv_contains(flow_frame_positions, name) && flow_schema_find(first, name) >= 0;
 }
 
 static gboolean add_column(Zip *zip, const FlowZipInput *inputs, Source source, GError **error) {

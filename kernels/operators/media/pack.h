@@ -1,5 +1,5 @@
-/* Columns as video or audio. They are computed, rounded, saturated and stored by one kernel. A null or a NaN gives 0.
- */
+/* Columns as video or audio. They are computed, rounded, saturated and stored by one kernel. A null gives 0, as does
+ * a NaN that becomes an integer. */
 #pragma once
 
 #include "common/batch/batch.h"

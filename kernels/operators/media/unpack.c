@@ -2,6 +2,7 @@
 
 #include "common/batch/stats.h"
 #include "common/batch/workspace.h"
+#include "kernels/operators/frames/frame.h"
 
 #define SECOND G_GINT64_CONSTANT(1000000000)
 
@@ -22,7 +23,7 @@ FlowSchema *flow_unpack_schema(const FlowMediaLayout *layout, gint sample_rate, 
   if (flow_schema_find(schema, "r") >= 0 && flow_schema_find(schema, "a") < 0)
     flow_schema_append(schema, "a", FLOW_TYPE_U8);
   flow_schema_append(schema, "time", FLOW_TYPE_I64);
-  for (const char *const *name = (const char *[]){"px", "py", "frame", NULL}; layout->width && *name; name++)
+  for (const char *const *name = flow_frame_positions; layout->width && *name; name++)
     flow_schema_append(schema, *name, FLOW_TYPE_I64);
   return schema;
 }

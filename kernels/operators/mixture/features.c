@@ -2,9 +2,10 @@
 
 #include "common/expr/conversion.h"
 #include "common/types/error.h"
+#include "kernels/operators/frames/frame.h"
 
 static gboolean is_position(const FlowSchema *input, const char *name) {
-  return input->width > 0 && g_strv_contains((const char *const[]){"px", "py", "frame", NULL}, name);
+  return input->width > 0 && g_strv_contains(flow_frame_positions, name);
 }
 
 static GStrv list_numbers(const FlowSchema *input) {

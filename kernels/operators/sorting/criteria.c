@@ -1,6 +1,7 @@
 #include "kernels/operators/sorting/criteria.h"
 
 #include "common/types/error.h"
+#include "kernels/operators/frames/frame.h"
 #include "kernels/operators/sorting/directions.h"
 
 static gboolean add_keys(FlowCriteria *criteria, const GPtrArray *items, GError **error) {
@@ -33,7 +34,7 @@ static void describe_output(FlowCriteria *criteria, const FlowSchema *input) {
   for (guint i = 0; i < input->n_fields; i++) {
     const FlowField *field = &input->fields[i];
     flow_schema_append(schema, field->name, field->type);
-    criteria->stays[i] = schema->width > 0 && g_strv_contains((const char *[]){"px", "py", "frame", NULL}, field->name);
+    criteria->stays[i] = schema->width > 0 && g_strv_contains(flow_frame_positions, field->name);
   }
 }
 
