@@ -24,6 +24,8 @@
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \
   X(flowcsvenc)                                                                                                        \
+  X(flowarrowdec)                                                                                                      \
+  X(flowarrowenc)                                                                                                      \
   X(flowmessage)                                                                                                       \
   X(flowprint)
 

@@ -27,6 +27,15 @@ FlowDictionary *flow_dictionary_new(void) {
   return dictionary;
 }
 
+FlowDictionary *flow_dictionary_copy(const FlowDictionary *dictionary) {
+  FlowDictionary *copy = g_atomic_rc_box_dup(sizeof *dictionary, (FlowDictionary *)dictionary);
+  copy->byte_capacity = dictionary->offsets[dictionary->size];
+  copy->bytes = g_memdup2(dictionary->bytes, copy->byte_capacity);
+  copy->offsets = g_memdup2(dictionary->offsets, (dictionary->n_places / 2 + 1) * sizeof(gsize));
+  copy->places = g_memdup2(dictionary->places, dictionary->n_places * sizeof(Place));
+  return copy;
+}
+
 FlowDictionary *flow_dictionary_ref(FlowDictionary *dictionary) {
   return g_atomic_rc_box_acquire(dictionary);
 }
@@ -89,8 +98,7 @@ static void double_places(FlowDictionary *dictionary) {
   dictionary->offsets = g_renew(gsize, dictionary->offsets, n_places / 2 + 1);
 }
 
-guint32 flow_dictionary_add(FlowDictionary *dictionary, const char *text, gsize length) {
-  guint32 hash = (guint32)XXH3_64bits(text, length);
+static guint32 add_hashed(FlowDictionary *dictionary, const char *text, gsize length, guint32 hash) {
   Place *place = find_place(dictionary, text, length, hash);
   if (place->code_after)
     return place->code_after - 1;
@@ -110,6 +118,25 @@ guint32 flow_dictionary_add(FlowDictionary *dictionary, const char *text, gsize 
   if (dictionary->size == dictionary->n_places / 2)
     double_places(dictionary);
   return dictionary->size - 1;
+}
+
+guint32 flow_dictionary_add(FlowDictionary *dictionary, const char *text, gsize length) {
+  return add_hashed(dictionary, text, length, (guint32)XXH3_64bits(text, length));
+}
+
+/* The places of a large dictionary are not in the cache, so each is asked for well before it is needed. */
+void flow_dictionary_add_all(FlowDictionary *dictionary, const FlowDictionary *source, guint32 *codes) {
+  enum { AHEAD = 16 };
+  for (gsize i = 0; i < source->n_places; i++)
+    if (source->places[i].code_after)
+      codes[source->places[i].code_after - 1] = source->places[i].hash;
+  for (guint32 code = 0; code < source->size; code++) {
+    if (code + AHEAD < source->size)
+      __builtin_prefetch(&dictionary->places[codes[code + AHEAD] & (dictionary->n_places - 1)]);
+    gsize length = 0;
+    const char *text = flow_dictionary_get(source, code, &length);
+    codes[code] = add_hashed(dictionary, text, length, codes[code]);
+  }
 }
 
 guint32 flow_dictionary_add_from(FlowDictionary *dictionary, const FlowDictionary *source, guint32 code) {

@@ -11,6 +11,8 @@ G_BEGIN_DECLS
 typedef struct FlowDictionary FlowDictionary;
 
 FlowDictionary *flow_dictionary_new(void);
+/* One with the same codes, to add to. */
+FlowDictionary *flow_dictionary_copy(const FlowDictionary *dictionary);
 FlowDictionary *flow_dictionary_ref(FlowDictionary *dictionary);
 void flow_dictionary_unref(FlowDictionary *dictionary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowDictionary, flow_dictionary_unref)
@@ -22,6 +24,8 @@ gsize flow_dictionary_bytes(const FlowDictionary *dictionary);
 guint32 flow_dictionary_add(FlowDictionary *dictionary, const char *text, gsize length);
 /* Likewise for a string of another dictionary. */
 guint32 flow_dictionary_add_from(FlowDictionary *dictionary, const FlowDictionary *source, guint32 code);
+/* Likewise for all of them, whose new codes it puts in `codes`. */
+void flow_dictionary_add_all(FlowDictionary *dictionary, const FlowDictionary *source, guint32 *codes);
 gboolean flow_dictionary_find(const FlowDictionary *dictionary, const char *text, gsize length, guint32 *code);
 /* Followed by a NUL, though it may also hold some; valid until the next addition. `length` may be NULL. */
 const char *flow_dictionary_get(const FlowDictionary *dictionary, guint32 code, gsize *length);

@@ -15,6 +15,7 @@ struct FlowStorage {
   guint8 *data;       /* an address on that device */
   gsize size;
   void (*destroy)(FlowStorage *storage);
+  gboolean is_pinned; /* host memory that a GPU can copy by itself */
 };
 
 /* Host memory, uninitialised, aligned to 64 bytes. Fails with FLOW_ERROR_MEMORY. */

@@ -1,5 +1,6 @@
 #include "common/batch/store.h"
 
+#include "common/batch/lending.h"
 #include "common/batch/workspace.h"
 
 /* Values and bitmaps that one kernel writes. More would only make it slow to compile. */
@@ -285,14 +286,21 @@ FlowBatch *flow_batch_download(FlowBatch *batch, FlowStream *stream, FlowDevice 
   return finish_transfer(&transfer, stored, host);
 }
 
+static FlowStorage *upload(FlowStream *stream, FlowStorage *source, gsize size, GError **error) {
+  const FlowLendingMethods *lending = flow_device_lending(stream->device);
+  if (!source->is_pinned || !lending || size == 0)
+    return flow_stream_backend(stream)->upload(stream, source->data, size, error);
+  FlowForeignMemory memory = {.data = source->data, .size = size};
+  return lending->borrow(stream, &memory, (GDestroyNotify)flow_storage_unref, flow_storage_ref(source), error);
+}
+
 FlowBatch *flow_batch_upload(FlowBatch *batch, FlowStream *stream, GError **error) {
   if (stream->device == batch->device)
     return flow_batch_ref(batch);
   g_assert(batch->device->is_host);
   g_auto(Transfer) transfer = plan_transfer(&batch->view);
   for (guint i = 0; i < transfer.count; i++) {
-    transfer.copies[i] =
-        flow_stream_backend(stream)->upload(stream, transfer.sources[i]->data, transfer.sizes[i], error);
+    transfer.copies[i] = upload(stream, transfer.sources[i], transfer.sizes[i], error);
     if (!transfer.copies[i])
       return NULL;
   }

@@ -12,6 +12,8 @@ enum {
 
 typedef struct {
   FlowWriter base;
+  FlowTarget *target;
+  GString *text; /* not written yet */
   FlowSchema *schema;
   gsize *widths;
   gboolean owes_header;
@@ -62,11 +64,11 @@ static void pay_header(AlignedWriter *self, GString *output) {
   self->owes_header = FALSE;
 }
 
-static gboolean set_schema(FlowWriter *writer, FlowSchema *schema, GString *output, G_GNUC_UNUSED GError **error) {
+static gboolean set_schema(FlowWriter *writer, FlowSchema *schema, GError **error) {
   AlignedWriter *self = (AlignedWriter *)writer;
   if (self->schema) {
-    pay_header(self, output);
-    g_string_append_c(output, '\n');
+    pay_header(self, self->text);
+    g_string_append_c(self->text, '\n');
     flow_schema_unref(self->schema);
   }
   self->schema = flow_schema_ref(schema);
@@ -74,12 +76,10 @@ static gboolean set_schema(FlowWriter *writer, FlowSchema *schema, GString *outp
   for (guint i = 0; i < schema->n_fields; i++)
     self->widths[i] = load_name(self, i);
   self->owes_header = TRUE;
-  return TRUE;
+  return flow_target_send(self->target, self->text, error);
 }
 
-static void write_rows(FlowWriter *writer, const FlowBatch *batch, gint64 first, gint64 rows, GString *output) {
-  AlignedWriter *self = (AlignedWriter *)writer;
-  g_autofree FlowColumn *columns = flow_cells_columns(batch);
+static void append_rows(AlignedWriter *self, const FlowColumn *columns, gint64 first, gint64 rows, GString *output) {
   for (guint i = 0; i < self->schema->n_fields; i++)
     for (gint64 row = first; row < first + rows; row++)
       widen(self, i, load_value(self, columns, i, row));
@@ -89,8 +89,22 @@ static void write_rows(FlowWriter *writer, const FlowBatch *batch, gint64 first,
       place_cell(self, i, load_value(self, columns, i, row), output);
 }
 
-static void finish(FlowWriter *writer, GString *output) {
-  pay_header((AlignedWriter *)writer, output);
+static gboolean write_rows(FlowWriter *writer, const FlowBatch *batch, GError **error) {
+  AlignedWriter *self = (AlignedWriter *)writer;
+  g_autofree FlowColumn *columns = flow_cells_columns(batch);
+  for (gint64 first = 0, rows = 0; first < batch->view.rows; first += rows) {
+    rows = flow_writer_piece_rows(batch, first);
+    append_rows(self, columns, first, rows, self->text);
+    if (!flow_target_send(self->target, self->text, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean finish(FlowWriter *writer, GError **error) {
+  AlignedWriter *self = (AlignedWriter *)writer;
+  pay_header(self, self->text);
+  return flow_target_send(self->target, self->text, error);
 }
 
 static void free_writer(FlowWriter *writer) {
@@ -98,11 +112,18 @@ static void free_writer(FlowWriter *writer) {
   g_clear_pointer(&self->schema, flow_schema_unref);
   g_free(self->widths);
   g_string_free(self->cell, TRUE);
+  g_string_free(self->text, TRUE);
   g_free(self);
 }
 
-FlowWriter *flow_aligned_writer_new(void) {
+static FlowWriter *writer_new(G_GNUC_UNUSED const FlowFormat *format, G_GNUC_UNUSED const FlowFormatOptions *options,
+                              FlowTarget *target, G_GNUC_UNUSED GError **error) {
   AlignedWriter *self = g_new(AlignedWriter, 1);
-  *self = (AlignedWriter){.base = {set_schema, write_rows, finish, free_writer}, .cell = g_string_new(NULL)};
+  *self = (AlignedWriter){
+      {set_schema, write_rows, finish, free_writer}, target, g_string_new(NULL), .cell = g_string_new(NULL)};
   return &self->base;
 }
+
+static const FlowCodec codec = {.writer_new = writer_new};
+
+const FlowFormat flow_aligned_format = {.title = "a printed table", .codec = &codec};

@@ -5,7 +5,8 @@
 
 G_BEGIN_DECLS
 
-/* It holds the header back until it has rows to measure. A later, wider value widens its column from there on. */
-FlowWriter *flow_aligned_writer_new(void);
+/* It holds the header back until it has rows to measure. A later, wider value widens its column from there on. It
+ * can only be written. */
+extern const FlowFormat flow_aligned_format;
 
 G_END_DECLS

@@ -134,6 +134,15 @@ gboolean flow_destination_write(FlowDestination *destination, const char *data, 
   return TRUE;
 }
 
+gboolean flow_destination_can_rewrite(const FlowDestination *destination) {
+  return destination->path != NULL;
+}
+
+gboolean flow_destination_rewrite(FlowDestination *destination, const char *data, gsize size, GError **error) {
+  return (lseek(destination->descriptor, 0, SEEK_SET) == 0 || fail(destination, error)) &&
+         flow_destination_write(destination, data, size, error);
+}
+
 gboolean flow_destination_commit(FlowDestination *destination, GError **error) {
   if (!wait_for_reader(destination, error))
     return FALSE;

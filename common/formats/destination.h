@@ -15,6 +15,9 @@ typedef gboolean (*FlowKeepWaiting)(gpointer owner);
 FlowDestination *flow_destination_open(const char *location, FlowKeepWaiting keep_waiting, gpointer owner,
                                        GError **error);
 gboolean flow_destination_write(FlowDestination *destination, const char *data, gsize size, GError **error);
+/* Only a regular file can have its first bytes replaced, after the last write. */
+gboolean flow_destination_can_rewrite(const FlowDestination *destination);
+gboolean flow_destination_rewrite(FlowDestination *destination, const char *data, gsize size, GError **error);
 /* Everything has been written. */
 gboolean flow_destination_commit(FlowDestination *destination, GError **error);
 /* Without a commit before it, a regular file is left as it was. */

@@ -1,26 +1,28 @@
 #include "common/formats/format.h"
 
-#include "common/formats/csv.h"
+#include "common/formats/csv/csv.h"
 #include "common/types/error.h"
 
 #include <string.h>
 
+#define ARROW_PLUGIN "dataflowarrow"
+
 static const FlowFormat formats[] = {
-    {"csv", ',', flow_csv_parser_new, flow_csv_writer_new},
-    {"tsv", '\t', flow_csv_parser_new, flow_csv_writer_new},
+    {"csv", "CSV", " csv ", NULL, TRUE, &flow_csv_codec},
+    {"tsv", "TSV", " tsv tab ", NULL, TRUE, &flow_csv_codec},
+    /* JSON */
+
+    /* npy */
+
+    {"arrow", "Arrow", " arrow feather ipc ", "ARROW1", FALSE, NULL},
+    {"arrows", "Arrow", " arrows ", "\xFF\xFF\xFF\xFF", FALSE, NULL},
+    {"parquet", "Parquet", " parquet pq ", "PAR1\x15", FALSE, NULL},
 };
 
 /* Reading or writing one of these as CSV would surely be a mistake. */
-static const char *const foreign_extensions[] = {"arrow", "arrows", "bin", "bz2", "feather", "gz",  "json",
-                                                 "jsonl", "ndjson", "npy", "npz", "parquet", "raw", "xls",
-                                                 "xlsx",  "xz",     "zip", "zst", NULL};
+static const char foreign_extensions[] = " 7z avro bz2 h5 lz4 npz ods orc tar tgz xls xlsx xz zip zst ";
 
-static const FlowFormat *find_named(const char *name) {
-  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
-    if (g_ascii_strcasecmp(name, formats[i].name) == 0)
-      return &formats[i];
-  return NULL;
-}
+static const FlowCodec *arrow_codec;
 
 static char *list_names(void) {
   GString *names = g_string_new(formats[0].name);
@@ -29,30 +31,98 @@ static char *list_names(void) {
   return g_string_free(names, FALSE);
 }
 
-static const FlowFormat *find_by_extension(const char *location, GError **error) {
-  const char *dot = strrchr(location, '.');
-  g_autofree char *extension = g_ascii_strdown(dot ? dot + 1 : "", -1);
-  if (g_strv_contains(foreign_extensions, extension)) {
-    g_autofree char *names = list_names();
-    g_autofree char *shown = g_filename_display_name(location);
-    flow_fail(error, FLOW_ERROR_SETTING,
-              "%s: .%s files are not supported. If the name misleads, set format to one of: %s.", shown, extension,
-              names);
-    return NULL;
-  }
-  const FlowFormat *format = find_named(extension);
-  return format ? format : &formats[0];
+const FlowFormat *flow_format_find(const char *name, GError **error) {
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+    if (g_ascii_strcasecmp(name, formats[i].name) == 0)
+      return &formats[i];
+  g_autofree char *word = g_strdup_printf(" %s ", name);
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+    if (strstr(formats[i].extensions, word))
+      return &formats[i];
+  g_autofree char *names = list_names();
+  flow_fail(error, FLOW_ERROR_SETTING, "There is no format '%s'. Set format to auto or one of: %s.", name, names);
+  return NULL;
 }
 
-const FlowFormat *flow_format_find(const char *name, const char *location, GError **error) {
-  if (!name || g_ascii_strcasecmp(name, "auto") == 0)
-    return find_by_extension(location, error);
-  const FlowFormat *format = find_named(name);
-  if (!format) {
-    g_autofree char *names = list_names();
-    flow_fail(error, FLOW_ERROR_SETTING, "There is no format '%s'. Set format to auto or one of: %s.", name, names);
+gboolean flow_location_is_gzip(const char *location) {
+  const char *dot = strrchr(location, '.');
+  return dot && g_ascii_strcasecmp(dot, ".gz") == 0;
+}
+
+gboolean flow_format_find_by_extension(const char *location, const FlowFormat **format, GError **error) {
+  gsize length = strlen(location) - (flow_location_is_gzip(location) ? strlen(".gz") : 0);
+  g_autofree char *name = g_ascii_strdown(location, (gssize)length);
+  const char *dot = strrchr(name, '.');
+  *format = NULL;
+  if (!dot || strchr(dot, ' '))
+    return TRUE;
+  g_autofree char *word = g_strdup_printf(" %s ", dot + 1);
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+    if (strstr(formats[i].extensions, word))
+      *format = &formats[i];
+  if (!strstr(foreign_extensions, word))
+    return TRUE;
+  g_autofree char *names = list_names();
+  g_autofree char *shown = g_filename_display_name(location);
+  return flow_fail(error, FLOW_ERROR_SETTING,
+                   "%s: %s files are not supported. If the name misleads, set format to one of: %s.", shown, dot,
+                   names);
+}
+
+FlowMatch flow_magic_match(const char *magic, const guint8 *bytes, gsize size, gboolean is_all) {
+  gsize length = strlen(magic);
+  if (memcmp(bytes, magic, MIN(size, length)) != 0)
+    return FLOW_MATCH_NO;
+  return size >= length ? FLOW_MATCH_YES : is_all ? FLOW_MATCH_NO : FLOW_MATCH_MAYBE;
+}
+
+FlowMatch flow_format_find_by_content(const guint8 *bytes, gsize size, gboolean is_all, const FlowFormat **format) {
+  FlowMatch best = FLOW_MATCH_NO;
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    FlowMatch match = formats[i].magic ? flow_magic_match(formats[i].magic, bytes, size, is_all) : FLOW_MATCH_NO;
+    if (match == FLOW_MATCH_YES)
+      *format = &formats[i];
+    best = MAX(best, match);
   }
-  return format;
+  return best;
+}
+
+void flow_formats_set_arrow_codec(const FlowCodec *codec) {
+  g_atomic_pointer_set(&arrow_codec, codec);
+}
+
+static const FlowCodec *find_codec(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
+  if (format->codec)
+    return format->codec;
+  if (!g_atomic_pointer_get(&arrow_codec) && options->load_plugin)
+    options->load_plugin(ARROW_PLUGIN);
+  const FlowCodec *codec = g_atomic_pointer_get(&arrow_codec);
+  if (!codec)
+    flow_fail(error, FLOW_ERROR_SETTING,
+              "%s needs the plugin " ARROW_PLUGIN ", which is missing or cannot be loaded. Install Apache Arrow's C++ "
+              "library, as with `pip install pyarrow`, and build gst-dataflow again with -Darrow=enabled.",
+              format->title);
+  return codec;
+}
+
+FlowParser *flow_format_new_parser(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
+  const FlowCodec *codec = find_codec(format, options, error);
+  return codec ? codec->parser_new(format, options, error) : NULL;
+}
+
+FlowWriter *flow_format_new_writer(const FlowFormat *format, const FlowFormatOptions *options, FlowTarget *target,
+                                   GError **error) {
+  const FlowCodec *codec = find_codec(format, options, error);
+  return codec ? codec->writer_new(format, options, target, error) : NULL;
+}
+
+gboolean flow_writer_check_same_columns(const FlowFormat *format, const FlowSchema *old, const FlowSchema *schema,
+                                        GError **error) {
+  g_autofree char *before = flow_schema_to_string(old);
+  g_autofree char *after = flow_schema_to_string(schema);
+  return strcmp(before, after) == 0 ||
+         flow_fail(error, FLOW_ERROR_DATA, "The columns changed from (%s) to (%s), but %s holds only one table.",
+                   before, after, format->title);
 }
 
 void flow_warn(const FlowWarner *warner, const char *format, ...) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/batch/batch.h"
+#include "common/formats/input.h"
+#include "common/formats/target.h"
 
 G_BEGIN_DECLS
 
@@ -13,6 +15,8 @@ typedef enum {
   FLOW_ON_ERROR_NULL,
 } FlowOnError;
 
+typedef enum { FLOW_UNSAID, FLOW_NO, FLOW_YES } FlowSaid;
+
 /* Where warnings go. */
 typedef struct {
   void (*deliver)(gpointer owner, const char *message);
@@ -21,52 +25,78 @@ typedef struct {
 
 void flow_warn(const FlowWarner *warner, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* What users set, as they wrote it; NULL or 0 if they did not. Whoever is given these copies what it keeps. */
+/* What users set, as they wrote it; NULL or 0 if they did not. They outlast whatever they are given to. */
 typedef struct {
-  const char *types, *names, *separator;
-  gboolean header;
+  const char *types, *names;
   FlowOnError on_error;
   gint64 batch_rows;
 
-  const char *location; /* for messages */
-  FlowDevice *host;     /* the CPU device */
+  /* Of text. */
+  const char *encoding, *date_order;
+  /* Of CSV. */
+  const char *separator, *decimal, *nulls, *skip_lines, *blank_rows;
+  FlowSaid header, trim, guard_formulas;
+
+  FlowHost host;
   FlowWarner warner;
+  void (*load_plugin)(const char *name); /* may be NULL */
 } FlowFormatOptions;
 
+/* How long rows that are at hand may wait for more bytes. */
 typedef enum {
-  FLOW_SURVEY_NO_ROWS,  /* there is nothing to infer types from yet */
-  FLOW_SURVEY_PARTIAL,  /* more rows may change the types */
-  FLOW_SURVEY_COMPLETE, /* they cannot */
+  FLOW_HASTE_NONE,
+  FLOW_HASTE_IDLE, /* more may be long in coming */
+  FLOW_HASTE_DUE,  /* none will be waited for */
+} FlowHaste;
+
+typedef enum {
+  FLOW_SURVEY_BUSY,     /* it has more bytes at hand */
+  FLOW_SURVEY_NO_ROWS,  /* it has none, and nothing to infer types from yet */
+  FLOW_SURVEY_PARTIAL,  /* it has none, and more rows may change the types */
+  FLOW_SURVEY_END,      /* of this input */
+  FLOW_SURVEY_COMPLETE, /* no row of any input can change the types */
   FLOW_SURVEY_FAILED,
 } FlowSurvey;
 
-/* A parser is given its input twice: some or all of it to survey, then all of it to parse. FlowReader arranges that. */
+typedef enum {
+  FLOW_READ_BATCH,
+  FLOW_READ_BUSY,   /* no batch yet, but it has more bytes at hand */
+  FLOW_READ_HUNGRY, /* it has used up its bytes */
+  FLOW_READ_END,
+  FLOW_READ_FAILED,
+} FlowRead;
+
+/* A parser makes one table of one or more inputs. If it has a `survey`, it is given them twice: some or all of the
+ * bytes to survey, then all to parse. FlowReader arranges that. No call works for more than a fraction of a second. */
 typedef struct FlowParser FlowParser;
 
 struct FlowParser {
-  /* Copies some more bytes, once the earlier ones are used up. A size of 0 ends the input. */
-  void (*feed)(FlowParser *parser, const guint8 *data, gsize size);
-  /* Uses up the bytes, unless it is complete sooner. */
-  FlowSurvey (*survey)(FlowParser *parser, GError **error);
-  /* Fixes the schema, and expects the first byte again. */
-  gboolean (*conclude)(FlowParser *parser, GError **error);
-  /* Sets `*batch` if one fills, and else uses up the bytes. With `flush`, the complete rows then make a batch, as does
-   * the lack of any so far. */
-  gboolean (*parse)(FlowParser *parser, gboolean flush, FlowBatch **batch, GError **error);
-  /* Once an input is parsed to its end: expects the first byte of another, with the same schema. */
-  void (*resume)(FlowParser *parser);
+  /* An input at its first byte, which lasts until the next `end`. */
+  void (*begin)(FlowParser *parser, FlowInput *input);
+  /* That input is about to go, whether or not it was read to its end. May be NULL. */
+  void (*end)(FlowParser *parser);
+  /* NULL, with `conclude`, for a format that states its types. */
+  FlowSurvey (*survey)(FlowParser *parser, FlowHaste haste, GError **error);
+  /* Fixes the schema. `is_whole` says that every row of every input was surveyed. */
+  gboolean (*conclude)(FlowParser *parser, gboolean is_whole, GError **error);
+  /* With `flush`, the complete rows at hand make a batch without waiting for more. FLOW_READ_END is the end of this
+   * input. Before the first such end, or the first flush once the columns are known, there is a batch, perhaps of no
+   * rows. All batches share one schema, and row() counts on from each to the next. */
+  FlowRead (*parse)(FlowParser *parser, gboolean flush, FlowBatch **batch, GError **error);
   void (*free)(FlowParser *parser);
 };
 
+/* A writer borrows its target. Its calls return FALSE with no error if the target does. */
 typedef struct FlowWriter FlowWriter;
 
 struct FlowWriter {
   /* Comes before any rows, and again whenever the schema changes. */
-  gboolean (*set_schema)(FlowWriter *writer, FlowSchema *schema, GString *output, GError **error);
-  /* Appends some of the rows of a batch that is stored on the host. */
-  void (*write)(FlowWriter *writer, const FlowBatch *batch, gint64 first, gint64 rows, GString *output);
-  /* Appends whatever follows the last rows. May be NULL. */
-  void (*finish)(FlowWriter *writer, GString *output);
+  gboolean (*set_schema)(FlowWriter *writer, FlowSchema *schema, GError **error);
+  /* From 1 to 2^22 rows that are stored on the host. */
+  gboolean (*write)(FlowWriter *writer, const FlowBatch *batch, GError **error);
+  /* After the last rows, perhaps with no schema before it. May be NULL. */
+  gboolean (*finish)(FlowWriter *writer, GError **error);
+  /* Writes nothing. */
   void (*free)(FlowWriter *writer);
 };
 
@@ -76,18 +106,47 @@ static inline gint64 flow_writer_piece_rows(const FlowBatch *batch, gint64 first
   return MIN(batch->view.rows - first, 1 + PIECE_CELLS / MAX(batch->schema->n_fields, 1));
 }
 
+/* For a format that holds one table: fails if the columns differ. Whether they are framed does not matter. */
+gboolean flow_writer_check_same_columns(const FlowFormat *format, const FlowSchema *old, const FlowSchema *schema,
+                                        GError **error);
+
 static inline void flow_writer_free(FlowWriter *writer) {
   writer->free(writer);
 }
 
-struct FlowFormat {
-  const char *name; /* also its files' extension */
-  char separator;   /* of delimited text, unless the options name another */
+typedef struct {
   FlowParser *(*parser_new)(const FlowFormat *format, const FlowFormatOptions *options, GError **error);
-  FlowWriter *(*writer_new)(const FlowFormat *format, const FlowFormatOptions *options, GError **error);
+  FlowWriter *(*writer_new)(const FlowFormat *format, const FlowFormatOptions *options, FlowTarget *target,
+                            GError **error);
+} FlowCodec;
+
+struct FlowFormat {
+  const char *name;       /* as `format` has it */
+  const char *title;      /* for messages */
+  const char *extensions; /* of its files, each between spaces */
+  const char *magic;      /* what its files start with, or NULL */
+  gboolean is_text;       /* its parser is given UTF-8, whatever the input's encoding */
+  const FlowCodec *codec; /* NULL if the plugin for Apache Arrow provides it */
 };
 
-/* The format called `name`. For `auto` or NULL, the one that the extension of `location` implies, or else CSV. */
-const FlowFormat *flow_format_find(const char *name, const char *location, GError **error);
+/* The format called `name`. */
+const FlowFormat *flow_format_find(const char *name, GError **error);
+/* Sets `*format` to the one that a file's extension implies, not counting a last `.gz`, or to NULL. Fails for the
+ * extension of a format that cannot be read or written. */
+gboolean flow_format_find_by_extension(const char *location, const FlowFormat **format, GError **error);
+gboolean flow_location_is_gzip(const char *location);
+
+typedef enum { FLOW_MATCH_NO, FLOW_MATCH_MAYBE, FLOW_MATCH_YES } FlowMatch;
+
+/* Whether an input starts with `magic`, judging by its first bytes. */
+FlowMatch flow_magic_match(const char *magic, const guint8 *bytes, gsize size, gboolean is_all);
+/* Sets `*format` if that is the answer: these first bytes are the magic of that format. */
+FlowMatch flow_format_find_by_content(const guint8 *bytes, gsize size, gboolean is_all, const FlowFormat **format);
+
+FlowParser *flow_format_new_parser(const FlowFormat *format, const FlowFormatOptions *options, GError **error);
+FlowWriter *flow_format_new_writer(const FlowFormat *format, const FlowFormatOptions *options, FlowTarget *target,
+                                   GError **error);
+/* For the plugin for Apache Arrow, when it is loaded. */
+void flow_formats_set_arrow_codec(const FlowCodec *codec);
 
 G_END_DECLS

@@ -1,16 +1,20 @@
+core_deps += dependency('zlib', include_type: 'system')
 core_sources += files(
   'aligned.c',
-  'appender.c',
-  'csv-header.c',
-  'csv-parser.c',
-  'csv-scanner.c',
-  'csv-table.c',
-  'csv-writer.c',
   'destination.c',
   'escape.c',
+  'feed.c',
+  'file.c',
   'format.c',
-  'guess.c',
+  'gzip.c',
+  'input.c',
+  'layers.c',
   'location.c',
   'matrix.c',
   'reader.c',
+  'sources.c',
 )
+
+subdir('csv')
+
+subdir('text')

@@ -1,148 +1,205 @@
 #include "common/formats/reader.h"
 
-/* An input that cannot be read twice is typed from this many bytes, or from what comes within this time of its first
- * row. The time is long enough for a pipe to deliver a small file, and short enough for a feed to seem prompt. */
-#define WINDOW_SIZE ((gsize)64 * 1024 * 1024)
+#include "common/formats/feed.h"
+#include "common/formats/layers.h"
+
+/* A feed is typed from what it can keep, or from what comes within this time of its first row. The time is long enough
+ * for a pipe to deliver a small file, and short enough for a feed to seem prompt. */
 #define WINDOW_TIME (G_TIME_SPAN_SECOND / 2)
 
+/* A survey is shown as one part in this many of the whole job. */
+enum { PARTS = 3 };
+
 struct FlowReader {
+  const FlowFormatOptions *options;
+  const FlowFormat *format; /* fixed once the first input has begun */
+  gboolean is_guess;
   FlowParser *parser;
-  gboolean is_parsing;
-  GByteArray *window; /* what was surveyed of an input that cannot seek, until it has been parsed; else NULL */
-  gsize replayed;
+  gboolean is_parsing, has_ended;
+
+  GPtrArray *files;
+  guint index;                    /* of the present file or feed */
+  guint64 size, done, head_start; /* bytes of all files, of those before this one, and shown for the survey */
+
+  FlowInput *feed;
+  char *location;
   gint64 deadline;
 
-  GBytes *bytes; /* the last that were fed, until the parser has them all */
-  gsize used;
-  guint64 offset;
-  gboolean input_ended, parser_ended;
+  char *name;
+  FlowInput *source; /* of the present file, or the feed; NULL between inputs */
+  FlowLayers layers;
 };
 
-FlowReader *flow_reader_new(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
-  FlowParser *parser = format->parser_new(format, options, error);
-  if (!parser)
-    return NULL;
+static gboolean has_files(const FlowReader *reader) {
+  return reader->files->len > 0;
+}
+
+static gboolean choose_format(FlowReader *reader, const FlowFormat *format, GError **error) {
+  if (reader->parser && format == reader->format)
+    return TRUE;
+  if (reader->parser)
+    reader->parser->free(reader->parser);
+  reader->format = format;
+  reader->parser = flow_format_new_parser(format, reader->options, error);
+  return reader->parser != NULL;
+}
+
+FlowReader *flow_reader_new(const FlowReaderSubject *subject, const FlowFormatOptions *options, GError **error) {
   FlowReader *reader = g_new(FlowReader, 1);
-  *reader = (FlowReader){.parser = parser, .window = g_byte_array_new()};
-  return reader;
+  *reader = (FlowReader){options, .is_guess = subject->is_guess || !subject->format,
+                         .files = g_ptr_array_new_with_free_func((GDestroyNotify)flow_file_free),
+                         .feed = flow_feed_new(), .location = g_strdup(subject->location)};
+  /* Made now even if it may be replaced, so that bad settings fail at once. */
+  if (flow_layers_check_options(options, error) && (!subject->format || choose_format(reader, subject->format, error)))
+    return reader;
+  flow_reader_free(reader);
+  return NULL;
+}
+
+static void close_input(FlowReader *reader) {
+  if (reader->layers.top && reader->parser && reader->parser->end)
+    reader->parser->end(reader->parser);
+  flow_layers_clear(&reader->layers);
+  FlowFile *file = reader->source ? reader->source->file : NULL;
+  if (file) {
+    flow_input_free(reader->source);
+    if (file->close)
+      file->close(file);
+  }
+  reader->source = NULL;
 }
 
 void flow_reader_free(FlowReader *reader) {
-  reader->parser->free(reader->parser);
-  g_clear_pointer(&reader->window, g_byte_array_unref);
-  g_clear_pointer(&reader->bytes, g_bytes_unref);
+  close_input(reader);
+  if (reader->parser)
+    reader->parser->free(reader->parser);
+  flow_input_free(reader->feed);
+  g_ptr_array_unref(reader->files);
+  g_free(reader->location);
+  g_free(reader->name);
   g_free(reader);
 }
 
-void flow_reader_allow_seeking(FlowReader *reader) {
-  g_clear_pointer(&reader->window, g_byte_array_unref);
+void flow_reader_add_file(FlowReader *reader, FlowFile *file) {
+  g_ptr_array_add(reader->files, file);
+  reader->size += file->size;
 }
 
-guint64 flow_reader_offset(const FlowReader *reader) {
-  return reader->offset;
+void flow_reader_get_progress(const FlowReader *reader, guint64 *position, guint64 *size) {
+  guint64 within = reader->source ? MAX(reader->source->position, flow_layers_position(&reader->layers)) : 0;
+  guint64 done = MIN(reader->done + within, reader->size);
+  double left = 1 - (double)reader->head_start / (double)MAX(reader->size, 1);
+  *position = !reader->is_parsing    ? done / PARTS
+              : done == reader->size ? done
+                                     : reader->head_start + (guint64)(left * (double)done);
+  *size = reader->size;
 }
 
-gboolean flow_reader_is_parsing(const FlowReader *reader) {
-  return reader->is_parsing;
+void flow_reader_feed(FlowReader *reader, GBytes *bytes) {
+  flow_feed_add(reader->feed, bytes);
 }
 
 gint64 flow_reader_deadline(const FlowReader *reader) {
   return reader->deadline;
 }
 
-void flow_reader_feed(FlowReader *reader, GBytes *bytes) {
-  g_assert(!reader->bytes);
-  reader->input_ended = !bytes || g_bytes_get_size(bytes) == 0;
-  if (reader->input_ended)
-    return;
-  reader->bytes = g_bytes_ref(bytes);
-  reader->used = 0;
-  reader->offset += g_bytes_get_size(bytes);
+void flow_reader_resume(FlowReader *reader) {
+  flow_input_free(reader->feed);
+  reader->feed = flow_feed_new();
+  flow_feed_stop_keeping(reader->feed, FALSE);
+  reader->has_ended = FALSE;
 }
 
-static void feed_from_window(FlowReader *reader) {
-  gsize block = MIN(reader->window->len - reader->replayed, FLOW_READER_BLOCK_SIZE);
-  if (block)
-    reader->parser->feed(reader->parser, reader->window->data + reader->replayed, block);
-  reader->replayed += block;
-  if (reader->replayed == reader->window->len)
-    g_clear_pointer(&reader->window, g_byte_array_unref);
-}
-
-static void feed_from_bytes(FlowReader *reader) {
-  gsize size = 0;
-  const guint8 *data = g_bytes_get_data(reader->bytes, &size);
-  gsize block = MIN(size - reader->used, FLOW_READER_BLOCK_SIZE);
-  if (reader->window) {
-    block = MIN(block, WINDOW_SIZE - reader->window->len);
-    g_byte_array_append(reader->window, data + reader->used, block);
-  }
-  reader->parser->feed(reader->parser, data + reader->used, block);
-  reader->used += block;
-  if (reader->used == size)
-    g_clear_pointer(&reader->bytes, g_bytes_unref);
-}
-
-/* Gives the parser its next block, or the end of the input. FALSE if there is neither to give. */
-static gboolean feed_parser(FlowReader *reader) {
-  if (reader->is_parsing && reader->window) {
-    feed_from_window(reader);
-  } else if (reader->bytes) {
-    feed_from_bytes(reader);
-  } else if (reader->input_ended && !reader->parser_ended) {
-    reader->parser->feed(reader->parser, NULL, 0);
-    reader->parser_ended = TRUE;
-  } else {
+static gboolean open_source(FlowReader *reader, GError **error) {
+  FlowFile *file = has_files(reader) ? reader->files->pdata[reader->index] : NULL;
+  if (file && file->open && !file->open(file, error))
     return FALSE;
-  }
+  const char *path = file ? file->path : reader->location;
+  g_free(reader->name);
+  reader->name = path ? g_filename_display_name(path) : NULL;
+  if (!path && reader->index > 0)
+    reader->name = g_strdup_printf("input %u", reader->index + 1);
+  reader->source = file ? flow_input_new_for_file(file, &reader->options->host) : reader->feed;
+  reader->source->name = reader->name;
   return TRUE;
 }
 
-static gboolean start_parsing(FlowReader *reader, GError **error) {
-  reader->is_parsing = TRUE;
-  reader->parser_ended = FALSE;
-  reader->deadline = 0;
-  if (!reader->window) {
-    g_clear_pointer(&reader->bytes, g_bytes_unref);
-    reader->offset = 0;
-    reader->input_ended = FALSE;
+/* FLOW_READ_BUSY once the parser has an input. */
+static FlowRead begin_input(FlowReader *reader, GError **error) {
+  if (!reader->source && !open_source(reader, error))
+    return FLOW_READ_FAILED;
+  const FlowFormat *format = reader->format;
+  FlowRead result =
+      flow_layers_build(&reader->layers, reader->source, &format, reader->is_guess, reader->options, error);
+  if (result != FLOW_READ_BUSY)
+    return result;
+  if (!choose_format(reader, format, error))
+    return FLOW_READ_FAILED;
+  reader->is_guess = FALSE;
+  if (!reader->parser->survey && !reader->is_parsing) {
+    reader->is_parsing = TRUE;
+    flow_feed_stop_keeping(reader->feed, FALSE);
   }
-  return reader->parser->conclude(reader->parser, error);
+  flow_layers_allow_warnings(&reader->layers, reader->is_parsing);
+  reader->parser->begin(reader->parser, reader->layers.top);
+  return FLOW_READ_BUSY;
 }
 
-/* Surveys the bytes at hand, and starts parsing if no more should be waited for. */
-static gboolean survey(FlowReader *reader, gboolean idle, GError **error) {
-  while (feed_parser(reader)) {
-    FlowSurvey state = reader->parser->survey(reader->parser, error);
-    if (state == FLOW_SURVEY_FAILED)
-      return FALSE;
-    if (state == FLOW_SURVEY_COMPLETE || reader->parser_ended || (reader->window && reader->window->len == WINDOW_SIZE))
-      return start_parsing(reader, error);
-    if (state == FLOW_SURVEY_PARTIAL && reader->window && !reader->deadline)
-      reader->deadline = g_get_monotonic_time() + WINDOW_TIME;
+/* FALSE if that was the last file, or a feed. */
+static gboolean move_to_next_input(FlowReader *reader) {
+  if (has_files(reader))
+    reader->done += reader->source->file->size;
+  close_input(reader);
+  return ++reader->index < reader->files->len;
+}
+
+static FlowRead start_parsing(FlowReader *reader, gboolean is_whole, GError **error) {
+  guint64 size = 0;
+  flow_reader_get_progress(reader, &reader->head_start, &size);
+  gboolean is_concluded = reader->parser->conclude(reader->parser, is_whole, error);
+  close_input(reader);
+  flow_feed_stop_keeping(reader->feed, TRUE);
+  reader->is_parsing = TRUE;
+  reader->deadline = 0;
+  reader->done = 0;
+  reader->index = 0;
+  return is_concluded ? FLOW_READ_BUSY : FLOW_READ_FAILED;
+}
+
+static FlowRead survey(FlowReader *reader, gboolean idle, GError **error) {
+  gboolean is_due =
+      flow_feed_is_full(reader->feed) || (idle && reader->deadline && g_get_monotonic_time() >= reader->deadline);
+  FlowHaste haste = is_due ? FLOW_HASTE_DUE : idle ? FLOW_HASTE_IDLE : FLOW_HASTE_NONE;
+  FlowSurvey state = reader->parser->survey(reader->parser, haste, error);
+  switch (state) {
+  case FLOW_SURVEY_FAILED: return FLOW_READ_FAILED;
+  case FLOW_SURVEY_BUSY: return FLOW_READ_BUSY;
+  case FLOW_SURVEY_COMPLETE: return start_parsing(reader, FALSE, error);
+  case FLOW_SURVEY_END:
+    return reader->index + 1 < reader->files->len && move_to_next_input(reader) ? FLOW_READ_BUSY
+                                                                                : start_parsing(reader, TRUE, error);
+  default: break;
   }
-  gboolean is_due = idle && reader->deadline && g_get_monotonic_time() >= reader->deadline;
-  return !is_due || start_parsing(reader, error);
+  if (is_due)
+    return start_parsing(reader, FALSE, error);
+  if (state == FLOW_SURVEY_PARTIAL && !reader->deadline)
+    reader->deadline = g_get_monotonic_time() + WINDOW_TIME;
+  return flow_feed_is_full(reader->feed) ? FLOW_READ_BUSY : FLOW_READ_HUNGRY;
+}
+
+static FlowRead parse(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error) {
+  FlowRead result = reader->parser->parse(reader->parser, idle, batch, error);
+  if (result != FLOW_READ_END)
+    return result;
+  reader->has_ended = !move_to_next_input(reader);
+  return reader->has_ended ? FLOW_READ_END : FLOW_READ_BUSY;
 }
 
 FlowRead flow_reader_next(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error) {
   *batch = NULL;
-  if (!reader->is_parsing && !survey(reader, idle, error))
-    return FLOW_READ_FAILED;
-  if (!reader->is_parsing)
-    return FLOW_READ_HUNGRY;
-  do {
-    gboolean flush = reader->parser_ended || (idle && !reader->window && !reader->bytes && !reader->input_ended);
-    if (!reader->parser->parse(reader->parser, flush, batch, error))
-      return FLOW_READ_FAILED;
-    if (*batch)
-      return FLOW_READ_BATCH;
-  } while (feed_parser(reader));
-  return reader->parser_ended ? FLOW_READ_END : FLOW_READ_HUNGRY;
-}
-
-void flow_reader_resume(FlowReader *reader) {
-  reader->offset = 0;
-  reader->input_ended = reader->parser_ended = FALSE;
-  reader->parser->resume(reader->parser);
+  if (reader->has_ended)
+    return FLOW_READ_END;
+  if (!reader->layers.top)
+    return begin_input(reader, error);
+  return reader->is_parsing ? parse(reader, idle, batch, error) : survey(reader, idle, error);
 }

@@ -108,6 +108,25 @@ static gboolean take_zone(Cursor *cursor, gint64 *seconds) {
   return cursor->at == cursor->end;
 }
 
+static gboolean add_up(gint64 seconds, gint64 fraction, gint64 *nanoseconds) {
+  /* The earliest second is only partly in range, so count back from the next one. */
+  if (seconds < 0) {
+    seconds++;
+    fraction -= SECOND;
+  }
+  return !__builtin_mul_overflow(seconds, SECOND, nanoseconds) &&
+         !__builtin_add_overflow(*nanoseconds, fraction, nanoseconds);
+}
+
+gboolean flow_timestamp_make(const FlowCivilTime *time, gint64 *nanoseconds) {
+  if (time->month < 1 || time->month > 12 || time->day < 1 || time->hour > 23 || time->minute > 59 || time->second > 59)
+    return FALSE;
+  int days = first_day(time->year, time->month) + time->day - 1;
+  int seconds = (time->hour * 60 + time->minute - time->minutes_east) * 60 + time->second;
+  return days < first_day(time->year, time->month + 1) &&
+         add_up(days * SECONDS_A_DAY + seconds, time->nanosecond, nanoseconds);
+}
+
 gboolean flow_timestamp_parse(const char *text, gsize length, gint64 *nanoseconds) {
   Cursor cursor = {text, text + length};
   gint64 seconds = 0;
@@ -117,13 +136,7 @@ gboolean flow_timestamp_parse(const char *text, gsize length, gint64 *nanosecond
   if (cursor.at < cursor.end && !((take(&cursor, ' ') || take(&cursor, 'T') || take(&cursor, 't')) &&
                                   take_time(&cursor, &seconds, &fraction) && take_zone(&cursor, &seconds)))
     return FALSE;
-  /* The earliest second is only partly in range, so count back from the next one. */
-  if (seconds < 0) {
-    seconds++;
-    fraction -= SECOND;
-  }
-  return !__builtin_mul_overflow(seconds, SECOND, nanoseconds) &&
-         !__builtin_add_overflow(*nanoseconds, fraction, nanoseconds);
+  return add_up(seconds, fraction, nanoseconds);
 }
 
 static char *put_number(char *text, gint64 number, int digits, char after) {

@@ -15,7 +15,7 @@ typedef struct {
   Input input;
   gboolean pulls;
   gint64 size;      /* of an input that is pulled, as it was at the start; 0 if unknown */
-  guint64 position; /* the end of the last read, under the object's lock */
+  guint64 position; /* under the object's lock */
 } FlowDecoderPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowDecoder, flow_decoder, FLOW_TYPE_ELEMENT)
@@ -139,16 +139,18 @@ GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GErr
   }
   if (flow == GST_FLOW_EOS)
     return g_bytes_new(NULL, 0);
-  if (flow == GST_FLOW_OK) {
-    GST_OBJECT_LOCK(decoder);
-    state_of(decoder)->position = offset + gst_buffer_get_size(buffer);
-    GST_OBJECT_UNLOCK(decoder);
+  if (flow == GST_FLOW_OK)
     return map_bytes(buffer, 0, -1, error);
-  }
   /* Whoever returns GST_FLOW_ERROR has posted it. */
   if (flow != GST_FLOW_FLUSHING && flow != GST_FLOW_ERROR)
     flow_fail(error, FLOW_ERROR_READ, "The input could not be read: %s.", gst_flow_get_name(flow));
   return NULL;
+}
+
+void flow_decoder_set_position(FlowDecoder *decoder, guint64 position) {
+  GST_OBJECT_LOCK(decoder);
+  state_of(decoder)->position = position;
+  GST_OBJECT_UNLOCK(decoder);
 }
 
 static gboolean drain(FlowElement *element, GError **error) {
@@ -158,7 +160,7 @@ static gboolean drain(FlowElement *element, GError **error) {
   if (!gst_pad_peer_query_duration(flow_element_get_sink_pad(element), GST_FORMAT_BYTES, &state->size) ||
       state->size < 0)
     state->size = 0;
-  return FLOW_DECODER_GET_CLASS(element)->pull(FLOW_DECODER(element), error);
+  return FLOW_DECODER_GET_CLASS(element)->pull(FLOW_DECODER(element), (guint64)state->size, error);
 }
 
 /* To the parent class this is a stream with no buffers, all of whose rows come out when it is drained. */

@@ -22,8 +22,9 @@ struct _FlowDecoderClass {
   gboolean (*finish)(FlowDecoder *decoder, GError **error);
   /* After `finish`: the bytes of another input follow, with more rows of the same table. */
   void (*resume)(FlowDecoder *decoder);
-  /* If upstream can be read at any offset, this runs once, in place of `decode` and `finish`. May be NULL. */
-  gboolean (*pull)(FlowDecoder *decoder, GError **error);
+  /* If upstream can be read at any offset, this runs once, in place of `decode` and `finish`. `size` is 0 if it is
+   * unknown. May be NULL. */
+  gboolean (*pull)(FlowDecoder *decoder, guint64 size, GError **error);
   /* See flow_decoder_wake_at(). It never runs beside another hook, and may push. */
   gboolean (*wake)(FlowDecoder *decoder, GError **error);
 };
@@ -37,6 +38,8 @@ gint64 flow_decoder_get_batch_rows(FlowDecoder *decoder, gint64 fallback);
 /* For `pull`: up to `size` bytes at `offset`, and none at the end. NULL, perhaps with no error, if upstream failed or
  * ended early, or if the element is stopping. */
 GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GError **error);
+/* For `pull`: what position queries are told, in bytes. */
+void flow_decoder_set_position(FlowDecoder *decoder, guint64 position);
 /* For `decode` and `wake`: calls `wake` once, at this g_get_monotonic_time(), unless the stream ends or is flushed
  * first. It replaces any time that was set before. */
 void flow_decoder_wake_at(FlowDecoder *decoder, gint64 time);

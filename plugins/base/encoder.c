@@ -22,6 +22,22 @@ gboolean flow_encoder_push(FlowEncoder *encoder, GBytes *bytes) {
   return flow_element_push(FLOW_ELEMENT(encoder), buffer);
 }
 
+gboolean flow_encoder_can_rewind(FlowEncoder *encoder) {
+  g_autoptr(GstQuery) query = gst_query_new_seeking(GST_FORMAT_BYTES);
+  gboolean is_seekable = FALSE;
+  if (gst_pad_peer_query(flow_element_get_source_pad(FLOW_ELEMENT(encoder)), query))
+    gst_query_parse_seeking(query, NULL, &is_seekable, NULL, NULL);
+  return is_seekable;
+}
+
+gboolean flow_encoder_rewind(FlowEncoder *encoder, GError **error) {
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_BYTES);
+  state_of(encoder)->time = GST_CLOCK_TIME_NONE;
+  return gst_pad_push_event(flow_element_get_source_pad(FLOW_ELEMENT(encoder)), gst_event_new_segment(&segment)) ||
+         flow_fail(error, FLOW_ERROR_WRITE, "The elements downstream did not go back to complete the header.");
+}
+
 static gboolean set_schema(GstElement *element, FlowSchema *schema, GError **error) {
   return FLOW_ENCODER_GET_CLASS(element)->set_schema(FLOW_ENCODER(element), schema, error);
 }

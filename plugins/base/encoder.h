@@ -26,5 +26,9 @@ struct _FlowEncoderClass {
 
 /* Takes the bytes. If it returns FALSE, so must the hook. */
 gboolean flow_encoder_push(FlowEncoder *encoder, GBytes *bytes);
+/* Whether downstream can go back to its first byte, as filesink can in a regular file. */
+gboolean flow_encoder_can_rewind(FlowEncoder *encoder);
+/* If it can: the bytes that are pushed next replace the first ones. */
+gboolean flow_encoder_rewind(FlowEncoder *encoder, GError **error);
 
 G_END_DECLS

@@ -6,6 +6,7 @@
 typedef struct {
   GValue present; /* what the application sees */
   GValue latched; /* what hooks see */
+  gboolean was_set;
 } Setting;
 
 static GQuark table_quark(void) {
@@ -43,7 +44,9 @@ static Setting *find_setting(GObject *object, GParamSpec *spec) {
 
 static void set_property(GObject *object, G_GNUC_UNUSED guint id, const GValue *value, GParamSpec *spec) {
   GST_OBJECT_LOCK(object);
-  GValue *present = &find_setting(object, spec)->present;
+  Setting *setting = find_setting(object, spec);
+  GValue *present = &setting->present;
+  setting->was_set = TRUE;
   if (G_VALUE_HOLDS_STRING(value) && !g_value_get_string(value))
     g_param_value_set_default(spec, present);
   else
@@ -78,6 +81,14 @@ void flow_class_add_flag(gpointer element_class, const char *name, const char *b
 
 gboolean flow_has_setting(gpointer element, const char *name) {
   return g_object_class_find_property(G_OBJECT_GET_CLASS(element), name) != NULL;
+}
+
+gboolean flow_setting_was_set(gpointer element, const char *name) {
+  GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
+  GST_OBJECT_LOCK(element);
+  gboolean was_set = find_setting(element, spec)->was_set;
+  GST_OBJECT_UNLOCK(element);
+  return was_set;
 }
 
 const GValue *flow_setting(gpointer element, const char *name) {

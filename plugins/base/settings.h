@@ -23,8 +23,10 @@ void flow_class_add_flag(gpointer element_class, const char *name, const char *b
 void flow_class_add_live_text(gpointer element_class, const char *name, const char *blurb);
 
 gboolean flow_has_setting(gpointer element, const char *name);
+/* Whether it has been given any value, even its default. */
+gboolean flow_setting_was_set(gpointer element, const char *name);
 
-/* For hooks. What they return is borrowed until the hook returns. */
+/* For hooks. What they return is borrowed until the element stops or, for a live setting, until the hook returns. */
 const GValue *flow_setting(gpointer element, const char *name);
 const char *flow_setting_text(gpointer element, const char *name);
 gboolean flow_setting_flag(gpointer element, const char *name);

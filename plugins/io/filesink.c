@@ -16,16 +16,19 @@ G_DEFINE_FINAL_TYPE(FlowFileSink, flow_file_sink, FLOW_TYPE_WRITER_SINK)
 GST_ELEMENT_REGISTER_DEFINE(flowfilesink, "flowfilesink", GST_RANK_NONE, flow_file_sink_get_type())
 
 static gboolean start(FlowSink *sink, GError **error) {
-  const FlowFormat *format = flow_element_find_file_format(sink, error);
-  FlowWriter *writer = format ? flow_element_new_writer(sink, format, error) : NULL;
-  return writer && flow_writer_sink_open(sink, writer, flow_setting_text(sink, "location"), G_MAXINT64, error);
+  const char *location = flow_element_get_location(sink, error);
+  const FlowFormat *format = NULL;
+  if (!location || !flow_element_find_format(sink, &format, error) ||
+      (!format && !flow_format_find_by_extension(location, &format, error)))
+    return FALSE;
+  return flow_writer_sink_open(sink, format ? format : flow_format_find("csv", NULL), location, G_MAXINT64, error);
 }
 
 static void flow_file_sink_class_init(FlowFileSinkClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table file sink", "Sink/File/Dataflow",
                                         "Writes a table to a file", FLOW_AUTHOR);
   flow_class_add_file_settings(klass, "The file to write; - is standard output");
-  flow_class_add_layout_settings(klass);
+  flow_class_add_csv_writer_settings(klass);
   FLOW_SINK_CLASS(klass)->start = start;
 }
 

@@ -1,131 +1,153 @@
-/* flowfilesrc: reads a table from a file.
+/* flowfilesrc: reads a table from a file, a pipe, or all the files that match a pattern.
  *
- *   gst-launch-1.0 -q flowfilesrc location=trips.csv types="fare:f32" ! flowprint
+ *   gst-launch-1.0 -q flowfilesrc location="trips-*.csv.gz" types="fare:f32" ! flowprint
  *
- * A regular file is typed from all its rows. A pipe is typed from its first rows, and gives out the rows that it has
+ * Regular files are typed from all their rows. A pipe is typed from its first rows, and gives out the rows that it has
  * whenever it runs dry. */
 #include "common/formats/location.h"
+#include "common/formats/reader.h"
+#include "common/formats/sources.h"
 #include "plugins/base/source.h"
 #include "plugins/io/options.h"
+#include "plugins/io/read-ahead.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+enum { BLOCK_SIZE = 1 << 20 };
 
 G_DECLARE_FINAL_TYPE(FlowFileSrc, flow_file_src, FLOW, FILE_SRC, FlowSource)
 
 struct _FlowFileSrc {
   FlowSource parent;
-  gint is_unlocked; /* atomic: `next` should give up */
-  int descriptor;
-  gint64 start, size; /* the size is 0 if the file cannot seek */
+  const char *location;
+  FlowSources sources;
+  FlowSupply *supply;
+  FlowFormatOptions options;
+  FlowReadAhead *ahead; /* set and cleared under the object's lock */
+  gboolean has_given_batch;
+
+  /* For the thread that reads ahead. */
   FlowReader *reader;
   guint8 *block;
+  gboolean is_idle;
 };
 
 G_DEFINE_FINAL_TYPE(FlowFileSrc, flow_file_src, FLOW_TYPE_SOURCE)
 GST_ELEMENT_REGISTER_DEFINE(flowfilesrc, "flowfilesrc", GST_RANK_NONE, flow_file_src_get_type())
 
-static gboolean fail(FlowFileSrc *self, GError **error) {
-  return flow_location_fail(error, FLOW_ERROR_READ, flow_setting_text(self, "location"));
-}
-
-static gboolean open_file(FlowFileSrc *self, const char *location, GError **error) {
-  int shared = flow_location_descriptor(location, STDIN_FILENO);
-  /* Opening a FIFO would otherwise wait for a writer. */
-  self->descriptor =
-      shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0) : open(location, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-  struct stat status;
-  if (self->descriptor < 0 || fstat(self->descriptor, &status) != 0)
-    return fail(self, error);
-  if (S_ISDIR(status.st_mode)) {
-    errno = EISDIR;
-    return fail(self, error);
-  }
-  self->start = S_ISREG(status.st_mode) ? lseek(self->descriptor, 0, SEEK_CUR) : -1;
-  self->size = self->start < 0 ? 0 : MAX(status.st_size - self->start, 0);
+static gboolean read_block(FlowFileSrc *self, GError **error) {
+  gssize size = read(self->sources.feed, self->block, BLOCK_SIZE);
+  if (size < 0)
+    return errno == EINTR || errno == EAGAIN || flow_location_fail(error, FLOW_ERROR_READ, self->location);
+  g_autoptr(GBytes) bytes = g_bytes_new_static(self->block, size);
+  flow_reader_feed(self->reader, bytes);
   return TRUE;
 }
 
-static gboolean start(FlowSource *source, GError **error) {
-  FlowFileSrc *self = FLOW_FILE_SRC(source);
-  const FlowFormat *format = flow_element_find_file_format(self, error);
-  const char *location = flow_setting_text(self, "location");
-  if (!format || !open_file(self, location, error))
+/* While the elements downstream are busy, rows lose nothing by waiting for more. */
+static gboolean feed(FlowFileSrc *self, gboolean is_awaited, GError **error) {
+  struct pollfd request = {.fd = self->sources.feed, .events = POLLIN};
+  gboolean has_bytes = poll(&request, 1, self->is_idle ? FLOW_PATIENCE_MILLISECONDS : !is_awaited) > 0;
+  self->is_idle = !has_bytes;
+  return !has_bytes || read_block(self, error);
+}
+
+static FlowRead make(gpointer owner, gboolean is_awaited, FlowBatch **batch, GError **error) {
+  FlowFileSrc *self = owner;
+  FlowRead result = flow_reader_next(self->reader, self->is_idle, batch, error);
+  guint64 position = 0;
+  guint64 size = 0;
+  flow_reader_get_progress(self->reader, &position, &size);
+  if (size > 0)
+    flow_source_set_progress(owner, GST_FORMAT_BYTES, (gint64)position, (gint64)size);
+  return result != FLOW_READ_HUNGRY || feed(self, is_awaited, error) ? result : FLOW_READ_FAILED;
+}
+
+static gboolean use_spare_time(gpointer owner) {
+  return flow_supply_pin_more(FLOW_FILE_SRC(owner)->supply);
+}
+
+static gboolean find_subject(FlowFileSrc *self, FlowReaderSubject *subject, GError **error) {
+  const GPtrArray *files = self->sources.files;
+  const char *first = files->len > 0 ? ((FlowFile *)files->pdata[0])->path : NULL;
+  *subject = (FlowReaderSubject){.location = g_str_equal(self->location, "-") ? NULL : self->location};
+  if (!flow_element_find_format(self, &subject->format, error))
     return FALSE;
-  const char *name = g_str_equal(location, "-") ? NULL : location;
-  self->reader = flow_element_new_reader(self, format, name, flow_source_get_batch_rows(source, 0), error);
+  subject->is_guess = !subject->format;
+  return subject->format || flow_format_find_by_extension(first ? first : self->location, &subject->format, error);
+}
+
+static gboolean start(FlowSource *source, GError **error) {
+  static const FlowReadAheadHooks hooks = {make, use_spare_time};
+  FlowFileSrc *self = FLOW_FILE_SRC(source);
+  FlowReaderSubject subject;
+  self->location = flow_element_get_location(self, error);
+  if (!self->location || !flow_sources_open(&self->sources, self->location, error) ||
+      !find_subject(self, &subject, error))
+    return FALSE;
+  self->supply = flow_supply_new();
+  self->options = flow_element_get_format_options(self, self->supply);
+  self->options.batch_rows = flow_source_get_batch_rows(source, 0);
+  self->reader = flow_reader_new(&subject, &self->options, error);
   if (!self->reader)
     return FALSE;
-  if (self->size)
-    flow_reader_allow_seeking(self->reader);
-  g_atomic_int_set(&self->is_unlocked, FALSE);
-  self->block = g_malloc(FLOW_READER_BLOCK_SIZE);
+  gsize n_files = 0;
+  g_autofree gpointer *files = g_ptr_array_steal(self->sources.files, &n_files);
+  for (gsize i = 0; i < n_files; i++)
+    flow_reader_add_file(self->reader, files[i]);
+  self->block = n_files ? NULL : g_malloc(BLOCK_SIZE);
+  self->is_idle = self->has_given_batch = FALSE;
+  GST_OBJECT_LOCK(self);
+  self->ahead = flow_read_ahead_new(&hooks, self);
+  GST_OBJECT_UNLOCK(self);
   return TRUE;
 }
 
 static void stop(FlowSource *source) {
   FlowFileSrc *self = FLOW_FILE_SRC(source);
+  GST_OBJECT_LOCK(self);
+  FlowReadAhead *ahead = g_steal_pointer(&self->ahead);
+  GST_OBJECT_UNLOCK(self);
+  g_clear_pointer(&ahead, flow_read_ahead_free);
   g_clear_pointer(&self->reader, flow_reader_free);
+  g_clear_pointer(&self->supply, flow_supply_free);
   g_clear_pointer(&self->block, g_free);
-  if (self->descriptor >= 0)
-    close(self->descriptor);
-  self->descriptor = -1;
-}
-
-static gboolean has_bytes(const FlowFileSrc *self, int wait_milliseconds) {
-  struct pollfd request = {.fd = self->descriptor, .events = POLLIN};
-  return self->size || poll(&request, 1, wait_milliseconds) > 0;
-}
-
-static gboolean read_block(FlowFileSrc *self, GError **error) {
-  gint64 offset = (gint64)flow_reader_offset(self->reader);
-  gssize size = self->size ? pread(self->descriptor, self->block, FLOW_READER_BLOCK_SIZE, self->start + offset)
-                           : read(self->descriptor, self->block, FLOW_READER_BLOCK_SIZE);
-  if (size < 0)
-    return errno == EINTR || errno == EAGAIN || fail(self, error);
-  if (size == 0 && offset < self->size)
-    return flow_fail(error, FLOW_ERROR_READ, "The file was cut short while it was being read.");
-  g_autoptr(GBytes) bytes = g_bytes_new_static(self->block, size);
-  flow_reader_feed(self->reader, bytes);
-  if (self->size)
-    flow_source_set_progress(FLOW_SOURCE(self), GST_FORMAT_BYTES,
-                             flow_reader_is_parsing(self->reader) ? MIN(offset + size, self->size) : 0, self->size);
-  return TRUE;
+  flow_sources_clear(&self->sources);
 }
 
 static gboolean next(FlowSource *source, FlowBatch **batch, GError **error) {
   FlowFileSrc *self = FLOW_FILE_SRC(source);
-  gboolean idle = FALSE;
-  while (!g_atomic_int_get(&self->is_unlocked)) {
-    FlowRead result = flow_reader_next(self->reader, idle, batch, error);
-    if (result != FLOW_READ_HUNGRY)
-      return result != FLOW_READ_FAILED;
-    /* Only once the reader has been told that the input is idle is there time to wait. */
-    idle = !has_bytes(self, idle ? FLOW_PATIENCE_MILLISECONDS : 0);
-    if (!idle && !read_block(self, error))
-      return FALSE;
-  }
-  return FALSE;
+  /* The device has started by the second call. The first batch does not wait for it. */
+  const FlowStream *stream = self->has_given_batch ? flow_source_get_stream(source, NULL) : NULL;
+  if (stream)
+    flow_supply_set_device(self->supply, stream->device);
+  self->has_given_batch = TRUE;
+  return flow_read_ahead_take(self->ahead, batch, error);
+}
+
+static gboolean interrupt(GstBaseSrc *source, gboolean is_interrupted) {
+  GST_OBJECT_LOCK(source);
+  if (FLOW_FILE_SRC(source)->ahead)
+    flow_read_ahead_interrupt(FLOW_FILE_SRC(source)->ahead, is_interrupted);
+  GST_OBJECT_UNLOCK(source);
+  return TRUE;
 }
 
 static gboolean unlock(GstBaseSrc *source) {
-  g_atomic_int_set(&FLOW_FILE_SRC(source)->is_unlocked, TRUE);
-  return TRUE;
+  return interrupt(source, TRUE);
 }
 
 static gboolean unlock_stop(GstBaseSrc *source) {
-  g_atomic_int_set(&FLOW_FILE_SRC(source)->is_unlocked, FALSE);
-  return TRUE;
+  return interrupt(source, FALSE);
 }
 
 static void flow_file_src_class_init(FlowFileSrcClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table file source", "Source/File/Dataflow",
                                         "Reads a table from a file", FLOW_AUTHOR);
-  flow_class_add_file_settings(klass, "The file to read; - is standard input");
-  flow_class_add_reader_settings(klass);
+  flow_class_add_file_settings(klass, "The file to read, or a pattern such as trips-*.csv; - is standard input");
+  flow_class_add_csv_reader_settings(klass);
   GST_BASE_SRC_CLASS(klass)->unlock = unlock;
   GST_BASE_SRC_CLASS(klass)->unlock_stop = unlock_stop;
   FLOW_SOURCE_CLASS(klass)->start = start;
@@ -133,6 +155,4 @@ static void flow_file_src_class_init(FlowFileSrcClass *klass) {
   FLOW_SOURCE_CLASS(klass)->next = next;
 }
 
-static void flow_file_src_init(FlowFileSrc *self) {
-  self->descriptor = -1;
-}
+static void flow_file_src_init(G_GNUC_UNUSED FlowFileSrc *self) {}

@@ -1,10 +1,16 @@
 plugin_sources += files(
+  'arrowdec.c',
+  'arrowenc.c',
   'csvdec.c',
   'csvenc.c',
   'filesink.c',
   'filesrc.c',
+  'formatdec.c',
+  'formatenc.c',
   'message.c',
   'options.c',
   'print.c',
+  'read-ahead.c',
+  'supply.c',
   'writersink.c',
 )

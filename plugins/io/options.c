@@ -1,7 +1,5 @@
 #include "plugins/io/options.h"
 
-#include "kernels/cpu/cpu.h"
-
 static GType on_error_type(void) {
   static const GEnumValue values[] = {
       {FLOW_ON_ERROR_FAIL, "Stop with an error", "fail"},
@@ -17,58 +15,100 @@ static GType on_error_type(void) {
   return type;
 }
 
-void flow_class_add_layout_settings(gpointer element_class) {
-  flow_class_add_text(element_class, "separator", "What separates cells: a character, or tab (unset: a comma)", NULL);
-  flow_class_add_flag(element_class, "header", "Whether the first line names the columns", TRUE);
-}
-
-void flow_class_add_reader_settings(gpointer element_class) {
-  flow_class_add_layout_settings(element_class);
-  flow_class_add_text(element_class, "types", "Types for some columns, as \"id:string, x:f32\"; others are inferred",
-                      NULL);
-  flow_class_add_text(element_class, "names", "Names for all columns, as \"id, x\", in place of any header's", NULL);
+void flow_class_add_typing_settings(gpointer element_class) {
+  flow_class_add_text(element_class, "types", "Types for columns, as \"id:string, x:f32\"", NULL);
   flow_class_add_setting(element_class, g_param_spec_enum("on-error", "on-error", "What to do with a bad row or value",
                                                           on_error_type(), FLOW_ON_ERROR_FAIL, FLOW_SETTING_FLAGS));
 }
 
-void flow_class_add_file_settings(gpointer element_class, const char *location_blurb) {
-  flow_class_add_text(element_class, "location", location_blurb, NULL);
-  flow_class_add_text(element_class, "format", "csv, tsv, or auto to go by the file's extension", "auto");
+void flow_class_add_text_reader_settings(gpointer element_class) {
+  flow_class_add_typing_settings(element_class);
+  flow_class_add_text(element_class, "encoding",
+                      "The text's encoding, as iconv names it (unset: UTF-8, UTF-16 or Windows-1252, as it seems)",
+                      NULL);
+  flow_class_add_text(element_class, "date-order", "dmy or mdy, for dates such as 03/04/2020 (unset: as others show)",
+                      NULL);
 }
 
-const FlowFormat *flow_element_find_file_format(gpointer element, GError **error) {
+void flow_class_add_csv_reader_settings(gpointer element_class) {
+  flow_class_add_text_reader_settings(element_class);
+  flow_class_add_text(element_class, "separator", "What separates cells: a character, or tab (unset: detected)", NULL);
+  flow_class_add_flag(element_class, "header", "Whether a line names the columns (unset: detected)", TRUE);
+  flow_class_add_text(element_class, "names", "Names for all columns, as \"id, x\", in place of any header's", NULL);
+  flow_class_add_text(element_class, "decimal", "The decimal mark: point or comma (unset: detected)", NULL);
+  flow_class_add_text(element_class, "nulls",
+                      "What stands for null in any column, as \"NA, -999\" (unset: NA and its like, except in strings)",
+                      NULL);
+  flow_class_add_text(element_class, "skip-lines", "How many lines come before the table (unset: detected)", NULL);
+  flow_class_add_text(element_class, "blank-rows",
+                      "keep or skip rows of bare separators (unset: skipped where they pad the end of a sheet)", NULL);
+  flow_class_add_flag(element_class, "trim", "Whether to take spaces off the ends of unquoted strings and names", TRUE);
+}
+
+void flow_class_add_csv_writer_settings(gpointer element_class) {
+  flow_class_add_text(element_class, "separator", "What separates cells: a character, or tab (unset: a comma)", NULL);
+  flow_class_add_flag(element_class, "header", "Whether the first line names the columns", TRUE);
+  flow_class_add_flag(element_class, "guard-formulas",
+                      "Whether to put ' before text that a spreadsheet would run as a formula", FALSE);
+}
+
+void flow_class_add_file_settings(gpointer element_class, const char *location_blurb) {
+  flow_class_add_text(element_class, "location", location_blurb, NULL);
+  flow_class_add_text(element_class, "format",
+                      "csv, tsv, json, npy, raw, arrow, arrows or parquet; or auto to go by the file", "auto");
+}
+
+const char *flow_element_get_location(gpointer element, GError **error) {
   const char *location = flow_setting_text(element, "location");
-  if (!location || !*location) {
-    flow_fail(error, FLOW_ERROR_SETTING, "No file is named. Set location.");
-    return NULL;
-  }
-  return flow_format_find(flow_setting_text(element, "format"), location, error);
+  if (location && *location)
+    return location;
+  flow_fail(error, FLOW_ERROR_SETTING, "No file is named. Set location.");
+  return NULL;
+}
+
+gboolean flow_element_find_format(gpointer element, const FlowFormat **format, GError **error) {
+  const char *name = flow_setting_text(element, "format");
+  gboolean is_auto = g_ascii_strcasecmp(name, "auto") == 0;
+  *format = is_auto ? NULL : flow_format_find(name, error);
+  return is_auto || *format;
 }
 
 static void post_warning(gpointer element, const char *message) {
   flow_post_warning(element, FLOW_ERROR_DATA, "%s", message);
 }
 
-FlowReader *flow_element_new_reader(gpointer element, const FlowFormat *format, const char *location, gint64 batch_rows,
-                                    GError **error) {
-  FlowFormatOptions options = {
-      .types = flow_setting_text(element, "types"),
-      .names = flow_setting_text(element, "names"),
-      .separator = flow_setting_text(element, "separator"),
-      .header = flow_setting_flag(element, "header"),
-      .on_error = g_value_get_enum(flow_setting(element, "on-error")),
-      .batch_rows = batch_rows,
-      .location = location,
-      .host = flow_cpu_device(),
-      .warner = {post_warning, element},
-  };
-  return flow_reader_new(format, &options, error);
+static void load_plugin(const char *name) {
+  G_GNUC_UNUSED g_autoptr(GstPlugin) plugin = gst_plugin_load_by_name(name);
 }
 
-FlowWriter *flow_element_new_writer(gpointer element, const FlowFormat *format, GError **error) {
-  FlowFormatOptions options = {
-      .separator = flow_setting_text(element, "separator"),
-      .header = flow_setting_flag(element, "header"),
+static const char *get_text(gpointer element, const char *name) {
+  return flow_has_setting(element, name) ? flow_setting_text(element, name) : NULL;
+}
+
+static FlowSaid get_flag(gpointer element, const char *name) {
+  if (!flow_has_setting(element, name) || !flow_setting_was_set(element, name))
+    return FLOW_UNSAID;
+  return flow_setting_flag(element, name) ? FLOW_YES : FLOW_NO;
+}
+
+FlowFormatOptions flow_element_get_format_options(gpointer element, FlowSupply *supply) {
+  gboolean has_on_error = flow_has_setting(element, "on-error");
+  return (FlowFormatOptions){
+      .types = get_text(element, "types"),
+      .names = get_text(element, "names"),
+      .on_error = has_on_error ? g_value_get_enum(flow_setting(element, "on-error")) : FLOW_ON_ERROR_FAIL,
+      .encoding = get_text(element, "encoding"),
+      .date_order = get_text(element, "date-order"),
+      .separator = get_text(element, "separator"),
+      .decimal = get_text(element, "decimal"),
+      .nulls = get_text(element, "nulls"),
+      .skip_lines = get_text(element, "skip-lines"),
+      .blank_rows = get_text(element, "blank-rows"),
+      .header = get_flag(element, "header"),
+      .trim = get_flag(element, "trim"),
+      .guard_formulas = get_flag(element, "guard-formulas"),
+      .host = flow_supply_get_host(supply),
+      .warner = {post_warning, element},
+      .load_plugin = load_plugin,
   };
-  return format->writer_new(format, &options, error);
 }

@@ -1,23 +1,27 @@
 /* The properties that elements which read or write a format share. */
 #pragma once
 
-#include "common/formats/reader.h"
+#include "common/formats/format.h"
 #include "plugins/base/element.h"
+#include "plugins/io/supply.h"
 
 G_BEGIN_DECLS
 
-/* `separator` and `header`. */
-void flow_class_add_layout_settings(gpointer element_class);
-/* Those, and `types`, `names` and `on-error`. */
-void flow_class_add_reader_settings(gpointer element_class);
+/* `types` and `on-error`. */
+void flow_class_add_typing_settings(gpointer element_class);
+/* Those, `encoding` and `date-order`. */
+void flow_class_add_text_reader_settings(gpointer element_class);
+/* Those, and all that say how CSV is laid out. */
+void flow_class_add_csv_reader_settings(gpointer element_class);
+void flow_class_add_csv_writer_settings(gpointer element_class);
 /* `location` and `format`. */
 void flow_class_add_file_settings(gpointer element_class, const char *location_blurb);
 
-/* Checks `location`, and finds the format of the file that it names. */
-const FlowFormat *flow_element_find_file_format(gpointer element, GError **error);
-/* A reader that follows the element's settings, and warns on its bus. `location` may be NULL, and `batch_rows` 0. */
-FlowReader *flow_element_new_reader(gpointer element, const FlowFormat *format, const char *location, gint64 batch_rows,
-                                    GError **error);
-FlowWriter *flow_element_new_writer(gpointer element, const FlowFormat *format, GError **error);
+/* `location`, which must be set. */
+const char *flow_element_get_location(gpointer element, GError **error);
+/* Sets `*format` to the one that `format` names, or to NULL for `auto`. */
+gboolean flow_element_find_format(gpointer element, const FlowFormat **format, GError **error);
+/* Whichever of the settings the element has, good until it stops. Warnings go to its bus. */
+FlowFormatOptions flow_element_get_format_options(gpointer element, FlowSupply *supply);
 
 G_END_DECLS

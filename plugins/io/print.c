@@ -16,7 +16,7 @@ GST_ELEMENT_REGISTER_DEFINE(flowprint, "flowprint", GST_RANK_NONE, flow_print_ge
 static gboolean start(FlowSink *sink, GError **error) {
   gint64 most_rows = G_MAXINT64;
   return flow_setting_count(sink, "max-rows", 0, &most_rows, error) &&
-         flow_writer_sink_open(sink, flow_aligned_writer_new(), "-", most_rows, error);
+         flow_writer_sink_open(sink, &flow_aligned_format, "-", most_rows, error);
 }
 
 static void flow_print_class_init(FlowPrintClass *klass) {

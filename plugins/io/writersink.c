@@ -1,11 +1,17 @@
 #include "plugins/io/writersink.h"
 
 #include "common/formats/destination.h"
+#include "common/formats/gzip.h"
+#include "plugins/io/options.h"
 
 typedef struct {
+  FlowTarget target;
+  FlowSink *sink;
+  FlowSupply *supply;
+  FlowFormatOptions options;
+  FlowTarget *gzip; /* NULL unless the bytes are packed on their way to `target` */
   FlowWriter *writer;
   FlowDestination *destination;
-  GString *text; /* not written yet */
   gint64 rows_left;
 } FlowWriterSinkPrivate;
 
@@ -19,33 +25,42 @@ static gboolean keep_waiting(gpointer sink) {
   return flow_sink_may_continue(sink);
 }
 
-gboolean flow_writer_sink_open(FlowSink *sink, FlowWriter *writer, const char *location, gint64 most_rows,
+static gboolean write_bytes(FlowTarget *target, const void *data, gsize size, GError **error) {
+  FlowWriterSinkPrivate *state = (FlowWriterSinkPrivate *)target;
+  return flow_destination_write(state->destination, data, size, error) && flow_sink_may_continue(state->sink);
+}
+
+static gboolean can_rewrite(FlowTarget *target) {
+  return flow_destination_can_rewrite(((FlowWriterSinkPrivate *)target)->destination);
+}
+
+static gboolean rewrite(FlowTarget *target, const void *data, gsize size, GError **error) {
+  return flow_destination_rewrite(((FlowWriterSinkPrivate *)target)->destination, data, size, error);
+}
+
+gboolean flow_writer_sink_open(FlowSink *sink, const FlowFormat *format, const char *location, gint64 most_rows,
                                GError **error) {
   FlowWriterSinkPrivate *state = state_of(sink);
-  state->writer = writer;
-  state->text = g_string_new(NULL);
-  state->rows_left = most_rows;
-  state->destination = flow_destination_open(location, keep_waiting, sink, error);
+  *state =
+      (FlowWriterSinkPrivate){{write_bytes, can_rewrite, rewrite}, sink, flow_supply_new(), .rows_left = most_rows};
+  state->options = flow_element_get_format_options(sink, state->supply);
+  state->gzip = flow_location_is_gzip(location) ? flow_gzip_target_new(&state->target) : NULL;
+  state->writer = flow_format_new_writer(format, &state->options, state->gzip ? state->gzip : &state->target, error);
+  state->destination = state->writer ? flow_destination_open(location, keep_waiting, sink, error) : NULL;
   return state->destination != NULL;
 }
 
 static void stop(FlowSink *sink) {
   FlowWriterSinkPrivate *state = state_of(sink);
   g_clear_pointer(&state->writer, flow_writer_free);
+  g_clear_pointer(&state->gzip, flow_gzip_target_free);
   g_clear_pointer(&state->destination, flow_destination_free);
-  if (state->text)
-    g_string_free(g_steal_pointer(&state->text), TRUE);
-}
-
-static gboolean send_text(FlowWriterSinkPrivate *state, GError **error) {
-  gboolean is_sent = flow_destination_write(state->destination, state->text->str, state->text->len, error);
-  g_string_truncate(state->text, 0);
-  return is_sent;
+  g_clear_pointer(&state->supply, flow_supply_free);
 }
 
 static gboolean set_schema(FlowSink *sink, FlowSchema *schema, GError **error) {
-  FlowWriterSinkPrivate *state = state_of(sink);
-  return state->writer->set_schema(state->writer, schema, state->text, error) && send_text(state, error);
+  FlowWriter *writer = state_of(sink)->writer;
+  return writer->set_schema(writer, schema, error);
 }
 
 static gint64 rows_wanted(FlowSink *sink) {
@@ -54,21 +69,16 @@ static gint64 rows_wanted(FlowSink *sink) {
 
 static gboolean write_batch(FlowSink *sink, FlowBatch *batch, GError **error) {
   FlowWriterSinkPrivate *state = state_of(sink);
-  for (gint64 first = 0, rows = 0; first < batch->view.rows && state->rows_left > 0; first += rows) {
-    rows = MIN(flow_writer_piece_rows(batch, first), state->rows_left);
-    state->rows_left -= rows;
-    state->writer->write(state->writer, batch, first, rows, state->text);
-    if (!send_text(state, error) || !flow_sink_may_continue(sink))
-      return FALSE;
-  }
-  return TRUE;
+  g_autoptr(FlowBatch) wanted = flow_batch_slice(batch, 0, MIN(batch->view.rows, state->rows_left));
+  state->rows_left -= wanted->view.rows;
+  return wanted->view.rows == 0 || state->writer->write(state->writer, wanted, error);
 }
 
 static gboolean finish(FlowSink *sink, GError **error) {
   FlowWriterSinkPrivate *state = state_of(sink);
-  if (state->writer->finish)
-    state->writer->finish(state->writer, state->text);
-  return send_text(state, error) && flow_destination_commit(state->destination, error);
+  return (!state->writer->finish || state->writer->finish(state->writer, error)) &&
+         (!state->gzip || flow_gzip_target_finish(state->gzip, error)) &&
+         flow_destination_commit(state->destination, error);
 }
 
 static void flow_writer_sink_class_init(FlowWriterSinkClass *klass) {

@@ -13,8 +13,9 @@ struct _FlowWriterSinkClass {
   FlowSinkClass parent_class;
 };
 
-/* For FlowSink's `start`, the one hook that a subclass gives. Takes `writer`. Rows after `most_rows` are dropped. */
-gboolean flow_writer_sink_open(FlowSink *sink, FlowWriter *writer, const char *location, gint64 most_rows,
+/* For FlowSink's `start`, the one hook that a subclass gives. A `location` that ends in .gz is packed. Rows after
+ * `most_rows` are dropped. */
+gboolean flow_writer_sink_open(FlowSink *sink, const FlowFormat *format, const char *location, gint64 most_rows,
                                GError **error);
 
 G_END_DECLS

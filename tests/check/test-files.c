@@ -92,15 +92,15 @@ GST_START_TEST(files_that_cannot_be_used) {
   static const char *const cases[][2] = {
       {"flowfilesrc ! fakesink", "*Set location."},
       {"flowfilesrc location=missing.csv ! fakesink", "*Could not read missing.csv: No such file*"},
-      {"flowfilesrc location=. ! fakesink", "*Is a directory."},
+      {"flowfilesrc location=. ! fakesink", "*it is a folder*"},
       {"flowfilesrc location=empty.csv ! fakesink", "*empty.csv is empty*"},
-      {"flowfilesrc location=empty.csv format=cvs ! fakesink", "*no format 'cvs'*csv, tsv."},
-      {"flowfilesrc location=a.csv.gz ! fakesink", "*.gz files are not supported*"},
+      {"flowfilesrc location=empty.csv format=cvs ! fakesink", "*no format 'cvs'*csv, tsv*"},
+      {"flowfilesrc location=*.csv.gz ! fakesink", "*No file matches *.csv.gz."},
       {SWEEP " ! flowfilesink", "*Set location."},
       {SWEEP " ! flowfilesink location=missing/a.csv", "*Could not write missing/a.csv: No such file*"},
       {SWEEP " ! flowfilesink location=.", "*Is a directory."},
       {SWEEP " ! flowfilesink location=loop", "*symbolic links."},
-      {SWEEP " ! flowfilesink location=a.parquet", "*.parquet files are not supported*"},
+      {SWEEP " ! flowfilesink location=a.xlsx", "*.xlsx files are not supported*"},
       {SWEEP " ! flowfilesink location=a.csv separator=ab", "*separator must be*"},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)

@@ -94,6 +94,9 @@ def from_csv(text: str, types: list[str]) -> Table:
     return table
 
 
+_NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]|^ | $')
+
+
 def _format(value: Any, type_name: str | None = None) -> str:
     if value is None:
         return ""
@@ -102,7 +105,7 @@ def _format(value: Any, type_name: str | None = None) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, str):
-        return '"' + value.replace('"', '""') + '"' if not value or re.search(r'[,"\r\n]', value) else value
+        return '"' + value.replace('"', '""') + '"' if not value or _NEEDS_QUOTES.search(value) else value
     return repr(_plain(value))
 
 

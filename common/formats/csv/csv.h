@@ -1,0 +1,14 @@
+/* CSV, as people and spreadsheets save it; docs/csv.md gives the rules. */
+#pragma once
+
+#include "common/formats/format.h"
+
+G_BEGIN_DECLS
+
+FlowParser *flow_csv_parser_new(const FlowFormat *format, const FlowFormatOptions *options, GError **error);
+FlowWriter *flow_csv_writer_new(const FlowFormat *format, const FlowFormatOptions *options, FlowTarget *target,
+                                GError **error);
+
+extern const FlowCodec flow_csv_codec;
+
+G_END_DECLS

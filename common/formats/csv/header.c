@@ -1,0 +1,142 @@
+#include "common/formats/csv/header.h"
+
+#include "common/types/decimal.h"
+
+enum { FIRST_YEAR = 1800, LAST_YEAR = 2200 };
+
+static gboolean read_whole_number(const FlowCsvSample *sample, guint index, guint column, guint64 *number) {
+  if (index >= sample->n_rows || column >= sample->rows[index].n_kept)
+    return FALSE;
+  FlowCsvCell cell = sample->rows[index].cells[column];
+  const char *text = sample->text + cell.start;
+  gsize length = flow_csv_cell_length(cell);
+  flow_notation_trim(&text, &length);
+  return flow_decimal_parse(text, length, number);
+}
+
+static gboolean is_year(const FlowCsvSample *sample, guint index, guint column) {
+  guint64 number = 0;
+  return read_whole_number(sample, index, column, &number) && number >= FIRST_YEAR && number <= LAST_YEAR;
+}
+
+static gboolean is_text(guint fits) {
+  return !(fits & FLOW_FITS_READINGS);
+}
+
+gboolean flow_csv_is_all_names(const FlowCsvSample *sample, guint index) {
+  const FlowCsvSampleRow *row = &sample->rows[index];
+  gboolean has_text = FALSE;
+  for (guint i = 0; i < row->reach; i++) {
+    has_text |= is_text(row->fits[i]);
+    if (!is_text(row->fits[i]) && !flow_csv_cell_is_bare(sample->text, row->cells[i]) && !is_year(sample, index, i))
+      return FALSE;
+  }
+  return has_text && row->row.misquoted < 0;
+}
+
+gboolean flow_csv_names_values(const FlowCsvSample *sample, guint index) {
+  const FlowCsvSampleRow *row = &sample->rows[index];
+  if (!flow_csv_is_all_names(sample, index))
+    return FALSE;
+  for (guint i = 0; i < row->reach; i++)
+    if (is_text(row->fits[i]) && flow_fits_is_value(flow_csv_sample_fits_column(sample, index + 1, i)))
+      return TRUE;
+  return FALSE;
+}
+
+GStrv flow_csv_copy_cells(const FlowCsvSample *sample, guint index, guint count, gboolean trims) {
+  const FlowCsvSampleRow *row = &sample->rows[index];
+  g_autoptr(GString) scratch = g_string_new(NULL);
+  GStrv cells = g_new0(char *, count + 1);
+  for (guint i = 0; i < count; i++) {
+    gsize length = 0;
+    const char *text = i < row->n_kept ? flow_csv_cell_text(sample->text, row->cells[i], trims, scratch, &length) : "";
+    cells[i] = g_strndup(text, length);
+  }
+  return cells;
+}
+
+gboolean flow_csv_has_declared_name(const FlowCsvSample *sample, guint index, const FlowSchema *types) {
+  g_auto(GStrv) cells = flow_csv_copy_cells(sample, index, types->n_fields ? sample->rows[index].reach : 0, TRUE);
+  for (guint i = 0; cells[i]; i++)
+    if (flow_schema_find(types, cells[i]) >= 0)
+      return TRUE;
+  return FALSE;
+}
+
+/* How a row's cells compare with the columns below them. */
+typedef struct {
+  guint texts, values; /* only values over others of their kind count */
+  guint years;         /* those of them that are years, over what is not */
+  guint positions;     /* those that are 0, 1, 2... in turn */
+  gboolean clashes;
+} Comparison;
+
+static guint kind_of(guint fits) {
+  return fits & FLOW_FITS_NUMBER ? FLOW_FITS_NUMBER : fits & FLOW_FITS_TIME ? FLOW_FITS_TIME : fits & FLOW_FITS_BOOL;
+}
+
+static void compare_cell(const FlowCsvSample *sample, guint index, guint column, Comparison *comparison) {
+  const FlowCsvSampleRow *row = &sample->rows[index];
+  guint fits = row->fits[column];
+  guint below = flow_csv_sample_fits_column(sample, index + 1, column);
+  if (fits & FLOW_FITS_NO_VALUE)
+    return;
+  comparison->texts += is_text(fits);
+  comparison->clashes |= flow_fits_is_value(below) && kind_of(fits) != kind_of(below);
+  /* A name that looks like a value is quoted by careful writers, and a word such as `inf` is more often a name. */
+  const FlowCsvSampleRow *next = &sample->rows[MIN(index + 1, sample->n_rows - 1)];
+  gboolean is_set_apart = row->cells[column].shape & FLOW_CSV_QUOTED &&
+                          (next == row || (column < next->n_kept && !(next->cells[column].shape & FLOW_CSV_QUOTED)));
+  gboolean is_word = fits & FLOW_FITS_NUMBER && g_ascii_isalpha(sample->text[row->cells[column].start]);
+  if (is_text(fits) || is_text(below) || is_set_apart || is_word)
+    return;
+  guint64 number = 0;
+  comparison->positions += read_whole_number(sample, index, column, &number) && number == comparison->values;
+  comparison->years += is_year(sample, index, column) && next != row && !is_year(sample, index + 1, column);
+  comparison->values++;
+}
+
+FlowSaid flow_csv_judge_header(const FlowCsvSample *sample, guint index, const FlowSchema *types) {
+  const FlowCsvSampleRow *row = &sample->rows[index];
+  Comparison found = {0};
+  for (guint i = 0; i < row->reach; i++)
+    compare_cell(sample, index, i, &found);
+  if (found.clashes || found.values == 0 || flow_csv_has_declared_name(sample, index, types) ||
+      (found.years == found.values && found.texts + found.years > 1))
+    return FLOW_YES;
+  /* pandas numbers columns that have no names, and gives its index none. */
+  if (found.positions == found.values && found.texts == 0 && found.values + 1 == row->reach &&
+      flow_csv_cell_is_bare(sample->text, row->cells[0]))
+    return FLOW_YES;
+  return found.positions == row->row.n_cells && found.positions > 1 ? FLOW_UNSAID : FLOW_NO;
+}
+
+GStrv flow_csv_name_columns(GStrv header, guint count) {
+  GStrv names = g_new0(char *, count + 1);
+  /* Each name that is taken, with the last suffix that a repeat of it was given. The header's own names come first, so
+   * that no made-up name displaces one. */
+  g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; i < count && header; i++) {
+    if (*header[i] && !g_hash_table_contains(taken, header[i])) {
+      names[i] = g_strdup(header[i]);
+      g_hash_table_insert(taken, names[i], GUINT_TO_POINTER(1));
+    }
+  }
+  for (guint i = 0; i < count; i++) {
+    if (names[i])
+      continue;
+    names[i] = header && *header[i] ? g_strdup(header[i]) : g_strdup_printf("c%u", i);
+    gpointer stem = NULL;
+    gpointer suffix = NULL;
+    g_hash_table_lookup_extended(taken, names[i], &stem, &suffix);
+    while (g_hash_table_contains(taken, names[i])) {
+      suffix = GUINT_TO_POINTER(GPOINTER_TO_UINT(suffix) + 1);
+      g_hash_table_insert(taken, stem, suffix);
+      g_free(names[i]);
+      names[i] = g_strdup_printf("%s_%u", (char *)stem, GPOINTER_TO_UINT(suffix));
+    }
+    g_hash_table_insert(taken, names[i], GUINT_TO_POINTER(1));
+  }
+  return names;
+}

@@ -1,0 +1,16 @@
+core_sources += files(
+  'convert.c',
+  'fits.c',
+  'header.c',
+  'layout.c',
+  'messages.c',
+  'parser.c',
+  'rows.c',
+  'sample.c',
+  'scanner.c',
+  'settings.c',
+  'survey.c',
+  'table.c',
+  'typing.c',
+  'writer.c',
+)

@@ -1,0 +1,95 @@
+#include "common/formats/csv/settings.h"
+
+#include "common/formats/text/notation.h"
+#include "common/types/error.h"
+
+#include <string.h>
+
+static gboolean is_unset(const char *text) {
+  return !text || g_ascii_strcasecmp(text, "auto") == 0;
+}
+
+static gboolean read_separator(const char *text, char *separator, GError **error) {
+  if (is_unset(text))
+    return TRUE;
+  if (g_ascii_strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+    text = "\t";
+  *separator = text[0];
+  /* A letter is most likely what gst-launch-1.0 has left of `\t`. */
+  if (strlen(text) != 1 || (guchar)text[0] > G_MAXINT8 || g_ascii_isalnum(text[0]) || strchr("\"\r\n", text[0]))
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "separator must be tab, or one ASCII character that is no letter, digit, quote or line end; "
+                     "not '%s'.",
+                     text);
+  return TRUE;
+}
+
+static gboolean read_decimal(const char *text, char *decimal, GError **error) {
+  if (is_unset(text))
+    return TRUE;
+  gboolean is_comma = g_str_equal(text, ",") || g_str_equal(text, "comma");
+  *decimal = is_comma ? ',' : '.';
+  return is_comma || g_str_equal(text, ".") || g_str_equal(text, "point") ||
+         flow_fail(error, FLOW_ERROR_SETTING, "decimal must be point, comma or auto, not '%s'.", text);
+}
+
+static gboolean read_blank_rows(const char *text, FlowSaid *keeps, GError **error) {
+  if (is_unset(text))
+    return TRUE;
+  *keeps = g_str_equal(text, "keep") ? FLOW_YES : FLOW_NO;
+  return *keeps == FLOW_YES || g_str_equal(text, "skip") ||
+         flow_fail(error, FLOW_ERROR_SETTING, "blank-rows must be keep, skip or auto, not '%s'.", text);
+}
+
+static gboolean read_skip_lines(const char *text, gint64 *count, GError **error) {
+  return is_unset(text) || flow_text_parse_count(text, count) ||
+         flow_fail(error, FLOW_ERROR_SETTING, "skip-lines must be a whole number from 0 up, not '%s'.", text);
+}
+
+static GStrv split(const char *text) {
+  GStrv list = text ? g_strsplit(text, ",", -1) : NULL;
+  for (guint i = 0; list && list[i]; i++)
+    g_strstrip(list[i]);
+  return list;
+}
+
+static gboolean check_names(const char *text, GStrv names, GError **error) {
+  if (text && (!names[0] || !g_utf8_validate(text, -1, NULL)))
+    return flow_fail(error, FLOW_ERROR_SETTING, "names must be a list such as \"id, x\", in UTF-8.");
+  g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; text && names[i]; i++) {
+    if (!*names[i])
+      return flow_fail(error, FLOW_ERROR_SETTING, "names gives column %u no name.", i + 1);
+    if (!g_hash_table_add(seen, names[i]))
+      return flow_fail(error, FLOW_ERROR_SETTING, "names has '%s' twice.", names[i]);
+  }
+  return TRUE;
+}
+
+gboolean flow_csv_settings_init(FlowCsvSettings *settings, const FlowFormat *format, const FlowFormatOptions *options,
+                                GError **error) {
+  *settings = (FlowCsvSettings){.usual_separator = g_str_equal(format->name, "tsv") ? '\t' : ',',
+                                .skip_lines = -1,
+                                .header = options->header,
+                                .trims = options->trim != FLOW_NO,
+                                .names = split(options->names),
+                                .nulls = split(options->nulls),
+                                .types = flow_schema_from_string(options->types ? options->types : "", error),
+                                .on_error = options->on_error};
+  if (!settings->types) {
+    g_prefix_error(error, "In types: ");
+    return FALSE;
+  }
+  return read_separator(options->separator, &settings->separator, error) &&
+         read_decimal(options->decimal, &settings->decimal, error) &&
+         flow_notation_read_date_order(options->date_order, &settings->date_orders, error) &&
+         read_skip_lines(options->skip_lines, &settings->skip_lines, error) &&
+         read_blank_rows(options->blank_rows, &settings->keeps_blank_rows, error) &&
+         check_names(options->names, settings->names, error);
+}
+
+void flow_csv_settings_clear(FlowCsvSettings *settings) {
+  g_clear_pointer(&settings->names, g_strfreev);
+  g_clear_pointer(&settings->nulls, g_strfreev);
+  g_clear_pointer(&settings->types, flow_schema_unref);
+}

@@ -1,0 +1,1 @@
+core_sources += files('assembler.c', 'dates.c', 'encoding.c', 'line-writer.c', 'notation.c', 'piece.c', 'rounds.c', 'tally.c')
