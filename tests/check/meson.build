@@ -1,6 +1,7 @@
 # Each name is a program, test-NAME.c.
 check_programs = [
   'base',
+  'csv-forms',
   'csvdec',
   'csvenc',
   'device-cpu',
@@ -22,6 +23,7 @@ check_programs = [
 ]
 # What the programs share.
 check_sources = [
+  'decoding.c',
   'device-rig.c',
   'helpers.c',
 ]

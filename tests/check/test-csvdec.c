@@ -1,102 +1,23 @@
-#include "tests/check/helpers.h"
+#include "tests/check/decoding.h"
 
-typedef struct {
-  const char *properties, *csv;
-  const char *fields, *rows;
-} Good;
-
-typedef struct {
-  const char *properties, *csv;
-  const char *message; /* a glob */
-} Bad;
-
-static GstPadProbeReturn claim_to_be_a_file(G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info,
-                                            G_GNUC_UNUSED gpointer data) {
-  if (GST_QUERY_TYPE(info->data) != GST_QUERY_SEEKING)
-    return GST_PAD_PROBE_OK;
-  gst_query_set_seeking(info->data, GST_FORMAT_BYTES, TRUE, 0, -1);
-  return GST_PAD_PROBE_HANDLED;
-}
-
-static FlowTest *new_feed(const char *properties) {
-  g_autofree char *description = g_strconcat("flowcsvdec ", properties, NULL);
-  FlowTest *test = flow_test_new(description, NULL);
-  gst_harness_set_src_caps_str(test->harness, "text/csv");
-  return test;
-}
-
-/* No timer runs on a file, so a slow machine cannot change its types. */
-static FlowTest *new_file(const char *properties) {
-  FlowTest *test = new_feed(properties);
-  gst_pad_add_probe(test->harness->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, claim_to_be_a_file, NULL, NULL);
-  return test;
-}
-
-static void push_pieces(FlowTest *test, const char *csv, gsize piece) {
-  for (gsize at = 0, size = strlen(csv); at < size; at += piece)
-    gst_harness_push(test->harness, gst_buffer_new_memdup(csv + at, MIN(piece, size - at)));
-}
-
-static void push(FlowTest *test, const char *csv) {
-  push_pieces(test, csv, strlen(csv));
-}
-
-static void check_good(FlowTest *test, const Good *good, gsize piece) {
-  push_pieces(test, good->csv, piece);
-  g_autofree char *rows = flow_test_finish(test);
-  fail_unless(g_str_equal(rows, good->rows), "'%s' in pieces of %zu gave '%s'", good->csv, piece, rows);
-  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(test->harness->sinkpad);
-  assert_new_string(flow_test_fields(caps), good->fields);
-  flow_test_free(test);
-}
-
-static const gsize pieces[] = {1, 2, 5, 1000};
-
-static void check_all_good(const Good *cases, gsize count) {
-  for (const Good *good = cases; good < cases + count; good++)
-    for (gsize i = 0; i < G_N_ELEMENTS(pieces); i++)
-      check_good(new_file(good->properties), good, pieces[i]);
-}
-
-static void check_all_bad(const Bad *cases, gsize count) {
-  for (const Bad *bad = cases; bad < cases + count; bad++) {
-    for (gsize i = 0; i < G_N_ELEMENTS(pieces); i++) {
-      g_autoptr(FlowTest) test = new_file(bad->properties);
-      push_pieces(test, bad->csv, pieces[i]);
-      gst_harness_push_event(test->harness, gst_event_new_eos());
-      g_autofree char *error = flow_test_take_error(test);
-      fail_unless(g_pattern_match_simple(bad->message, error), "'%s' gave '%s'", bad->csv, error);
-      g_autofree char *events = flow_test_events(test);
-      fail_if(strstr(events, "eos"));
-    }
-  }
-}
-
-/* The warnings on the bus, a line each. */
-static char *take_warnings(FlowTest *test) {
-  GString *text = g_string_new(NULL);
-  for (;;) {
-    g_autoptr(GstMessage) message = gst_bus_pop_filtered(test->bus, GST_MESSAGE_WARNING);
-    if (!message)
-      return g_string_free(text, FALSE);
-    g_autoptr(GError) warning = NULL;
-    gst_message_parse_warning(message, &warning, NULL);
-    g_string_append_printf(text, "%s\n", warning->message);
-  }
-}
+#define DECODER "flowcsvdec"
 
 GST_START_TEST(quoted_newlines_at_every_buffer_size) {
-  Good good = {"", "id,note,n\r\n1,\"up\n7,8,9\ndown\",10\r\n2,\"a \"\"b\"\",\",20\r\n3,,30",
-               "id:i64, note:string, n:i64", "1,up\n7,8,9\ndown,10;2,a \"b\",,20;3,null,30;"};
-  for (gsize piece = 1; piece <= strlen(good.csv); piece++) {
-    check_good(new_file(""), &good, piece);
-    check_good(new_feed("types=\"id:i64, note:string, n:i64\""), &good, piece);
+  FlowGoodText good = {"", "id,note,n\r\n1,\"up\n7,8,9\ndown\",10\r\n2,\"a \"\"b\"\",\",20\r\n3,,30",
+                       "id:i64, note:string, n:i64", "1,up\n7,8,9\ndown,10;2,a \"b\",,20;3,null,30;"};
+  for (gsize piece = 1; piece <= strlen(good.text); piece++) {
+    FlowTest *tests[] = {flow_test_new_file(DECODER, ""),
+                         flow_test_new_feed(DECODER, "types=\"id:i64, note:string, n:i64\"")};
+    for (gsize i = 0; i < G_N_ELEMENTS(tests); i++) {
+      flow_test_push_bytes(tests[i], good.text, strlen(good.text), piece);
+      flow_test_check_table(tests[i], &good, piece);
+    }
   }
 }
 GST_END_TEST;
 
 GST_START_TEST(layouts) {
-  static const Good cases[] = {
+  static const FlowGoodText cases[] = {
       {"", "a,b\r1,2\r3,4\r", "a:i64, b:i64", "1,2;3,4;"},
       {"", "\xEF\xBB\xBF\"a\",b\r\n1,2", "a:i64, b:i64", "1,2;"},
       {"", "\n\r\na,b\n\n1,2\n  \n3,\n,\n\n", "a:i64, b:i64", "1,2;3,null;null,null;"},
@@ -114,12 +35,12 @@ GST_START_TEST(layouts) {
       {"separator=\";\"", "a;b\n\"x;y\";2\n", "a:string, b:i64", "x;y,2;"},
       {"separator=\",\" names=a", "a;b\n1;2\n", "a:string", "1;2;"},
   };
-  check_all_good(cases, G_N_ELEMENTS(cases));
+  flow_test_check_good_texts(DECODER, cases, G_N_ELEMENTS(cases));
 }
 GST_END_TEST;
 
 GST_START_TEST(inferred_types) {
-  static const Good cases[] = {
+  static const FlowGoodText cases[] = {
       {"", "a,b\nTRUE,true\nfalse,1", "a:bool, b:string", "true,true;false,1;"},
       {"", "a\n-9223372036854775808\n+4\n\"7\"\n 8 \n0", "a:i64", "-9223372036854775808;4;7;8;0;"},
       {"", "a\n1\n.5\n-0.25\n1E3\nNaN\n-inf\n5.", "a:f64", "1.0;0.5;-0.25;1000.0;nan;-inf;5.0;"},
@@ -134,12 +55,12 @@ GST_START_TEST(inferred_types) {
       {"types=\"a:i8, b:u64, c:bool, d:string\"", "a,b,c,d\n-128,18446744073709551615,1,1.50\n007,0,0,2",
        "a:i8, b:u64, c:bool, d:string", "-128,18446744073709551615,true,1.50;7,0,false,2;"},
   };
-  check_all_good(cases, G_N_ELEMENTS(cases));
+  flow_test_check_good_texts(DECODER, cases, G_N_ELEMENTS(cases));
 }
 GST_END_TEST;
 
 GST_START_TEST(malformed_input) {
-  static const Bad cases[] = {
+  static const FlowBadText cases[] = {
       {"", "a,b\n1,2\n3\n", "*line 3, column 2 ('b'): the row is too short, with 1 cell where the table has 2."},
       {"", "a,b\r\n\r\n1,2,3", "*line 3, column 3: the row is too long*"},
       {"", "a,b,c\n\"x\r\ny\",2,3\n\"x\ny\",5\n", "*line 5, column 3 ('c'): the row is too short*"},
@@ -158,12 +79,12 @@ GST_START_TEST(malformed_input) {
       {"names=p", "a,b\n", "*line 1, column 2: the row is too long*"},
       {"types=fair:f32", "id,fare\n", "*no column 'fair'*Did you mean 'fare'?"},
   };
-  check_all_bad(cases, G_N_ELEMENTS(cases));
+  flow_test_check_bad_texts(DECODER, cases, G_N_ELEMENTS(cases));
 }
 GST_END_TEST;
 
 GST_START_TEST(values_that_do_not_fit) {
-  static const Bad cases[] = {
+  static const FlowBadText cases[] = {
       {"types=a:i64", "a\n1\n2.5\n", "*line 3, column 1 ('a'): '2.5' is not a valid i64."},
       {"types=a:i8", "a\n128", "*'128' is not a valid i8."},
       {"types=a:u8", "a\n-1", "*'-1' is not a valid u8."},
@@ -177,15 +98,23 @@ GST_START_TEST(values_that_do_not_fit) {
       {"types=a:timestamp", "a\n2020-01-01 24:00", "*not a valid timestamp*"},
       {"types=a:timestamp", "a\n2020-01-01 00:00:00.0000000001", "*not a valid timestamp*"},
   };
-  check_all_bad(cases, G_N_ELEMENTS(cases));
+  flow_test_check_bad_texts(DECODER, cases, G_N_ELEMENTS(cases));
 }
 GST_END_TEST;
 
 GST_START_TEST(bad_settings) {
   static const char *const cases[][2] = {
-      {"separator=t", "*separator must be*"}, {"separator=\",,\"", "*separator must be*"},
-      {"types=a:float", "*types*float*"},     {"names=a,a", "*'a' twice*"},
-      {"names=a,,b", "*column 2 no name*"},   {"batch-rows=0", "*batch-rows*"},
+      {"separator=t", "*separator must be*"},
+      {"separator=\",,\"", "*separator must be*"},
+      {"types=a:float", "*types*float*"},
+      {"names=a,a", "*'a' twice*"},
+      {"names=a,,b", "*column 2 no name*"},
+      {"batch-rows=0", "*batch-rows*"},
+      {"encoding=klingon", "*no encoding 'klingon'*"},
+      {"decimal=x", "*decimal must be*"},
+      {"date-order=ymd", "*date-order must be*"},
+      {"skip-lines=-1", "*skip-lines must be*"},
+      {"blank-rows=drop", "*blank-rows must be*"},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autofree char *description = g_strdup_printf("fakesrc num-buffers=1 ! flowcsvdec %s ! fakesink", cases[i][0]);
@@ -209,25 +138,25 @@ GST_START_TEST(warnings) {
       {"on-error=skip", "a\nx\n1\ny\n", "x;1;y;", ""},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(FlowTest) test = new_file(cases[i].properties);
-    push(test, cases[i].csv);
+    g_autoptr(FlowTest) test = flow_test_new_file(DECODER, cases[i].properties);
+    flow_test_push_text(test, cases[i].csv);
     assert_new_string(flow_test_finish(test), cases[i].rows);
-    g_autofree char *posted = take_warnings(test);
+    g_autofree char *posted = flow_test_take_warnings(test);
     fail_unless(g_pattern_match_simple(cases[i].warnings, posted), "'%s' gave '%s'", cases[i].csv, posted);
   }
 }
 GST_END_TEST;
 
 GST_START_TEST(a_typed_feed_never_waits) {
-  g_autoptr(FlowTest) test = new_feed("types=\"a:i64, b:string\"");
-  push(test, "a,b\r\n1,x\r");
+  g_autoptr(FlowTest) test = flow_test_new_feed(DECODER, "types=\"a:i64, b:string\"");
+  flow_test_push_text(test, "a,b\r\n1,x\r");
   assert_new_string(flow_test_pull(test), "1,x;");
-  push(test, "\n2,\"y\n");
+  flow_test_push_text(test, "\n2,\"y\n");
   assert_new_string(flow_test_pull(test), "");
-  push(test, "\"\r\n3");
+  flow_test_push_text(test, "\"\r\n3");
   assert_new_string(flow_test_pull(test), "2,y\n;");
   flow_test_flush(test);
-  push(test, "b,a\nz,4\n");
+  flow_test_push_text(test, "b,a\nz,4\n");
   assert_new_string(flow_test_finish(test), "z,4;");
 }
 GST_END_TEST;
@@ -241,14 +170,14 @@ GST_START_TEST(a_quiet_feed_is_typed_and_never_misread) {
   };
   FlowTest *tests[G_N_ELEMENTS(cases)];
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-    tests[i] = new_feed("on-error=null");
-    push(tests[i], cases[i][0]);
+    tests[i] = flow_test_new_feed(DECODER, "on-error=null");
+    flow_test_push_text(tests[i], cases[i][0]);
   }
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(FlowTest) test = tests[i];
     g_autoptr(GstBuffer) first = gst_harness_pull(test->harness);
     assert_new_string(flow_test_rows(flow_buffer_get_batch(first)), "2,null;");
-    push(test, cases[i][1]);
+    flow_test_push_text(test, cases[i][1]);
     g_autofree char *error = flow_test_take_error(test);
     assert_contains(error, cases[i][2]);
   }
@@ -256,13 +185,13 @@ GST_START_TEST(a_quiet_feed_is_typed_and_never_misread) {
 GST_END_TEST;
 
 GST_START_TEST(only_a_new_stream_ends_a_row) {
-  g_autoptr(FlowTest) test = new_feed("types=a:i64");
-  push(test, "a\n1");
+  g_autoptr(FlowTest) test = flow_test_new_feed(DECODER, "types=a:i64");
+  flow_test_push_text(test, "a\n1");
   gst_harness_push_event(test->harness, gst_pad_get_sticky_event(test->harness->srcpad, GST_EVENT_STREAM_START, 0));
-  push(test, "2");
+  flow_test_push_text(test, "2");
   gst_harness_push_event(test->harness, gst_event_new_stream_start("next"));
   assert_new_string(flow_test_pull(test), "12;");
-  push(test, "a\n3");
+  flow_test_push_text(test, "a\n3");
   assert_new_string(flow_test_finish(test), "3;");
 }
 GST_END_TEST;
@@ -273,8 +202,8 @@ static FlowBatch *pull_batch(FlowTest *test) {
 }
 
 GST_START_TEST(dictionaries_are_shared_but_never_changed) {
-  g_autoptr(FlowTest) test = new_file("batch-rows=2");
-  push(test, "s\na\nb\nb\na\na\nc\nb\n");
+  g_autoptr(FlowTest) test = flow_test_new_file(DECODER, "batch-rows=2");
+  flow_test_push_text(test, "s\na\nb\nb\na\na\nc\nb\n");
   fail_unless(gst_harness_push_event(test->harness, gst_event_new_eos()));
   g_autoptr(FlowBatch) first = pull_batch(test);
   g_autoptr(FlowBatch) second = pull_batch(test);
@@ -287,12 +216,12 @@ GST_START_TEST(dictionaries_are_shared_but_never_changed) {
 GST_END_TEST;
 
 GST_START_TEST(unique_strings_do_not_pile_up) {
-  g_autoptr(FlowTest) test = new_feed("header=false types=c0:string");
+  g_autoptr(FlowTest) test = flow_test_new_feed(DECODER, "header=false types=c0:string");
   for (int batch = 0; batch < 100; batch++) {
     g_autoptr(GString) csv = g_string_new(NULL);
     for (int row = 0; row < 200; row++)
       g_string_append_printf(csv, "id-%d-%d\n", batch, row);
-    push(test, csv->str);
+    flow_test_push_text(test, csv->str);
     g_autoptr(FlowBatch) decoded = pull_batch(test);
     fail_unless(flow_dictionary_size(decoded->dictionaries[0]) < 2000);
   }

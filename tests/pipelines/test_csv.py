@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -48,7 +49,7 @@ def test_awkward_text_as_python_writes_it(cpu, reader, line_end):
     rows = [[i, *("".join(generator.choices(pieces, k=generator.randint(1, 6))) for _ in "st")] for i in range(4000)]
     text = io.StringIO()
     csv.writer(text, lineterminator=line_end).writerows([["i", "s", "t"], *rows])
-    assert read(cpu, reader, text.getvalue()).rows() == [tuple(row) for row in rows]
+    assert read(cpu, reader, text.getvalue(), "trim=false").rows() == [tuple(row) for row in rows]
     with (cpu.folder / "harness-output.csv").open(newline="", encoding="utf-8") as written:
         assert list(csv.reader(written))[1:] == [[str(cell) for cell in row] for row in rows]
 
@@ -132,10 +133,12 @@ def test_an_unclosed_quote_does_not_swallow_a_stream(cpu):
     assert "line 2, column 2 ('b') of input.csv: the row is longer" in cpu.error(f"{READERS['file']} ! fakesink")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_other_encodings_are_refused(cpu, encoding):
-    cpu.write("input.csv", "a,b\n1,2\n".encode(encoding))
-    assert "UTF-16" in cpu.error("flowfilesrc location=input.csv on-error=skip ! flowprint")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_accents_that_come_late_in_a_long_file(cpu, encoding):
+    names = ["plain"] * 300_000 + ["“Köln”", "€"] * 50_000
+    cpu.write("input.csv", "".join(f"{name}\r\n" for name in ["s", *names]).encode(encoding))
+    table = cpu.table('flowfilesrc location=input.csv ! flowreduce by=s expr="n = count()"')
+    assert dict(table.rows()) == Counter(names)
 
 
 def test_a_nul_is_not_text(cpu):
@@ -177,14 +180,14 @@ def test_joined_files_matched_by_position(cpu):
         ("3,4\n", "'3' differs"),
         ("a\n3\n", "line 1, column 2 ('b') of input 2: the row is too short"),
         ("a,b\n3,4.5\n", "line 2, column 2 ('b') of input 2: '4.5' does not fit i64"),
-        ("a,b\n".encode("utf-16"), "input 2 is not CSV in UTF-8"),
+        (b"a\0\1", "input 2 is not CSV"),
     ],
 )
 def test_a_joined_file_that_does_not_match(cpu, second, words):
     assert words in cpu.error(joined(cpu, ["a,b\n1,2\n", second]) + " ! flowprint")
 
 
-@pytest.mark.parametrize("buffers", [1, 3, 5])
+@pytest.mark.parametrize("buffers", [1, 2, 3])
 def test_a_pulled_source_that_ends_early(cpu, buffers):
     cpu.write("input.csv", "x\n" + "12\n" * 100_000)
     error = cpu.error(
@@ -193,10 +196,12 @@ def test_a_pulled_source_that_ends_early(cpu, buffers):
     assert "of its 300002 bytes" in error
 
 
-def test_csv_spectrum(cpu, data):
+@pytest.mark.parametrize("size", [None, 1, 2, 3, 7])
+def test_csv_spectrum(cpu, data, size):
     paths = sorted((data / "csv-spectrum" / "csvs").glob("*.csv"))
     assert paths
-    cpu.text(" ".join(f"flowfilesrc location={path} ! flowfilesink location={path.name}" for path in paths))
+    source = f"filesrc location={{}} blocksize={size} ! queue ! flowcsvdec" if size else "flowfilesrc location={}"
+    cpu.text(" ".join(f"{source.format(path)} ! flowfilesink location={path.name}" for path in paths))
     for path in paths:
         expected = json.loads((data / "csv-spectrum" / "json" / f"{path.stem}.json").read_bytes())
         with (cpu.folder / path.name).open(newline="", encoding="utf-8") as written:

@@ -17,12 +17,18 @@ static gboolean is_comment(const FlowCsvSample *sample, guint index) {
   return sample->text[sample->rows[index].row.begin] == '#';
 }
 
-/* The commonest number of cells; of equally common ones, that of the last row. */
-static guint find_usual_width(const FlowCsvSample *sample) {
-  guint usual = sample->rows[0].row.n_cells;
+/* The first row that is no comment, or failing that the last. */
+static guint pass_comments(const FlowCsvSample *sample) {
   guint first = 0;
   while (first + 1 < sample->n_rows && is_comment(sample, first))
     first++;
+  return first;
+}
+
+/* The commonest number of cells; of equally common ones, that of the last row. */
+static guint find_usual_width(const FlowCsvSample *sample) {
+  guint usual = sample->rows[0].row.n_cells;
+  guint first = pass_comments(sample);
   for (guint i = first, most = 0; i < sample->n_rows; i++) {
     guint count = count_rows_of_width(sample, first, sample->rows[i].row.n_cells);
     if (count >= most)
@@ -32,16 +38,17 @@ static guint find_usual_width(const FlowCsvSample *sample) {
   return usual;
 }
 
-/* The first row that spans the table, as a title does not. Of a run of comments, the last may be the header. */
+/* The first row that spans the table, as a title does not. What looks like a comment may be the header or data, unless
+ * a header follows. */
 static guint find_full_row(const FlowCsvSample *sample, guint width) {
   guint reach = 0;
   for (guint i = 0; i < sample->n_rows; i++)
     if (sample->rows[i].row.n_cells == width && !is_comment(sample, i))
       reach = MAX(reach, sample->rows[i].reach);
-  for (guint i = 0; i < sample->n_rows; i++) {
+  guint first = pass_comments(sample);
+  for (guint i = first > 0 && flow_csv_names_values(sample, first) ? first : 0; i < sample->n_rows; i++) {
     const FlowCsvSampleRow *row = &sample->rows[i];
-    gboolean is_passed = is_comment(sample, i) && i + 1 < sample->n_rows && flow_csv_names_values(sample, i + 1);
-    if (row->reach >= reach && row->row.n_cells <= width && row->row.n_cells + 1 >= width && !is_passed)
+    if (row->reach >= reach && row->row.n_cells <= width && row->row.n_cells + 1 >= width)
       return i;
   }
   return 0;

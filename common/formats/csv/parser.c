@@ -151,6 +151,27 @@ static void tell_findings(CsvParser *self, const FlowCsvFindings *findings) {
             "pattern, or join them with concat.");
 }
 
+/* A last row of totals doubles every sum. It is not dropped, since it may as well be data. */
+static void warn_of_totals(const FlowCsvTable *table, gsize end) {
+  static const char *const labels[] = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"};
+  const char *text = table->rounds.text;
+  while (end > 0 && g_ascii_isspace(text[end - 1]))
+    end--;
+  gsize start = end;
+  while (start > 0 && text[start - 1] != '\n' && text[start - 1] != '\r')
+    start--;
+  start += text[start] == '"';
+  for (gsize i = 0; i < G_N_ELEMENTS(labels); i++) {
+    gsize length = strlen(labels[i]);
+    if (g_ascii_strncasecmp(text + start, labels[i], length) != 0 ||
+        (text[start + length] != table->shape.separator && text[start + length] != '"' && text[start + length] != ':'))
+      continue;
+    g_autofree char *cell = flow_csv_describe_cell(table, 0, (FlowCsvCell){start, length << FLOW_CSV_FLAG_BITS});
+    flow_warn(&table->options->warner, "%s may be a row of totals, and is read as any other. flowfilter can drop it.",
+              cell);
+  }
+}
+
 /* Spreadsheets pad their end with rows of bare separators, which are also how other programs write a row of nulls. They
  * are taken for padding in a file with a spreadsheet's line ends, or with no other null. */
 static gboolean may_be_padded(const CsvParser *self) {
@@ -212,6 +233,8 @@ static FlowRead convert_round(CsvParser *self, FlowBatch **batch, GError **error
   guint n_pieces = rounds->n_stretches;
   for (guint i = 0; i < n_pieces && self->findings[i].fatal.kind == FLOW_CSV_FAULT_NONE; i++)
     tell_findings(self, &self->findings[i]);
+  if (rounds->is_final && rounds->stretches[n_pieces - 1].end >= limit)
+    warn_of_totals(&self->table, limit);
   if (!finish_round(self, error))
     return FLOW_READ_FAILED;
   /* What these rows show may settle what the lines after them are. */
