@@ -88,8 +88,22 @@ static gboolean parse_value(const FlowCsvColumn *column, const char *text, gsize
                                              : parse_number(column, text, length, value);
 }
 
-/* Any cell of any type but string. */
-static void convert_cell(Conversion *self, guint row, FlowCsvCell cell) {
+static void convert_string(Conversion *self, guint row, FlowCsvCell cell) {
+  const FlowCsvSettings *settings = &self->table->settings;
+  FlowPiece *piece = self->piece;
+  guint field = (guint)self->column->field;
+  gsize length = 0;
+  const char *text = flow_csv_cell_text(self->table->rounds.text, cell, settings->trims, self->scratch, &length);
+  gboolean is_null = G_UNLIKELY(length == 0 || settings->nulls) && !(cell.shape & FLOW_CSV_QUOTED) &&
+                     (length == 0 || flow_csv_is_listed_null(settings, text, length));
+  if (!is_null && flow_piece_set_string(&piece->columns[field], piece->rows + row, text, length, FALSE))
+    return;
+  if (!is_null)
+    refuse_cell(self, row, cell);
+  flow_piece_set_null(piece, field, piece->rows + row);
+}
+
+static void convert_value(Conversion *self, guint row, FlowCsvCell cell) {
   const char *text = self->table->rounds.text + cell.start;
   gsize length = flow_csv_cell_length(cell);
   flow_notation_trim(&text, &length);
@@ -106,17 +120,24 @@ static void convert_cell(Conversion *self, guint row, FlowCsvCell cell) {
     flow_piece_set_null(self->piece, field, self->piece->rows + row);
 }
 
-typedef enum { QUICK_NONE, QUICK_INTEGER, QUICK_F64, QUICK_F32 } Quick;
+typedef enum { QUICK_NONE, QUICK_STRING, QUICK_INTEGER, QUICK_F64, QUICK_F32 } Quick;
 
 typedef struct {
   char mark; /* 0 if either may be meant */
   gint64 least, most;
+  const FlowShortStrings *strings;
 } QuickRules;
 
-static inline gboolean parse_quickly(Quick quick, const QuickRules *rules, const char *text, gsize length,
-                                     FlowScalar *value) {
+FLOW_INLINED gboolean parse_quickly(Quick quick, const QuickRules *rules, const char *text, gsize length,
+                                    FlowScalar *value) {
   enum { F32_BITS = 24 };
   FlowShortDecimal decimal;
+  guint32 code = 0;
+  if (quick == QUICK_STRING) {
+    gboolean is_found = flow_short_strings_find(rules->strings, text, length, &code);
+    value->u = code;
+    return is_found;
+  }
   if (quick == QUICK_INTEGER)
     return flow_short_integer(text, length, &value->i) && (value->i >= rules->least) & (value->i <= rules->most);
   if (quick == QUICK_NONE || !flow_short_decimal(text, length, rules->mark, &decimal))
@@ -130,7 +151,7 @@ static inline gboolean parse_quickly(Quick quick, const QuickRules *rules, const
 }
 
 /* `quick` is a constant, so each kind has a loop of its own. */
-__attribute__((always_inline)) static inline void convert_values(Conversion *self, Quick quick, QuickRules rules) {
+FLOW_INLINED void convert_cells(Conversion *self, Quick quick, QuickRules rules) {
   const char *text = self->table->rounds.text;
   const guint n_rows = self->slab->n_rows;
   const guint stride = self->slab->stride;
@@ -142,25 +163,7 @@ __attribute__((always_inline)) static inline void convert_values(Conversion *sel
     if (G_LIKELY(parse_quickly(quick, &rules, text + cell->start, flow_csv_cell_length(*cell), &value)))
       flow_piece_set(&target, first + row, value);
     else
-      convert_cell(self, row, *cell);
-  }
-}
-
-static inline void convert_strings(Conversion *self) {
-  const FlowCsvSettings *settings = &self->table->settings;
-  const FlowCsvCell *cell = self->slab->cells + self->index;
-  FlowPiece *piece = self->piece;
-  guint field = (guint)self->column->field;
-  for (guint row = 0; row < self->slab->n_rows; row++, cell += self->slab->stride) {
-    gsize length = 0;
-    const char *text = flow_csv_cell_text(self->table->rounds.text, *cell, settings->trims, self->scratch, &length);
-    gboolean is_null = G_UNLIKELY(length == 0 || settings->nulls) && !(cell->shape & FLOW_CSV_QUOTED) &&
-                       (length == 0 || flow_csv_is_listed_null(settings, text, length));
-    if (!is_null && flow_piece_set_string(&piece->columns[field], piece->rows + row, text, length, FALSE))
-      continue;
-    if (!is_null)
-      refuse_cell(self, row, *cell);
-    flow_piece_set_null(piece, field, piece->rows + row);
+      (self->column->type == FLOW_TYPE_STRING ? convert_string : convert_value)(self, row, *cell);
   }
 }
 
@@ -170,23 +173,24 @@ static QuickRules get_rules(const FlowCsvColumn *column) {
   guint bits = 8 * (guint)flow_type_size(column->type) - flow_type_is_signed(column->type);
   gint64 most = bits >= 63 ? G_MAXINT64 : ((gint64)1 << bits) - 1;
   char mark = has_point && (!has_comma || column->prefers_point) ? '.' : !has_point ? ',' : '\0';
-  return (QuickRules){mark, flow_type_is_signed(column->type) ? -most - 1 : 0, most};
+  return (QuickRules){mark, flow_type_is_signed(column->type) ? -most - 1 : 0, most, NULL};
 }
 
 FLOW_WITH_CLONES static void convert_column(Conversion *self) {
   FlowType type = self->column->type;
   QuickRules rules = get_rules(self->column);
   gboolean may_be_quick = self->column->field >= 0 && !self->table->settings.nulls;
-  if (type == FLOW_TYPE_STRING)
-    convert_strings(self);
+  rules.strings = may_be_quick ? self->piece->columns[self->column->field].short_strings : NULL;
+  if (rules.strings)
+    convert_cells(self, QUICK_STRING, rules);
   else if (may_be_quick && flow_type_is_integer(type))
-    convert_values(self, QUICK_INTEGER, rules);
+    convert_cells(self, QUICK_INTEGER, rules);
   else if (may_be_quick && type == FLOW_TYPE_F64 && rules.mark)
-    convert_values(self, QUICK_F64, rules);
+    convert_cells(self, QUICK_F64, rules);
   else if (may_be_quick && type == FLOW_TYPE_F32 && rules.mark)
-    convert_values(self, QUICK_F32, rules);
+    convert_cells(self, QUICK_F32, rules);
   else
-    convert_values(self, QUICK_NONE, rules);
+    convert_cells(self, QUICK_NONE, rules);
 }
 
 void flow_csv_convert_stretch(FlowCsvSlab *slab, const FlowCsvColumn *columns, FlowPiece *piece) {

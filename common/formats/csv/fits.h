@@ -52,7 +52,7 @@ static inline gboolean flow_fits_has_leading_zero(const char *text, gsize length
 
 /* Settles plain decimals, the bulk of most files, without converting them; 0 for anything else. 2 * FLOW_LANES bytes
  * are read. */
-static inline guint flow_fits_of_plain_number(const char *text, gsize length) {
+FLOW_INLINED guint flow_fits_of_plain_number(const char *text, gsize length) {
   enum { EXACT_DIGITS = 15, GROUP = 3 };
   gsize sign = text[0] == '-';
   text += sign;

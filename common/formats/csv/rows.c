@@ -1,7 +1,5 @@
 #include "common/formats/csv/rows.h"
 
-#include "common/formats/text/lanes.h"
-
 /* A slab and its text stay in the nearest cache. */
 enum { SLAB_CELLS = 1024, LEAST_ROWS = 4 };
 

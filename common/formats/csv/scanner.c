@@ -11,7 +11,7 @@ void flow_csv_scanner_start(FlowCsvScanner *scanner, const FlowRounds *rounds, c
   scanner->mark = scanner->last_mark = scanner->marks;
 }
 
-static inline guint64 mark_block(const char *text, char separator) {
+FLOW_INLINED guint64 mark_block(const char *text, char separator) {
   guint64 marks = 0;
 #pragma GCC unroll 4
   for (gsize lane = 0; lane < FLOW_CSV_BLOCK; lane += FLOW_LANES) {
@@ -23,7 +23,7 @@ static inline guint64 mark_block(const char *text, char separator) {
 }
 
 /* Several at a time, wanted or not: a loop of exactly the right length would be mispredicted in every block. */
-static inline guint32 *list_marks(guint32 *list, guint32 block, guint64 marks) {
+FLOW_INLINED guint32 *list_marks(guint32 *list, guint32 block, guint64 marks) {
   enum { AT_ONCE = 6 };
   guint32 *end = list + __builtin_popcountll(marks);
   do {

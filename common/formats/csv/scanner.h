@@ -4,6 +4,7 @@
  * Lines end in LF, CRLF or CR. A quote opens a cell only if nothing but spaces is before it; elsewhere it is text. */
 #pragma once
 
+#include "common/formats/text/lanes.h"
 #include "common/formats/text/notation.h"
 #include "common/formats/text/rounds.h"
 
@@ -52,7 +53,7 @@ void flow_csv_scanner_start(FlowCsvScanner *scanner, const FlowRounds *rounds, c
 const guint32 *flow_csv_scanner_refill(FlowCsvScanner *scanner);
 guint32 flow_csv_scanner_pass_quote(FlowCsvScanner *scanner, FlowCsvCell *cell, FlowCsvRow *row);
 
-static inline guint32 flow_csv_scanner_visit(FlowCsvScanner *scanner, const guint32 **mark) {
+FLOW_INLINED guint32 flow_csv_scanner_visit(FlowCsvScanner *scanner, const guint32 **mark) {
   if (G_UNLIKELY(*mark == scanner->last_mark))
     *mark = flow_csv_scanner_refill(scanner);
   return *(*mark)++;
@@ -60,7 +61,7 @@ static inline guint32 flow_csv_scanner_visit(FlowCsvScanner *scanner, const guin
 
 /* Stores up to `room` cells, and may overwrite one more. FALSE if the text ends first; the row then has the cells
  * before the unfinished one, and the scanner must be started again. */
-static inline gboolean flow_csv_scan_row(FlowCsvScanner *scanner, FlowCsvCell *cells, guint32 room, FlowCsvRow *row) {
+FLOW_INLINED gboolean flow_csv_scan_row(FlowCsvScanner *scanner, FlowCsvCell *cells, guint32 room, FlowCsvRow *row) {
   const char *text = scanner->rounds->text;
   const guint32 *mark = scanner->mark;
   const char separator = scanner->separator;

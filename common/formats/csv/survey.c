@@ -28,8 +28,8 @@ static void note_cell(const FlowCsvColumn *column, FlowCsvSighting *sighting, Fl
     evidence->value_fits &= fits;
 }
 
-static inline void survey_column(const FlowCsvSlab *slab, guint index, const FlowCsvColumn *column,
-                                 FlowCsvSighting *sighting) {
+FLOW_INLINED void survey_column(const FlowCsvSlab *slab, guint index, const FlowCsvColumn *column,
+                                FlowCsvSighting *sighting) {
   const char *text = slab->table->rounds.text;
   const gboolean has_listed_nulls = slab->table->settings.nulls != NULL;
   const FlowCsvCell *cell = slab->cells + index;

@@ -5,7 +5,8 @@ enum { SMALL_DICTIONARY = 1024, MOST_KEPT_BYTES = 32 << 20, WORD_BITS = 64 };
 struct FlowAssembler {
   FlowSchema *schema;
   const FlowHost *host;
-  FlowDictionary **dictionaries; /* for each column: a string column's, else NULL */
+  FlowDictionary **dictionaries;    /* for each column: a string column's, else NULL */
+  FlowShortStrings **short_strings; /* for each column: of its dictionary, or NULL */
   GPtrArray *pieces;
   gint64 first_row;
   gboolean has_had_nulls;
@@ -14,6 +15,7 @@ struct FlowAssembler {
 FlowAssembler *flow_assembler_new(FlowSchema *schema, const FlowHost *host) {
   FlowAssembler *assembler = g_new(FlowAssembler, 1);
   *assembler = (FlowAssembler){flow_schema_ref(schema), host, g_new0(FlowDictionary *, schema->n_fields),
+                               g_new0(FlowShortStrings *, schema->n_fields),
                                .pieces = g_ptr_array_new_with_free_func((GDestroyNotify)flow_piece_free)};
   for (guint i = 0; i < schema->n_fields; i++)
     if (schema->fields[i].type == FLOW_TYPE_STRING)
@@ -22,8 +24,11 @@ FlowAssembler *flow_assembler_new(FlowSchema *schema, const FlowHost *host) {
 }
 
 void flow_assembler_free(FlowAssembler *assembler) {
-  for (guint i = 0; i < assembler->schema->n_fields; i++)
+  for (guint i = 0; i < assembler->schema->n_fields; i++) {
     g_clear_pointer(&assembler->dictionaries[i], flow_dictionary_unref);
+    g_free(assembler->short_strings[i]);
+  }
+  g_free(assembler->short_strings);
   g_free(assembler->dictionaries);
   g_ptr_array_unref(assembler->pieces);
   flow_schema_unref(assembler->schema);
@@ -38,8 +43,10 @@ void flow_assembler_prepare(FlowAssembler *assembler, guint n_pieces) {
 FlowPiece *flow_assembler_start_piece(FlowAssembler *assembler, guint index) {
   FlowPiece *piece = assembler->pieces->pdata[index];
   flow_piece_empty(piece);
-  for (guint i = 0; i < piece->n_columns; i++)
+  for (guint i = 0; i < piece->n_columns; i++) {
     piece->columns[i].known = assembler->dictionaries[i];
+    piece->columns[i].short_strings = assembler->short_strings[i];
+  }
   return piece;
 }
 
@@ -91,15 +98,19 @@ static FlowDictionary *merge_strings(Gathering *gathering, guint index, FlowDict
 
 /* Strings that repeat are kept, so that the dictionary soon holds every key. Those that mostly do not are forgotten, so
  * that unique ids cost no more memory as the stream goes on. */
-static void keep_strings(FlowDictionary **kept, FlowDictionary *merged, gint64 rows) {
+static void keep_strings(FlowAssembler *assembler, guint index, FlowDictionary *merged, gint64 rows) {
+  FlowDictionary **kept = &assembler->dictionaries[index];
   if (merged == *kept)
     return;
   gint64 size = flow_dictionary_size(merged);
   gint64 added = size - flow_dictionary_size(*kept);
   gboolean repeats = size <= SMALL_DICTIONARY || (size <= SMALL_DICTIONARY + 2 * rows && added < rows - rows / 8);
   flow_dictionary_unref(*kept);
-  *kept =
-      repeats && flow_dictionary_bytes(merged) <= MOST_KEPT_BYTES ? flow_dictionary_ref(merged) : flow_dictionary_new();
+  g_clear_pointer(&assembler->short_strings[index], g_free);
+  gboolean is_kept = repeats && flow_dictionary_bytes(merged) <= MOST_KEPT_BYTES;
+  *kept = is_kept ? flow_dictionary_ref(merged) : flow_dictionary_new();
+  if (is_kept && size <= rows)
+    assembler->short_strings[index] = flow_short_strings_new(merged);
 }
 
 static gboolean allocate_column(FlowAssembler *assembler, Gathering *gathering, guint index, GError **error) {
@@ -172,7 +183,7 @@ FlowBatch *flow_assembler_take(FlowAssembler *assembler, guint n_pieces, GError 
     if (!assembler->dictionaries[i])
       continue;
     gathering.columns[i].dictionary = merge_strings(&gathering, i, assembler->dictionaries[i]);
-    keep_strings(&assembler->dictionaries[i], gathering.columns[i].dictionary, rows);
+    keep_strings(assembler, i, gathering.columns[i].dictionary, rows);
   }
   assembler->host->run(gather_pieces, &gathering, n_pieces, (double)rows * n_columns);
   assembler->first_row += rows;

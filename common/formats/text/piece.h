@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/batch/batch.h"
+#include "common/formats/text/short-strings.h"
 
 #include <string.h>
 
@@ -15,8 +16,9 @@ typedef struct {
   guint8 *values;
   guint8 *is_null; /* a byte a row, which counts only if `has_nulls` */
   gboolean has_nulls;
-  const FlowDictionary *known; /* of a string column: strings of earlier batches */
-  FlowDictionary *strangers;   /* any others, or NULL */
+  const FlowDictionary *known;           /* of a string column: strings of earlier batches */
+  const FlowShortStrings *short_strings; /* some of those, or NULL */
+  FlowDictionary *strangers;             /* any others, or NULL */
 } FlowPieceColumn;
 
 typedef struct {

@@ -10,7 +10,7 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 enum { FLOW_WORD_DIGITS = 8 };
 
 /* The number in the `count` bytes, from 0 to 8, before `end`. Any that is no digit sets bits of `*strays`. */
-static inline guint64 flow_short_digits(const char *end, gsize count, guint64 *strays) {
+FLOW_INLINED guint64 flow_short_digits(const char *end, gsize count, guint64 *strays) {
   const guint64 each = 0x0101010101010101U;
   guint64 word = 0;
   memcpy(&word, end - sizeof word, sizeof word);
@@ -23,7 +23,7 @@ static inline guint64 flow_short_digits(const char *end, gsize count, guint64 *s
 }
 
 /* Up to 16 digits with no leading zero, perhaps after a minus. */
-static inline gboolean flow_short_integer(const char *text, gsize length, gint64 *value) {
+FLOW_INLINED gboolean flow_short_integer(const char *text, gsize length, gint64 *value) {
   const char *end = text + length;
   gsize is_negative = text[0] == '-';
   gsize count = length - is_negative;
@@ -44,7 +44,7 @@ typedef struct {
 } FlowShortDecimal;
 
 /* Up to 15 digits with no leading zero, of which at most 8 are on either side of any `mark`. */
-static inline gboolean flow_short_decimal(const char *text, gsize length, char mark, FlowShortDecimal *decimal) {
+FLOW_INLINED gboolean flow_short_decimal(const char *text, gsize length, char mark, FlowShortDecimal *decimal) {
   static const guint64 powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
   decimal->is_negative = text[0] == '-';
   text += decimal->is_negative;
