@@ -13,7 +13,7 @@
 
 struct FlowDestination {
   char *location;
-  char *path, *temporary; /* of a regular file; the second exists until it is renamed */
+  char *path, *temporary; /* of a regular file; the second, if any, exists until it is renamed */
   int descriptor;         /* -1 while a FIFO has no reader */
   gboolean may_block;
   FlowKeepWaiting keep_waiting;
@@ -37,9 +37,38 @@ static gboolean open_in_place(FlowDestination *destination) {
   return destination->descriptor >= 0;
 }
 
+static char *name_descriptor(int descriptor) {
+  return g_strdup_printf("/proc/self/fd/%d", descriptor);
+}
+
+/* A file with no name leaves nothing behind if the process is killed. Not every system has them. */
+static int open_nameless(const char *folder, mode_t mode) {
+  int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  g_autofree char *name = name_descriptor(descriptor);
+  if (descriptor < 0 || access(name, F_OK) == 0)
+    return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+/* A link cannot replace a file, so this name comes first. */
+static gboolean give_temporary_name(FlowDestination *destination) {
+  g_autofree char *folder = g_path_get_dirname(destination->path);
+  g_autofree char *unique = g_uuid_string_random();
+  g_autofree char *name = g_strdup_printf("%s/.flow-%s", folder, unique);
+  g_autofree char *nameless = name_descriptor(destination->descriptor);
+  if (linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) != 0)
+    return FALSE;
+  destination->temporary = g_steal_pointer(&name);
+  return TRUE;
+}
+
 static gboolean open_temporary(FlowDestination *destination, mode_t mode) {
   destination->path = flow_location_follow_links(destination->location);
   g_autofree char *folder = g_path_get_dirname(destination->path);
+  destination->descriptor = open_nameless(folder, mode);
+  if (destination->descriptor >= 0)
+    return TRUE;
   g_autofree char *name = g_build_filename(folder, ".flow-XXXXXX", NULL);
   destination->descriptor = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, (int)mode);
   if (destination->descriptor < 0)
@@ -134,6 +163,10 @@ gboolean flow_destination_write(FlowDestination *destination, const char *data, 
   return TRUE;
 }
 
+gboolean flow_destination_is_terminal(const FlowDestination *destination) {
+  return destination->may_block && isatty(destination->descriptor);
+}
+
 gboolean flow_destination_can_rewrite(const FlowDestination *destination) {
   return destination->path != NULL;
 }
@@ -147,7 +180,8 @@ gboolean flow_destination_commit(FlowDestination *destination, GError **error) {
   if (!wait_for_reader(destination, error))
     return FALSE;
   /* Some file systems report a full disk only here. */
-  if (destination->temporary && fsync(destination->descriptor) != 0 && errno != EINVAL)
+  if (destination->path && ((fsync(destination->descriptor) != 0 && errno != EINVAL) ||
+                            (!destination->temporary && !give_temporary_name(destination))))
     return fail(destination, error);
   int descriptor = destination->descriptor;
   destination->descriptor = -1;

@@ -1,5 +1,5 @@
-/* Where written bytes go. A regular file is written under another name and renamed once it is whole; a pipe, a device
- * or an open descriptor is written as the bytes come. */
+/* Where written bytes go. A regular file is written with no name, or another, and gets its own once it is whole; a
+ * pipe, a device or an open descriptor is written as the bytes come. */
 #pragma once
 
 #include <glib.h>
@@ -15,6 +15,7 @@ typedef gboolean (*FlowKeepWaiting)(gpointer owner);
 FlowDestination *flow_destination_open(const char *location, FlowKeepWaiting keep_waiting, gpointer owner,
                                        GError **error);
 gboolean flow_destination_write(FlowDestination *destination, const char *data, gsize size, GError **error);
+gboolean flow_destination_is_terminal(const FlowDestination *destination);
 /* Only a regular file can have its first bytes replaced, after the last write. */
 gboolean flow_destination_can_rewrite(const FlowDestination *destination);
 gboolean flow_destination_rewrite(FlowDestination *destination, const char *data, gsize size, GError **error);

@@ -1,5 +1,7 @@
 #include "common/formats/escape.h"
 
+#include <string.h>
+
 static gsize append_escaped_byte(GString *output, char byte) {
   gsize before = output->len;
   if (byte == '\n' || byte == '\t' || byte == '\r')
@@ -7,6 +9,12 @@ static gsize append_escaped_byte(GString *output, char byte) {
   else
     g_string_append_printf(output, "\\x%02X", (guchar)byte);
   return output->len - before;
+}
+
+/* These make a terminal reorder or break the text that follows them. */
+static gboolean steers_text(gunichar character) {
+  return character == 0x061C || character == 0x200E || character == 0x200F ||
+         (character >= 0x2028 && character <= 0x202E) || (character >= 0x2066 && character <= 0x2069);
 }
 
 gsize flow_escape_append(GString *output, const char *text, gsize length) {
@@ -22,8 +30,13 @@ gsize flow_escape_append(GString *output, const char *text, gsize length) {
       width += append_escaped_byte(output, *text++);
       continue;
     }
-    g_string_append_unichar(output, character);
-    width += g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+    if (steers_text(character)) {
+      g_string_append_printf(output, "\\u%04X", character);
+      width += strlen("\\u0000");
+    } else {
+      g_string_append_unichar(output, character);
+      width += g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+    }
     text = g_utf8_next_char(text);
   }
   return width;

@@ -23,6 +23,7 @@ struct FlowReader {
 
   FlowInput *feed;
   char *location;
+  guint64 fed;
   gint64 deadline;
 
   char *name;
@@ -85,17 +86,22 @@ void flow_reader_add_file(FlowReader *reader, FlowFile *file) {
   reader->size += file->size;
 }
 
-void flow_reader_get_progress(const FlowReader *reader, guint64 *position, guint64 *size) {
+static guint64 get_position(const FlowReader *reader) {
   guint64 within = reader->source ? MAX(reader->source->position, flow_layers_position(&reader->layers)) : 0;
   guint64 done = MIN(reader->done + within, reader->size);
+  if (!reader->is_parsing)
+    return done / PARTS;
   double left = 1 - (double)reader->head_start / (double)MAX(reader->size, 1);
-  *position = !reader->is_parsing    ? done / PARTS
-              : done == reader->size ? done
-                                     : reader->head_start + (guint64)(left * (double)done);
-  *size = reader->size;
+  return done == reader->size ? done : reader->head_start + (guint64)(left * (double)done);
+}
+
+void flow_reader_get_progress(const FlowReader *reader, gint64 *position, gint64 *size) {
+  *position = (gint64)(has_files(reader) ? get_position(reader) : reader->fed);
+  *size = has_files(reader) ? (gint64)reader->size : -1;
 }
 
 void flow_reader_feed(FlowReader *reader, GBytes *bytes) {
+  reader->fed += bytes ? g_bytes_get_size(bytes) : 0;
   flow_feed_add(reader->feed, bytes);
 }
 
@@ -154,8 +160,7 @@ static gboolean move_to_next_input(FlowReader *reader) {
 }
 
 static FlowRead start_parsing(FlowReader *reader, gboolean is_whole, GError **error) {
-  guint64 size = 0;
-  flow_reader_get_progress(reader, &reader->head_start, &size);
+  reader->head_start = get_position(reader);
   gboolean is_concluded = reader->parser->conclude(reader->parser, is_whole, error);
   close_input(reader);
   flow_feed_stop_keeping(reader->feed, TRUE);

@@ -21,8 +21,9 @@ void flow_reader_free(FlowReader *reader);
 
 /* Before the first batch: takes one more file. A reader with files is never hungry, and types them from all rows. */
 void flow_reader_add_file(FlowReader *reader, FlowFile *file);
-/* How many of the files' bytes are done, and their sum. If they are read twice, the first time counts for a part. */
-void flow_reader_get_progress(const FlowReader *reader, guint64 *position, guint64 *size);
+/* How many of the files' bytes are done, and their sum. If they are read twice, the first time counts for a part.
+ * Of a feed: how many bytes it has given, and -1. */
+void flow_reader_get_progress(const FlowReader *reader, gint64 *position, gint64 *size);
 
 /* For a reader with no files: at the start, or when it is hungry. It holds `bytes` until it is hungry again. NULL, or
  * no bytes, is the end of the input. */

@@ -3,6 +3,7 @@
 #include "plugins/base/alarm.h"
 #include "plugins/base/cutter.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/progress.h"
 
 typedef enum { INPUT_AWAITED, INPUT_OPEN, INPUT_FINISHED } Input;
 
@@ -153,7 +154,7 @@ void flow_decoder_set_position(FlowDecoder *decoder, guint64 position) {
   GST_OBJECT_UNLOCK(decoder);
 }
 
-static gboolean drain(FlowElement *element, GError **error) {
+static gboolean read_rest(FlowElement *element, GError **error) {
   FlowDecoderPrivate *state = state_of(element);
   if (!state->pulls)
     return state->input == INPUT_FINISHED || finish(element, error);
@@ -161,6 +162,12 @@ static gboolean drain(FlowElement *element, GError **error) {
       state->size < 0)
     state->size = 0;
   return FLOW_DECODER_GET_CLASS(element)->pull(FLOW_DECODER(element), (guint64)state->size, error);
+}
+
+static gboolean drain(FlowElement *element, GError **error) {
+  gboolean is_read = read_rest(element, error);
+  flow_progress_forget(flow_element_get_source_pad(element));
+  return is_read;
 }
 
 /* To the parent class this is a stream with no buffers, all of whose rows come out when it is drained. */
@@ -189,7 +196,7 @@ static gboolean activate_mode(GstPad *pad, GstObject *parent, GstPadMode mode, g
   return is_active ? gst_pad_start_task(pad, pull_stream, parent, NULL) : gst_pad_stop_task(pad);
 }
 
-/* A source that is pulled from can neither seek nor tell how far it has got. */
+/* A source that is pulled from cannot seek. */
 static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK || !state_of(parent)->pulls)
     return gst_pad_event_default(pad, parent, event);
@@ -197,16 +204,22 @@ static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return FALSE;
 }
 
+/* Only bytes are answered: progressreport takes the first format that is, and needs a duration, if only an unknown one.
+ */
 static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
-  if (GST_QUERY_TYPE(query) != GST_QUERY_POSITION || !state_of(parent)->pulls)
+  gboolean is_position = GST_QUERY_TYPE(query) == GST_QUERY_POSITION;
+  if (!is_position && GST_QUERY_TYPE(query) != GST_QUERY_DURATION)
     return gst_pad_query_default(pad, parent, query);
   GstFormat format = GST_FORMAT_UNDEFINED;
-  gst_query_parse_position(query, &format, NULL);
+  (is_position ? gst_query_parse_position : gst_query_parse_duration)(query, &format, NULL);
   if (format != GST_FORMAT_BYTES)
     return FALSE;
+  if (!(is_position && state_of(parent)->pulls) && gst_pad_query_default(pad, parent, query))
+    return TRUE;
   GST_OBJECT_LOCK(parent);
-  gst_query_set_position(query, format, (gint64)state_of(parent)->position);
+  gint64 position = (gint64)state_of(parent)->position;
   GST_OBJECT_UNLOCK(parent);
+  (is_position ? gst_query_set_position : gst_query_set_duration)(query, format, is_position ? position : -1);
   return TRUE;
 }
 
@@ -221,11 +234,13 @@ static gboolean start(FlowElement *element, GError **error) {
   state->time = GST_CLOCK_TIME_NONE;
   state->input = INPUT_AWAITED;
   state->position = 0;
+  flow_progress_watch(flow_element_get_source_pad(element));
   return flow_check_maker_settings(element, &state->batch_rows, error) &&
          FLOW_DECODER_GET_CLASS(element)->start(FLOW_DECODER(element), error);
 }
 
 static void forget_stream(FlowElement *element) {
+  flow_progress_forget(flow_element_get_source_pad(element));
   flow_alarm_cancel(&state_of(element)->alarm);
   FLOW_DECODER_GET_CLASS(element)->stop(FLOW_DECODER(element));
   g_clear_pointer(&state_of(element)->schema, flow_schema_unref);

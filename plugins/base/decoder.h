@@ -38,7 +38,7 @@ gint64 flow_decoder_get_batch_rows(FlowDecoder *decoder, gint64 fallback);
 /* For `pull`: up to `size` bytes at `offset`, and none at the end. NULL, perhaps with no error, if upstream failed or
  * ended early, or if the element is stopping. */
 GBytes *flow_decoder_read(FlowDecoder *decoder, guint64 offset, gsize size, GError **error);
-/* For `pull`: what position queries are told, in bytes. */
+/* What position queries are told, in bytes, if upstream is pulled from or cannot say. */
 void flow_decoder_set_position(FlowDecoder *decoder, guint64 position);
 /* For `decode` and `wake`: calls `wake` once, at this g_get_monotonic_time(), unless the stream ends or is flushed
  * first. It replaces any time that was set before. */

@@ -3,4 +3,4 @@ base_sources += files('alarm.c', 'caps.c', 'consumer.c', 'decoder.c', 'element.c
   'operator-settings.c', 'phase.c', 'placement.c', 'settings.c', 'sink.c', 'source.c', 'tracer.c',
   'tuning.c')
 base_sources += files('ancestry.c', 'confluence.c', 'cuda-bridge.c', 'downstream.c', 'ending.c', 'junction.c',
-  'outlet.c', 'stamps.c', 'tributary.c')
+  'outlet.c', 'progress.c', 'stamps.c', 'tributary.c')

@@ -1,5 +1,7 @@
 #include "plugins/base/messages.h"
 
+#include "plugins/base/progress.h"
+
 typedef struct {
   GQuark domain;
   gint code;
@@ -25,7 +27,7 @@ static GError *new_error(Kind kind, const char *text) {
   return g_error_new_literal(kind.domain, kind.code, valid);
 }
 
-static GstObject *get_top(gpointer element) {
+GstObject *flow_get_top(gpointer element) {
   GstObject *top = gst_object_ref(element);
   for (GstObject *parent = gst_object_get_parent(top); parent; parent = gst_object_get_parent(top)) {
     gst_object_unref(top);
@@ -38,23 +40,27 @@ static GstObject *get_top(gpointer element) {
 #define REPORTER "flow-device-error-reporter"
 
 static gboolean claim_device_error(gpointer element) {
-  g_autoptr(GstObject) top = get_top(element);
+  g_autoptr(GstObject) top = flow_get_top(element);
   return g_object_replace_data(G_OBJECT(top), REPORTER, NULL, element, NULL, NULL) ||
          g_object_get_data(G_OBJECT(top), REPORTER) == element;
 }
 
 void flow_forget_device_error(gpointer element) {
-  g_autoptr(GstObject) top = get_top(element);
+  g_autoptr(GstObject) top = flow_get_top(element);
   g_object_set_data(G_OBJECT(top), REPORTER, NULL);
+}
+
+gboolean flow_is_gst_launch(void) {
+  const char *program = g_get_prgname();
+  return program && g_str_has_prefix(program, "gst-launch");
 }
 
 /* gst-launch-1.0 quits its main loop from the thread that posts an error. That is lost if the loop has not begun, and
  * only an EOS then ends it. Its exit status stays that of the error. */
 void flow_end_gst_launch(gpointer element) {
-  const char *program = g_get_prgname();
-  if (!program || !g_str_has_prefix(program, "gst-launch"))
+  if (!flow_is_gst_launch())
     return;
-  g_autoptr(GstObject) top = get_top(element);
+  g_autoptr(GstObject) top = flow_get_top(element);
   g_autoptr(GstBus) bus = gst_element_get_bus(GST_ELEMENT(top));
   if (bus)
     gst_bus_post(bus, gst_message_new_eos(top));
@@ -66,6 +72,7 @@ void flow_post_error(gpointer element, const GError *error) {
     return;
   Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
   g_autoptr(GError) posted = new_error(kind, error->message);
+  flow_progress_make_way();
   gst_element_post_message(element, gst_message_new_error(element, posted, NULL));
   flow_end_gst_launch(element);
 }
@@ -76,5 +83,6 @@ void flow_post_warning(gpointer element, FlowError code, const char *format, ...
   g_autofree char *text = g_strdup_vprintf(format, arguments);
   va_end(arguments);
   g_autoptr(GError) posted = new_error(kind_of(code), text);
+  flow_progress_make_way();
   gst_element_post_message(element, gst_message_new_warning(element, posted, NULL));
 }

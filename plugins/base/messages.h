@@ -23,6 +23,9 @@ void flow_post_error(gpointer element, const GError *error);
 void flow_forget_device_error(gpointer element);
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* A reference to the pipeline that an element or a pad is in. */
+GstObject *flow_get_top(gpointer element);
+gboolean flow_is_gst_launch(void);
 /* For an element that holds back the EOS after someone else's error; flow_post_error() does this itself. */
 void flow_end_gst_launch(gpointer element);
 

@@ -8,6 +8,7 @@ typedef struct {
   FlowConsumer consumer;
   gint is_unlocked;   /* atomic: a pause or a flush is waiting for `render` */
   GstFlowReturn flow; /* of the present `render` */
+  gint has_times;     /* atomic: a buffer has had a timestamp */
   gboolean has_failed;
   gboolean has_ended;
 } FlowSinkPrivate;
@@ -79,6 +80,8 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
   FlowSinkPrivate *state = state_of(sink);
   g_autoptr(GError) error = NULL;
   state->flow = GST_FLOW_OK;
+  if (GST_BUFFER_PTS_IS_VALID(buffer))
+    g_atomic_int_set(&state->has_times, TRUE);
   if (!state->has_failed && gst_buffer_n_memory(buffer) > 0 && !flow_consumer_consume(&state->consumer, buffer, &error))
     fail(sink, error);
   return state->has_failed ? FLOW_RETURN_FAILED : state->flow;
@@ -97,6 +100,7 @@ static void finish(GstBaseSink *sink) {
 static gboolean start(GstElement *element, GError **error) {
   FlowSinkPrivate *state = state_of(element);
   state->has_failed = state->has_ended = FALSE;
+  g_atomic_int_set(&state->has_times, FALSE);
   return FLOW_SINK_GET_CLASS(element)->start(FLOW_SINK(element), error);
 }
 
@@ -129,6 +133,17 @@ static gboolean handle_event(GstBaseSink *sink, GstEvent *event) {
   return GST_BASE_SINK_CLASS(flow_sink_parent_class)->event(sink, event);
 }
 
+/* GstBaseSink would say that rows with no timestamps are at time 0, which gst-launch-1.0 writes among a printed table.
+ */
+static gboolean query(GstElement *element, GstQuery *query) {
+  GstFormat format = GST_FORMAT_UNDEFINED;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_POSITION)
+    gst_query_parse_position(query, &format, NULL);
+  if (format == GST_FORMAT_TIME && !g_atomic_int_get(&state_of(element)->has_times))
+    return gst_pad_peer_query(GST_BASE_SINK_PAD(element), query);
+  return GST_ELEMENT_CLASS(flow_sink_parent_class)->query(element, query);
+}
+
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   static const FlowLifecycle lifecycle = {NULL, start, stop};
   return flow_lifecycle_change_state(&lifecycle, flow_sink_parent_class, element, transition);
@@ -136,6 +151,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
 static void flow_sink_class_init(FlowSinkClass *klass) {
   GST_ELEMENT_CLASS(klass)->change_state = change_state;
+  GST_ELEMENT_CLASS(klass)->query = query;
   GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS(klass);
   sink_class->set_caps = set_caps;
   sink_class->render = render;

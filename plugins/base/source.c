@@ -3,6 +3,7 @@
 #include "plugins/base/cutter.h"
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/progress.h"
 
 typedef struct {
   GstFormat format;
@@ -85,8 +86,10 @@ static GstFlowReturn create(GstBaseSrc *base, G_GNUC_UNUSED guint64 offset, G_GN
     flow_post_error(base, error);
     return FLOW_RETURN_FAILED;
   }
-  if (!piece)
+  if (!piece) {
+    flow_progress_forget(GST_BASE_SRC_PAD(base));
     return GST_FLOW_EOS;
+  }
   *buffer = flow_buffer_replace_batch(NULL, piece, state->origin);
   return GST_FLOW_OK;
 }
@@ -143,6 +146,7 @@ static gboolean start(GstElement *element, GError **error) {
   FlowSourcePrivate *state = state_of(element);
   state->origin = flow_origin_new(element);
   g_atomic_int_set(&state->has_failed, FALSE);
+  flow_progress_watch(GST_BASE_SRC_PAD(element));
   return flow_check_maker_settings(element, &state->batch_rows, error) &&
          FLOW_SOURCE_GET_CLASS(element)->start(FLOW_SOURCE(element), error);
 }
@@ -150,6 +154,7 @@ static gboolean start(GstElement *element, GError **error) {
 static void stop(GstElement *element) {
   FlowSource *source = FLOW_SOURCE(element);
   FlowSourcePrivate *state = state_of(source);
+  flow_progress_forget(GST_BASE_SRC_PAD(element));
   FLOW_SOURCE_GET_CLASS(source)->stop(source);
   flow_source_set_progress(source, GST_FORMAT_UNDEFINED, 0, 0);
   g_clear_pointer(&state->cutter.batch, flow_batch_unref);

@@ -27,7 +27,8 @@ struct _FlowSourceClass {
 gint64 flow_source_get_batch_rows(FlowSource *source, gint64 fallback);
 /* For a source that makes batches on the device itself. Waits for the device to start, so call it from `next`. */
 FlowStream *flow_source_get_stream(FlowSource *source, GError **error);
-/* What position and duration queries are told, in GST_FORMAT_DEFAULT (rows) or GST_FORMAT_BYTES. */
+/* What position and duration queries are told, in GST_FORMAT_DEFAULT (rows) or GST_FORMAT_BYTES. The duration may be
+ * -1. For any thread. */
 void flow_source_set_progress(FlowSource *source, GstFormat format, gint64 position, gint64 duration);
 
 G_END_DECLS

@@ -57,11 +57,10 @@ static gboolean feed(FlowFileSrc *self, gboolean is_awaited, GError **error) {
 static FlowRead make(gpointer owner, gboolean is_awaited, FlowBatch **batch, GError **error) {
   FlowFileSrc *self = owner;
   FlowRead result = flow_reader_next(self->reader, self->is_idle, batch, error);
-  guint64 position = 0;
-  guint64 size = 0;
+  gint64 position = 0;
+  gint64 size = 0;
   flow_reader_get_progress(self->reader, &position, &size);
-  if (size > 0)
-    flow_source_set_progress(owner, GST_FORMAT_BYTES, (gint64)position, (gint64)size);
+  flow_source_set_progress(owner, GST_FORMAT_BYTES, position, size);
   return result != FLOW_READ_HUNGRY || feed(self, is_awaited, error) ? result : FLOW_READ_FAILED;
 }
 

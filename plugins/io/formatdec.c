@@ -41,8 +41,8 @@ static FlowRead push_batches(FlowDecoder *decoder, gboolean idle, GError **error
   for (;;) {
     g_autoptr(FlowBatch) batch = NULL;
     FlowRead result = flow_reader_next(state_of(decoder)->reader, idle, &batch, error);
-    guint64 position = 0;
-    guint64 size = 0;
+    gint64 position = 0;
+    gint64 size = 0;
     flow_reader_get_progress(state_of(decoder)->reader, &position, &size);
     flow_decoder_set_position(decoder, position);
     if (result != FLOW_READ_BATCH && result != FLOW_READ_BUSY)

@@ -2,6 +2,7 @@
 
 #include "common/formats/destination.h"
 #include "common/formats/gzip.h"
+#include "plugins/base/progress.h"
 #include "plugins/io/options.h"
 
 typedef struct {
@@ -27,6 +28,8 @@ static gboolean keep_waiting(gpointer sink) {
 
 static gboolean write_bytes(FlowTarget *target, const void *data, gsize size, GError **error) {
   FlowWriterSinkPrivate *state = (FlowWriterSinkPrivate *)target;
+  if (flow_destination_is_terminal(state->destination))
+    flow_progress_make_way();
   return flow_destination_write(state->destination, data, size, error) && flow_sink_may_continue(state->sink);
 }
 

@@ -10,6 +10,10 @@ GST_START_TEST(values_and_quoting) {
        "\"a,b\",c\n\"say \"\"hi\"\"\",\"\"\n\"x\ry\",\n"},
       {"flowcsvenc", "'a | b':i8", "-1;", "\"a | b\"\n-1\n"},
       {"flowcsvenc separator=tab header=false", "s:string, n:i8", "a\tb,1;", "\"a\tb\"\t1\n"},
+      {"flowcsvenc", "7:string, '#':string", " x,NA;", "\"7\",#\n\" x\",\"NA\"\n"},
+      {"flowcsvenc", "s:string, n:i8", "=1+1,-1;", "s,n\n=1+1,-1\n"},
+      {"flowcsvenc guard-formulas=true", "'=a':string, n:i8", "=1+\"1\",-1;-2,2;+x,3;@x,4; =x,5;\tx,6;a=b,7;",
+       "\"'=a\",n\n\"'=1+\"\"1\"\"\",-1\n\"'-2\",2\n\"'+x\",3\n\"'@x\",4\n\"' =x\",5\n\"'\tx\",6\na=b,7\n"},
       {"flowcsvenc separator=-", "a:i8, b:i8", "-1,1;", "a-b\n\"-1\"-1\n"},
       {"flowcsvenc", "a:i8, b:i8", "", "a,b\n"},
   };

@@ -74,14 +74,28 @@ def test_an_interrupt_leaves_the_earlier_file(cpu):
     assert (cpu.folder / "out.csv").read_text() == "earlier"
 
 
-def test_a_file_that_cannot_grow_is_an_error(cpu):
-    cpu.write("out.csv", "earlier")
-    pipeline = 'flowsweepsrc axes="i = range(1e6)" ! flowfilesink location=out.csv'
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.jsonl", "out.npy"])
+def test_a_kill_leaves_the_earlier_file_and_no_other(cpu, name):
+    cpu.write(name, "earlier")
+    with running(
+        cpu, f"flowfilesrc location=- types=n:i64 ! tee name=t ! flowfilesink location={name} t. ! flowprint"
+    ) as process:
+        process.stdin.write(b"n\n1\n")
+        assert read_line(cpu, process) == ["n"]
+    assert process.returncode == -signal.SIGKILL
+    assert names(cpu) == [name]
+    assert (cpu.folder / name).read_text() == "earlier"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.jsonl", "out.npy", "out.raw"])
+def test_a_file_that_cannot_grow_is_an_error(cpu, name):
+    cpu.write(name, "earlier")
+    pipeline = f'flowsweepsrc axes="i = range(1e7)" ! flowfilesink location={name}'
     result = shell(cpu, f"trap '' XFSZ; ulimit -f 2000; launch {pipeline}")
     assert result.status != 0
-    assert result.messages("ERROR") == ["flowfilesink0: Could not write out.csv: File too large."]
-    assert names(cpu) == ["out.csv"]
-    assert (cpu.folder / "out.csv").read_text() == "earlier"
+    assert result.messages("ERROR") == [f"flowfilesink0: Could not write {name}: File too large."]
+    assert names(cpu) == [name]
+    assert (cpu.folder / name).read_text() == "earlier"
 
 
 @pytest.mark.parametrize("sink", ["flowprint", "flowfilesink location=-"])
@@ -131,6 +145,15 @@ def test_print_aligns_and_loses_nothing(flow):
         "    1  漢字      0.30000000000000004  true",
         r"-2000  a\nb\x1B                  2.0  true",
         " null  null                     null  true",
+    ]
+
+
+def test_print_lets_no_text_steer_the_terminal(cpu):
+    columns = {"a\x1b]0;b": ["\x9b2J\x07\x7f", "x\u202ey\u2028"]}
+    assert cpu.text(f"{cpu.source(columns)} ! flowprint").split() == [
+        r"a\x1B]0;b",
+        r"\xC2\x9B2J\x07\x7F",
+        r"x\u202Ey\u2028",
     ]
 
 
