@@ -24,6 +24,10 @@
   X(flowfilesink)                                                                                                      \
   X(flowcsvdec)                                                                                                        \
   X(flowcsvenc)                                                                                                        \
+  X(flownpydec)                                                                                                        \
+  X(flownpyenc)                                                                                                        \
+  X(flowrawdec)                                                                                                        \
+  X(flowrawenc)                                                                                                        \
   X(flowarrowdec)                                                                                                      \
   X(flowarrowenc)                                                                                                      \
   X(flowmessage)                                                                                                       \

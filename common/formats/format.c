@@ -1,5 +1,6 @@
 #include "common/formats/format.h"
 
+#include "common/formats/binary/binary.h"
 #include "common/formats/csv/csv.h"
 #include "common/types/error.h"
 
@@ -12,7 +13,8 @@ static const FlowFormat formats[] = {
     {"tsv", "TSV", " tsv tab ", NULL, TRUE, &flow_csv_codec},
     /* JSON */
 
-    /* npy */
+    {"npy", "npy", " npy ", FLOW_NPY_MAGIC, FALSE, &flow_binary_codec},
+    {"raw", "raw records", " raw bin ", NULL, FALSE, &flow_binary_codec},
 
     {"arrow", "Arrow", " arrow feather ipc ", "ARROW1", FALSE, NULL},
     {"arrows", "Arrow", " arrows ", "\xFF\xFF\xFF\xFF", FALSE, NULL},
@@ -114,6 +116,34 @@ FlowWriter *flow_format_new_writer(const FlowFormat *format, const FlowFormatOpt
                                    GError **error) {
   const FlowCodec *codec = find_codec(format, options, error);
   return codec ? codec->writer_new(format, options, target, error) : NULL;
+}
+
+GStrv flow_format_split_list(const char *text) {
+  GStrv list = text ? g_strsplit(text, ",", -1) : NULL;
+  for (guint i = 0; list && list[i]; i++)
+    g_strstrip(list[i]);
+  return list;
+}
+
+static gboolean check_names(const char *text, GStrv names, GError **error) {
+  if (names && (!names[0] || !g_utf8_validate(text, -1, NULL)))
+    return flow_fail(error, FLOW_ERROR_SETTING, "names must be a list such as \"id, x\", in UTF-8.");
+  g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; names && names[i]; i++) {
+    if (!*names[i])
+      return flow_fail(error, FLOW_ERROR_SETTING, "names gives column %u no name.", i + 1);
+    if (!g_hash_table_add(seen, names[i]))
+      return flow_fail(error, FLOW_ERROR_SETTING, "names has '%s' twice.", names[i]);
+  }
+  return TRUE;
+}
+
+gboolean flow_format_read_columns(const FlowFormatOptions *options, GStrv *names, FlowSchema **types, GError **error) {
+  *names = flow_format_split_list(options->names);
+  *types = flow_schema_from_string(options->types ? options->types : "", error);
+  if (!*types)
+    g_prefix_error(error, "In types: ");
+  return *types && check_names(options->names, *names, error);
 }
 
 gboolean flow_writer_check_same_columns(const FlowFormat *format, const FlowSchema *old, const FlowSchema *schema,

@@ -42,6 +42,11 @@ typedef struct {
   void (*load_plugin)(const char *name); /* may be NULL */
 } FlowFormatOptions;
 
+/* The trimmed parts between commas, or NULL for NULL. */
+GStrv flow_format_split_list(const char *text);
+/* Reads `names`, NULL if it is unset, and `types`. The caller frees both, even after a failure. */
+gboolean flow_format_read_columns(const FlowFormatOptions *options, GStrv *names, FlowSchema **types, GError **error);
+
 /* How long rows that are at hand may wait for more bytes. */
 typedef enum {
   FLOW_HASTE_NONE,

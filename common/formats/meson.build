@@ -13,8 +13,10 @@ core_sources += files(
   'matrix.c',
   'reader.c',
   'sources.c',
+  'spool.c',
 )
 
+subdir('binary')
 subdir('csv')
 
 subdir('text')

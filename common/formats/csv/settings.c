@@ -46,46 +46,20 @@ static gboolean read_skip_lines(const char *text, gint64 *count, GError **error)
          flow_fail(error, FLOW_ERROR_SETTING, "skip-lines must be a whole number from 0 up, not '%s'.", text);
 }
 
-static GStrv split(const char *text) {
-  GStrv list = text ? g_strsplit(text, ",", -1) : NULL;
-  for (guint i = 0; list && list[i]; i++)
-    g_strstrip(list[i]);
-  return list;
-}
-
-static gboolean check_names(const char *text, GStrv names, GError **error) {
-  if (text && (!names[0] || !g_utf8_validate(text, -1, NULL)))
-    return flow_fail(error, FLOW_ERROR_SETTING, "names must be a list such as \"id, x\", in UTF-8.");
-  g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-  for (guint i = 0; text && names[i]; i++) {
-    if (!*names[i])
-      return flow_fail(error, FLOW_ERROR_SETTING, "names gives column %u no name.", i + 1);
-    if (!g_hash_table_add(seen, names[i]))
-      return flow_fail(error, FLOW_ERROR_SETTING, "names has '%s' twice.", names[i]);
-  }
-  return TRUE;
-}
-
 gboolean flow_csv_settings_init(FlowCsvSettings *settings, const FlowFormat *format, const FlowFormatOptions *options,
                                 GError **error) {
   *settings = (FlowCsvSettings){.usual_separator = g_str_equal(format->name, "tsv") ? '\t' : ',',
                                 .skip_lines = -1,
                                 .header = options->header,
                                 .trims = options->trim != FLOW_NO,
-                                .names = split(options->names),
-                                .nulls = split(options->nulls),
-                                .types = flow_schema_from_string(options->types ? options->types : "", error),
+                                .nulls = flow_format_split_list(options->nulls),
                                 .on_error = options->on_error};
-  if (!settings->types) {
-    g_prefix_error(error, "In types: ");
-    return FALSE;
-  }
-  return read_separator(options->separator, &settings->separator, error) &&
+  return flow_format_read_columns(options, &settings->names, &settings->types, error) &&
+         read_separator(options->separator, &settings->separator, error) &&
          read_decimal(options->decimal, &settings->decimal, error) &&
          flow_notation_read_date_order(options->date_order, &settings->date_orders, error) &&
          read_skip_lines(options->skip_lines, &settings->skip_lines, error) &&
-         read_blank_rows(options->blank_rows, &settings->keeps_blank_rows, error) &&
-         check_names(options->names, settings->names, error);
+         read_blank_rows(options->blank_rows, &settings->keeps_blank_rows, error);
 }
 
 void flow_csv_settings_clear(FlowCsvSettings *settings) {
