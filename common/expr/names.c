@@ -31,7 +31,8 @@ gboolean flow_names_resolve(FlowProgram *program, const FlowSyntax *name, FlowVa
     *value = flow_program_parameter(program, parameter);
     return TRUE;
   }
-  for (gsize i = 0; !name->is_column && i < G_N_ELEMENTS(constants); i++) {
+  gboolean is_column = name->is_column || flow_schema_find_unread(program->input, name->text);
+  for (gsize i = 0; !is_column && i < G_N_ELEMENTS(constants); i++) {
     if (g_ascii_strcasecmp(name->text, constants[i].name) == 0) {
       *value = flow_program_constant(program, &(FlowConstant){FLOW_TYPE_F64, .value.f64 = constants[i].value});
       return TRUE;
@@ -103,6 +104,9 @@ static const char *find_video_format(const FlowSchema *input, const char *name) 
 }
 
 gboolean flow_names_fail_column(const FlowProgram *program, const FlowSyntax *name, GError **error) {
+  const char *reason = flow_schema_find_unread(program->input, name->text);
+  if (reason)
+    return flow_syntax_fail(name, error, "Column '%s' %s", name->text, reason);
   g_autoptr(GPtrArray) names = list_columns(program);
   guint n_columns = names->len;
   for (guint i = 0; !name->is_column && i < flow_parameters_count(program->parameters); i++)

@@ -11,6 +11,10 @@ FlowSchema *flow_schema_new(void) {
 FlowSchema *flow_schema_new_unframed(const FlowSchema *model) {
   FlowSchema *schema = flow_schema_new();
   *schema = (FlowSchema){.sample_rate = model->sample_rate, .media = model->media};
+  schema->n_unread = model->n_unread;
+  schema->unread = g_new(FlowUnread, model->n_unread);
+  for (guint i = 0; i < model->n_unread; i++)
+    schema->unread[i] = (FlowUnread){g_strdup(model->unread[i].name), g_strdup(model->unread[i].reason)};
   return schema;
 }
 
@@ -30,15 +34,33 @@ static void clear_schema(gpointer data) {
   for (guint i = 0; i < schema->n_fields; i++)
     g_free(schema->fields[i].name);
   g_free(schema->fields);
+  flow_schema_forget_unread(schema);
 }
 
 void flow_schema_unref(FlowSchema *schema) {
   g_atomic_rc_box_release_full(schema, clear_schema);
 }
 
+static gint find_unread(const FlowSchema *schema, const char *name) {
+  for (guint i = 0; i < schema->n_unread; i++)
+    if (strcmp(schema->unread[i].name, name) == 0)
+      return (gint)i;
+  return -1;
+}
+
+static void remove_unread(FlowSchema *schema, guint index) {
+  FlowUnread *unread = &schema->unread[index];
+  g_free(unread->name);
+  g_free(unread->reason);
+  memmove(unread, unread + 1, (--schema->n_unread - index) * sizeof *unread);
+}
+
 void flow_schema_append(FlowSchema *schema, const char *name, FlowType type) {
   schema->fields = g_renew(FlowField, schema->fields, schema->n_fields + 1);
   schema->fields[schema->n_fields++] = (FlowField){g_strdup(name), type};
+  gint replaced = find_unread(schema, name);
+  if (replaced >= 0)
+    remove_unread(schema, (guint)replaced);
 }
 
 gint flow_schema_find(const FlowSchema *schema, const char *name) {
@@ -52,12 +74,42 @@ gboolean flow_schema_equal(const FlowSchema *a, const FlowSchema *b) {
   if (a == b)
     return TRUE;
   if (a->n_fields != b->n_fields || a->width != b->width || a->height != b->height ||
-      a->sample_rate != b->sample_rate || a->media != b->media)
+      a->sample_rate != b->sample_rate || a->media != b->media || a->n_unread != b->n_unread)
     return FALSE;
   for (guint i = 0; i < a->n_fields; i++)
     if (a->fields[i].type != b->fields[i].type || strcmp(a->fields[i].name, b->fields[i].name) != 0)
       return FALSE;
+  for (guint i = 0; i < a->n_unread; i++)
+    if (strcmp(a->unread[i].name, b->unread[i].name) != 0)
+      return FALSE;
   return TRUE;
+}
+
+void flow_schema_add_unread(FlowSchema *schema, const char *name, const char *reason) {
+  if (flow_schema_find(schema, name) >= 0 || find_unread(schema, name) >= 0)
+    return;
+  schema->unread = g_renew(FlowUnread, schema->unread, schema->n_unread + 1);
+  schema->unread[schema->n_unread++] = (FlowUnread){g_strdup(name), g_strdup(reason)};
+}
+
+void flow_schema_forget_unread(FlowSchema *schema) {
+  while (schema->n_unread > 0)
+    remove_unread(schema, schema->n_unread - 1);
+  g_clear_pointer(&schema->unread, g_free);
+}
+
+const char *flow_schema_find_unread(const FlowSchema *schema, const char *name) {
+  gint index = find_unread(schema, name);
+  return index < 0 ? NULL : schema->unread[index].reason;
+}
+
+gboolean flow_schema_check_all_read(const FlowSchema *schema, GError **error) {
+  if (schema->n_unread == 0)
+    return TRUE;
+  g_autofree char *others = g_strdup_printf(" and %u more that cannot be read", schema->n_unread - 1);
+  return flow_fail(error, FLOW_ERROR_DATA,
+                   "Column '%s' %s To do without it%s, choose the columns with flowmap keep=\"...\".",
+                   schema->unread[0].name, schema->unread[0].reason, schema->n_unread > 1 ? others : "");
 }
 
 static void append_name(GString *text, const char *name) {
@@ -147,4 +199,26 @@ FlowSchema *flow_schema_from_string(const char *text, GError **error) {
     if (!read_field(schema, &cursor, seen, error))
       return NULL;
   return g_steal_pointer(&schema);
+}
+
+char *flow_schema_unread_to_string(const FlowSchema *schema) {
+  GString *text = g_string_new(NULL);
+  for (guint i = 0; i < schema->n_unread; i++) {
+    g_string_append(text, i ? ", " : "");
+    append_name(text, schema->unread[i].name);
+    g_string_append_c(text, ':');
+    append_name(text, schema->unread[i].reason);
+  }
+  return g_string_free(text, FALSE);
+}
+
+gboolean flow_schema_unread_from_string(FlowSchema *schema, const char *text, GError **error) {
+  for (const char *cursor = skip_space(text); *cursor; cursor = skip_space(cursor + (*cursor == ','))) {
+    g_autofree char *name = read_name(&cursor);
+    g_autofree char *reason = name && *cursor++ == ':' ? read_name(&cursor) : NULL;
+    if (!reason || !g_utf8_validate(name, -1, NULL) || !g_utf8_validate(reason, -1, NULL))
+      return flow_fail(error, FLOW_ERROR_DATA, "Unread columns must be listed as name:'reason', in UTF-8.");
+    flow_schema_add_unread(schema, name, reason);
+  }
+  return TRUE;
 }

@@ -60,6 +60,7 @@ static gboolean add_kept(FlowProjection *projection, const char *keep, GError **
     if (!add_kept_item(projection, item, error))
       return FALSE;
   }
+  flow_schema_forget_unread(flow_projection_schema(projection));
   return items != NULL;
 }
 

@@ -114,6 +114,7 @@ static gboolean project_results(Scope *scope, FlowSummary *summary, FlowParamete
   FlowSchema *output = flow_projection_schema(summary->results);
   output->width = output->height = output->sample_rate = 0;
   output->media = NULL;
+  flow_schema_forget_unread(output);
   for (guint i = 0; i < scope->leading->n_fields + scope->keys->len; i++)
     flow_projection_add_input(summary->results, i);
   for (guint i = 0; i < scope->items->len; i++) {

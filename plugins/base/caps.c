@@ -12,6 +12,9 @@ GstCaps *flow_caps_from_schema(const FlowSchema *schema) {
     gst_caps_set_simple(caps, "rate", G_TYPE_INT, schema->sample_rate, NULL);
   if (schema->media)
     gst_caps_set_simple(caps, "media", G_TYPE_STRING, schema->media, NULL);
+  g_autofree char *unread = schema->n_unread ? flow_schema_unread_to_string(schema) : NULL;
+  if (unread)
+    gst_caps_set_simple(caps, "unread", G_TYPE_STRING, unread, NULL);
   return caps;
 }
 
@@ -36,6 +39,9 @@ FlowSchema *flow_caps_to_schema(const GstCaps *caps, GError **error) {
       !read_size(structure, "rate", &schema->sample_rate, error))
     return NULL;
   schema->media = g_intern_string(gst_structure_get_string(structure, "media"));
+  const char *unread = gst_structure_get_string(structure, "unread");
+  if (unread && !flow_schema_unread_from_string(schema, unread, error))
+    return NULL;
   if (schema->width > 0 && !flow_frame_check(schema->width, schema->height, error))
     return NULL;
   if (!schema->width != !schema->height) {

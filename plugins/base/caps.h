@@ -1,5 +1,6 @@
 /* Caps of a stream of batches: `application/x-dataflow, schema="id:string, x:f32"`, with `width` and `height` for
- * framed data, `rate` for audio, and `media` for rows that were video or audio. */
+ * framed data, `rate` for audio, `media` for rows that were video or audio, and `unread` for columns of a file that
+ * could not be read. */
 #pragma once
 
 #include <gst/gst.h>

@@ -288,6 +288,9 @@ static gboolean add_columns(Join *join, GError **error) {
     flow_schema_append(schema, field->name, field->type);
     g_array_append_val(join->added, i);
   }
+  const FlowSchema *table = join->table_feed->schema;
+  for (guint i = 0; i < table->n_unread; i++)
+    flow_schema_add_unread(schema, table->unread[i].name, table->unread[i].reason);
   /* Only this is sure to give one row for each of the stream's. */
   if (join->kind == FLOW_JOIN_LEFT && flow_join_keys_have_time(join->keys)) {
     schema->width = own->width;

@@ -338,6 +338,18 @@ static gboolean add_column(Zip *zip, const FlowZipInput *inputs, Source source, 
   return TRUE;
 }
 
+/* Before any other column, so that one of the same name replaces it. */
+static void add_unread_columns(FlowSchema *schema, const FlowZipInput *inputs, guint n_inputs) {
+  flow_schema_forget_unread(schema);
+  for (guint i = 0; i < n_inputs; i++) {
+    const FlowSchema *own = inputs[i].feed->schema;
+    for (guint column = 0; column < own->n_unread; column++) {
+      g_autofree char *name = g_strconcat(inputs[i].prefix, own->unread[column].name, NULL);
+      flow_schema_add_unread(schema, name, own->unread[column].reason);
+    }
+  }
+}
+
 static void free_zip(FlowCombiner *combiner) {
   Zip *zip = (Zip *)combiner;
   for (guint i = 0; i < zip->twins->len; i++)
@@ -358,6 +370,7 @@ FlowCombiner *flow_zip_new(const FlowZipInput *inputs, guint n_inputs, gboolean 
                g_array_new(FALSE, FALSE, sizeof(Source)),
                g_array_new(FALSE, FALSE, sizeof(Twin))};
   g_autoptr(FlowCombiner) combiner = &zip->base;
+  add_unread_columns(zip->base.schema, inputs, n_inputs);
   for (guint i = 0; i < n_inputs; i++) {
     zip->feeds[i] = inputs[i].feed;
     for (guint column = 0; column < inputs[i].feed->schema->n_fields; column++)
