@@ -7,6 +7,7 @@ plugins = [shared_module('gstdataflow', 'plugin.c', plugin_sources, dependencies
 plugin_directory = meson.current_build_dir()
 
 # These are optional, and add to `plugins`.
+subdir('arrow')
 subdir('cuda')
 subdir('plot')
 alias_target('all-plugins', plugins)

@@ -14,7 +14,7 @@ LAYERS = [
     ["kernels/cpu", "kernels/cuda"],
     ["kernels/operators"],
     ["plugins/base"],
-    ["plugins/operators", "plugins/io", "plugins/media", "plugins/cuda", "plugins/plot"],
+    ["plugins/operators", "plugins/io", "plugins/media", "plugins/arrow", "plugins/cuda", "plugins/plot"],
     ["plugins"],
     ["tests", "pipelines"],
 ]

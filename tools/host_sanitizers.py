@@ -20,8 +20,9 @@ ADDRESS_OPTIONS = [
 
 
 def find_runtime() -> str:
+    """With C++'s library, without which at the start the sanitiser dies of the first exception, as Parquet throws."""
     linked = subprocess.check_output(["ldd", BUILD / "plugins" / "libgstdataflow.so"], text=True)
-    return str(re.findall(r"libasan\S* => (\S+)", linked)[0])
+    return str(re.findall(r"libasan\S* => (\S+)", linked)[0]) + ":libstdc++.so.6"
 
 
 def write_shims(folder: Path) -> None:
@@ -33,11 +34,13 @@ def write_shims(folder: Path) -> None:
 
 
 def link_plugins(folder: Path) -> None:
-    """Those that every process loads go in `core`, and those that only tests of media need in `media`."""
+    """Those that every process loads go in `core`, and those that only some tests need in `media` and `arrow`."""
     stock_plugins.link(stock_plugins.CORE, folder / "core")
     stock_plugins.link(set(stock_plugins.MEDIA) - {"nvcodec"}, folder / "media")
+    (folder / "arrow").mkdir()
+    places = {"plugins": "core", "arrow": "arrow"}
     for plugin in (BUILD / "plugins").rglob("libgst*.so"):
-        (folder / ("core" if plugin.parent.name == "plugins" else "media") / plugin.name).symlink_to(plugin)
+        (folder / places.get(plugin.parent.name, "media") / plugin.name).symlink_to(plugin)
 
 
 def variables(folder: Path) -> dict[str, str]:
@@ -51,6 +54,7 @@ def variables(folder: Path) -> dict[str, str]:
         # With no registry every process loads tests/elements/tracer-keeper.c, and every other plugin, so there are few.
         "GST_PLUGIN_SYSTEM_PATH": str(folder / "core"),
         "FLOW_TEST_MEDIA_PLUGINS": str(folder / "media"),
+        "FLOW_TEST_ARROW_PLUGIN": str(folder / "arrow"),
         "GST_REGISTRY": f"{os.devnull}/registry.bin",
         "GST_REGISTRY_FORK": "no",
         "GST_TRACERS": "leaks",

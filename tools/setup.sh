@@ -125,7 +125,7 @@ configure() {
   options=(-Dgpu_arch="$(has_gpu && echo native || echo sm_90)" -Dcuda="$(has_toolkit && echo auto || echo disabled)")
   read -ra extra <<<"${FLOW_MESON_OPTIONS:-}"
   options+=("${extra[@]}" "${@:2}")
-  state="${options[*]} $(command -v nvcc || true)"
+  state="${options[*]} $(command -v nvcc || true) $("$root/tools/find-pyarrow.sh" || true)"
   if [[ -f $folder/build.ninja ]]; then
     [[ $(cat "$folder/configured-with" 2>/dev/null) == "$state" ]] && return
     again=(--reconfigure)
@@ -158,6 +158,8 @@ build_tests() {
   is_prebuilt && return
   wants_emulator=1
   install_packages libboost-context-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good fonts-dejavu-core
+  # The plugin for Arrow is built on the libraries in PyArrow.
+  install_python_packages "$build/venv" "$root/tests/requirements.txt"
   build_project all
   GST_PLUGIN_PATH+=:$build/tests/elements
 }

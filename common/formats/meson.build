@@ -11,6 +11,7 @@ core_sources += files(
   'layers.c',
   'location.c',
   'matrix.c',
+  'naming.c',
   'reader.c',
   'sources.c',
   'spool.c',

@@ -86,3 +86,9 @@ void flow_post_warning(gpointer element, FlowError code, const char *format, ...
   flow_progress_make_way();
   gst_element_post_message(element, gst_message_new_warning(element, posted, NULL));
 }
+
+void flow_warn_of_unread_columns(gpointer element, const FlowSchema *schema) {
+  g_autoptr(GError) error = NULL;
+  if (!flow_schema_check_all_read(schema, &error))
+    flow_post_warning(element, FLOW_ERROR_DATA, "%s", error->message);
+}

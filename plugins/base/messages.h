@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include "common/types/error.h"
+#include "common/types/schema.h"
 
 G_BEGIN_DECLS
 
@@ -22,6 +23,8 @@ void flow_post_error(gpointer element, const GError *error);
 /* For an element that begins a stream: any element of its pipeline may post one again. */
 void flow_forget_device_error(gpointer element);
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* For an element that shows every column. */
+void flow_warn_of_unread_columns(gpointer element, const FlowSchema *schema);
 
 /* A reference to the pipeline that an element or a pad is in. */
 GstObject *flow_get_top(gpointer element);

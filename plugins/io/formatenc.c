@@ -34,6 +34,8 @@ static gboolean start(FlowEncoder *encoder, GError **error) {
   FlowFormatEncoderPrivate *state = state_of(encoder);
   const char *name = FLOW_FORMAT_ENCODER_GET_CLASS(encoder)->format;
   const FlowFormat *format = flow_format_find(name ? name : flow_setting_text(encoder, "format"), error);
+  if (!name && format && format->codec)
+    return flow_fail(error, FLOW_ERROR_SETTING, "format must be arrows, arrow or parquet, not %s.", format->name);
   *state = (FlowFormatEncoderPrivate){{push, can_rewrite, rewrite}, encoder, .supply = flow_supply_new()};
   state->options = flow_element_get_format_options(encoder, state->supply);
   state->writer = format ? flow_format_new_writer(format, &state->options, &state->target, error) : NULL;
@@ -47,7 +49,7 @@ static void stop(FlowEncoder *encoder) {
 
 static gboolean set_schema(FlowEncoder *encoder, FlowSchema *schema, GError **error) {
   FlowWriter *writer = state_of(encoder)->writer;
-  return writer->set_schema(writer, schema, error);
+  return flow_schema_check_all_read(schema, error) && writer->set_schema(writer, schema, error);
 }
 
 static gboolean encode(FlowEncoder *encoder, FlowBatch *batch, GError **error) {

@@ -11,7 +11,7 @@ G_DECLARE_DERIVABLE_TYPE(FlowFormatEncoder, flow_format_encoder, FLOW, FORMAT_EN
 
 struct _FlowFormatEncoderClass {
   FlowEncoderClass parent_class;
-  const char *format; /* NULL if the element has a property of that name */
+  const char *format; /* NULL if the element has a property of that name, to choose among Arrow's */
 };
 
 G_END_DECLS

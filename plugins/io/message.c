@@ -121,8 +121,8 @@ static gboolean post_rows(GstElement *element, FlowBatch *batch, GError **error)
   return TRUE;
 }
 
-static gboolean accept_schema(G_GNUC_UNUSED GstElement *element, G_GNUC_UNUSED FlowSchema *schema,
-                              G_GNUC_UNUSED GError **error) {
+static gboolean accept_schema(GstElement *element, FlowSchema *schema, G_GNUC_UNUSED GError **error) {
+  flow_warn_of_unread_columns(element, schema);
   return TRUE;
 }
 

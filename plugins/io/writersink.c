@@ -1,5 +1,6 @@
 #include "plugins/io/writersink.h"
 
+#include "common/formats/aligned.h"
 #include "common/formats/destination.h"
 #include "common/formats/gzip.h"
 #include "plugins/base/progress.h"
@@ -14,6 +15,7 @@ typedef struct {
   FlowWriter *writer;
   FlowDestination *destination;
   gint64 rows_left;
+  gboolean is_for_show; /* so a column that is missing is no loss */
 } FlowWriterSinkPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowWriterSink, flow_writer_sink, FLOW_TYPE_SINK)
@@ -46,6 +48,7 @@ gboolean flow_writer_sink_open(FlowSink *sink, const FlowFormat *format, const c
   FlowWriterSinkPrivate *state = state_of(sink);
   *state =
       (FlowWriterSinkPrivate){{write_bytes, can_rewrite, rewrite}, sink, flow_supply_new(), .rows_left = most_rows};
+  state->is_for_show = format == &flow_aligned_format;
   state->options = flow_element_get_format_options(sink, state->supply);
   state->gzip = flow_location_is_gzip(location) ? flow_gzip_target_new(&state->target) : NULL;
   state->writer = flow_format_new_writer(format, &state->options, state->gzip ? state->gzip : &state->target, error);
@@ -62,8 +65,11 @@ static void stop(FlowSink *sink) {
 }
 
 static gboolean set_schema(FlowSink *sink, FlowSchema *schema, GError **error) {
-  FlowWriter *writer = state_of(sink)->writer;
-  return writer->set_schema(writer, schema, error);
+  FlowWriterSinkPrivate *state = state_of(sink);
+  if (state->is_for_show)
+    flow_warn_of_unread_columns(sink, schema);
+  return (state->is_for_show || flow_schema_check_all_read(schema, error)) &&
+         state->writer->set_schema(state->writer, schema, error);
 }
 
 static gint64 rows_wanted(FlowSink *sink) {

@@ -67,16 +67,29 @@ def media_plugins(environment: dict[str, str]) -> dict[str, str]:
     return {"GST_PLUGIN_PATH": environment["GST_PLUGIN_PATH"] + os.pathsep + extra} if extra else {}
 
 
+@pytest.fixture(scope="session")
+def arrow_plugin(environment: dict[str, str]) -> str:
+    """What GST_PLUGIN_PATH lacks for the plugin for Arrow and Parquet. The test is skipped if that was not built."""
+    extra = os.pathsep + folder if (folder := environment.get("FLOW_TEST_ARROW_PLUGIN")) else ""
+    places = (environment["GST_PLUGIN_PATH"] + extra).split(os.pathsep)
+    if not any(any(Path(place).rglob("libgstdataflowarrow.so")) for place in places):
+        pytest.skip("the plugin dataflowarrow is not built")
+    return extra
+
+
 def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
     # Only the devices that were asked for: compute-sanitizer hides the exit status of a process that never starts CUDA.
     wrapper = os.environ.get("FLOW_TEST_WRAPPER", "") if device in chosen(request.config) else ""
     variables = devices.variables(device)
     if "media_plugins" in request.fixturenames:
         variables |= request.getfixturevalue("media_plugins")
+    variables = request.getfixturevalue("environment") | variables
+    if "arrow_plugin" in request.fixturenames:
+        variables["GST_PLUGIN_PATH"] += request.getfixturevalue("arrow_plugin")
     return Flow(
         variables["GST_FLOW_DEVICE"],
         request.getfixturevalue("tmp_path"),
-        request.getfixturevalue("environment") | variables,
+        variables,
         shlex.split(wrapper),
         request.config.getoption("--launch-timeout"),
     )

@@ -111,32 +111,3 @@ FlowSaid flow_csv_judge_header(const FlowCsvSample *sample, guint index, const F
     return FLOW_YES;
   return found.positions == row->row.n_cells && found.positions > 1 ? FLOW_UNSAID : FLOW_NO;
 }
-
-GStrv flow_csv_name_columns(GStrv header, guint count) {
-  GStrv names = g_new0(char *, count + 1);
-  /* Each name that is taken, with the last suffix that a repeat of it was given. The header's own names come first, so
-   * that no made-up name displaces one. */
-  g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-  for (guint i = 0; i < count && header; i++) {
-    if (*header[i] && !g_hash_table_contains(taken, header[i])) {
-      names[i] = g_strdup(header[i]);
-      g_hash_table_insert(taken, names[i], GUINT_TO_POINTER(1));
-    }
-  }
-  for (guint i = 0; i < count; i++) {
-    if (names[i])
-      continue;
-    names[i] = header && *header[i] ? g_strdup(header[i]) : g_strdup_printf("c%u", i);
-    gpointer stem = NULL;
-    gpointer suffix = NULL;
-    g_hash_table_lookup_extended(taken, names[i], &stem, &suffix);
-    while (g_hash_table_contains(taken, names[i])) {
-      suffix = GUINT_TO_POINTER(GPOINTER_TO_UINT(suffix) + 1);
-      g_hash_table_insert(taken, stem, suffix);
-      g_free(names[i]);
-      names[i] = g_strdup_printf("%s_%u", (char *)stem, GPOINTER_TO_UINT(suffix));
-    }
-    g_hash_table_insert(taken, names[i], GUINT_TO_POINTER(1));
-  }
-  return names;
-}

@@ -15,7 +15,5 @@ FlowSaid flow_csv_judge_header(const FlowCsvSample *sample, guint index, const F
 
 /* The text of `count` cells. Those that the row lacks are empty. */
 GStrv flow_csv_copy_cells(const FlowCsvSample *sample, guint index, guint count, gboolean trims);
-/* `count` distinct names: those of `header`, which may be NULL, and c0, c1... where there is none. */
-GStrv flow_csv_name_columns(GStrv header, guint count);
 
 G_END_DECLS

@@ -4,6 +4,7 @@
 #include "common/formats/csv/layout.h"
 #include "common/formats/csv/messages.h"
 #include "common/formats/escape.h"
+#include "common/formats/naming.h"
 #include "common/types/error.h"
 
 gboolean flow_csv_table_init(FlowCsvTable *table, const FlowFormat *format, const FlowFormatOptions *options,
@@ -90,7 +91,7 @@ static void learn_columns(FlowCsvTable *table, const FlowCsvLayout *layout) {
   GStrv names = table->settings.names;
   table->n_named = table->n_columns = names ? g_strv_length(names) : layout->n_columns;
   table->header = layout->has_header == FLOW_YES ? copy_header(table, layout, table->n_columns) : NULL;
-  table->names = names ? g_strdupv(names) : flow_csv_name_columns(table->header, table->n_columns);
+  table->names = names ? g_strdupv(names) : flow_naming_make_distinct(table->header, table->n_columns);
   while (!names && table->header && table->n_named > 1 && !*table->header[table->n_named - 1])
     table->n_named--;
   table->first_input = table->input_index;

@@ -1,17 +1,8 @@
 #include "common/formats/csv/typing.h"
 
 #include "common/formats/escape.h"
+#include "common/formats/naming.h"
 #include "common/types/error.h"
-#include "common/types/suggest.h"
-
-static gboolean fail_unknown_column(const FlowCsvTable *table, const char *name, GError **error) {
-  const char *nearest = flow_suggest(name, (const char *const *)table->names, table->n_columns);
-  g_autofree char *names = nearest ? g_strdup(nearest) : g_strjoinv(", ", table->names);
-  g_autofree char *shown = flow_escape_quote(names, strlen(names));
-  return flow_fail(error, FLOW_ERROR_SETTING, "%s has no column '%s', which is in types. %s %s%s",
-                   flow_csv_table_subject(table), name, nearest ? "Did you mean" : "Its columns are", shown,
-                   nearest ? "?" : ".");
-}
 
 static guint get_allowed_fits(const FlowCsvSettings *settings) {
   guint barred = settings->decimal == '.' ? FLOW_FITS_COMMA : settings->decimal == ',' ? FLOW_FITS_POINT : 0;
@@ -38,7 +29,7 @@ FlowCsvColumn *flow_csv_columns_new(const FlowCsvTable *table, GError **error) {
   for (guint i = 0; i < types->n_fields; i++) {
     FlowCsvColumn *column = g_hash_table_lookup(places, types->fields[i].name);
     if (!column) {
-      fail_unknown_column(table, types->fields[i].name, error);
+      flow_naming_fail_unknown(flow_csv_table_subject(table), table->names, types->fields[i].name, error);
       return NULL;
     }
     column->is_declared = TRUE;
