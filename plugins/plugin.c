@@ -28,6 +28,8 @@
   X(flownpyenc)                                                                                                        \
   X(flowrawdec)                                                                                                        \
   X(flowrawenc)                                                                                                        \
+  X(flowjsondec)                                                                                                       \
+  X(flowjsonenc)                                                                                                       \
   X(flowarrowdec)                                                                                                      \
   X(flowarrowenc)                                                                                                      \
   X(flowmessage)                                                                                                       \

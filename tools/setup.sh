@@ -141,7 +141,7 @@ run_ninja() { if [[ -t 2 ]]; then ninja -C "$@" >&2; else quietly ninja -C "$@";
 build_project() {
   is_prebuilt && return
   install_packages build-essential meson ninja-build pkg-config gstreamer1.0-tools libgstreamer1.0-dev \
-    libgstreamer-plugins-base1.0-dev libcairo2-dev libfast-float-dev libxxhash-dev zlib1g-dev
+    libgstreamer-plugins-base1.0-dev libcairo2-dev libfast-float-dev libsimdjson-dev libxxhash-dev zlib1g-dev
   # For CUDAMemory. It brings many packages with it.
   if has_gpu || [[ -n $wants_emulator ]]; then install_packages libgstreamer-plugins-bad1.0-dev; fi
   pkg-config --atleast-version=1.22 gstreamer-1.0 ||

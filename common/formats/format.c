@@ -2,6 +2,7 @@
 
 #include "common/formats/binary/binary.h"
 #include "common/formats/csv/csv.h"
+#include "common/formats/json/json.h"
 #include "common/types/error.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@
 static const FlowFormat formats[] = {
     {"csv", "CSV", " csv ", NULL, TRUE, &flow_csv_codec},
     {"tsv", "TSV", " tsv tab ", NULL, TRUE, &flow_csv_codec},
-    /* JSON */
+    {"json", "JSON", " json jsonl ndjson ", NULL, TRUE, &flow_json_codec},
 
     {"npy", "npy", " npy ", FLOW_NPY_MAGIC, FALSE, &flow_binary_codec},
     {"raw", "raw records", " raw bin ", NULL, FALSE, &flow_binary_codec},

@@ -36,6 +36,8 @@ typedef struct {
   /* Of CSV. */
   const char *separator, *decimal, *nulls, *skip_lines, *blank_rows;
   FlowSaid header, trim, guard_formulas;
+  /* Of JSON. */
+  FlowSaid other_keys, allow_nan;
 
   FlowHost host;
   FlowWarner warner;

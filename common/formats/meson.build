@@ -19,5 +19,6 @@ core_sources += files(
 
 subdir('binary')
 subdir('csv')
+subdir('json')
 
 subdir('text')

@@ -29,6 +29,7 @@ static void flow_file_sink_class_init(FlowFileSinkClass *klass) {
                                         "Writes a table to a file", FLOW_AUTHOR);
   flow_class_add_file_settings(klass, "The file to write; - is standard output");
   flow_class_add_csv_writer_settings(klass);
+  flow_class_add_json_writer_settings(klass);
   FLOW_SINK_CLASS(klass)->start = start;
 }
 

@@ -147,6 +147,7 @@ static void flow_file_src_class_init(FlowFileSrcClass *klass) {
                                         "Reads a table from a file", FLOW_AUTHOR);
   flow_class_add_file_settings(klass, "The file to read, or a pattern such as trips-*.csv; - is standard input");
   flow_class_add_csv_reader_settings(klass);
+  flow_class_add_json_reader_settings(klass);
   GST_BASE_SRC_CLASS(klass)->unlock = unlock;
   GST_BASE_SRC_CLASS(klass)->unlock_stop = unlock_stop;
   FLOW_SOURCE_CLASS(klass)->start = start;

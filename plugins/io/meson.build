@@ -7,6 +7,8 @@ plugin_sources += files(
   'filesrc.c',
   'formatdec.c',
   'formatenc.c',
+  'jsondec.c',
+  'jsonenc.c',
   'message.c',
   'npydec.c',
   'npyenc.c',

@@ -52,6 +52,14 @@ void flow_class_add_csv_writer_settings(gpointer element_class) {
                       "Whether to put ' before text that a spreadsheet would run as a formula", FALSE);
 }
 
+void flow_class_add_json_reader_settings(gpointer element_class) {
+  flow_class_add_flag(element_class, "other-keys", "Whether to read the JSON keys that types does not name", TRUE);
+}
+
+void flow_class_add_json_writer_settings(gpointer element_class) {
+  flow_class_add_flag(element_class, "allow-nan", "Whether to write NaN and Infinity in JSON, rather than null", FALSE);
+}
+
 void flow_class_add_file_settings(gpointer element_class, const char *location_blurb) {
   flow_class_add_text(element_class, "location", location_blurb, NULL);
   flow_class_add_text(element_class, "format",
@@ -107,6 +115,8 @@ FlowFormatOptions flow_element_get_format_options(gpointer element, FlowSupply *
       .header = get_flag(element, "header"),
       .trim = get_flag(element, "trim"),
       .guard_formulas = get_flag(element, "guard-formulas"),
+      .other_keys = get_flag(element, "other-keys"),
+      .allow_nan = get_flag(element, "allow-nan"),
       .host = flow_supply_get_host(supply),
       .warner = {post_warning, element},
       .load_plugin = load_plugin,

@@ -14,6 +14,9 @@ void flow_class_add_text_reader_settings(gpointer element_class);
 /* Those, and all that say how CSV is laid out. */
 void flow_class_add_csv_reader_settings(gpointer element_class);
 void flow_class_add_csv_writer_settings(gpointer element_class);
+/* Only those that CSV does not have. */
+void flow_class_add_json_reader_settings(gpointer element_class);
+void flow_class_add_json_writer_settings(gpointer element_class);
 /* `location` and `format`. */
 void flow_class_add_file_settings(gpointer element_class, const char *location_blurb);
 

@@ -12,6 +12,7 @@ check_programs = [
   'device-sort',
   'expressions',
   'files',
+  'jsondec',
   'junction',
   'media',
   'message',

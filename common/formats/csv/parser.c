@@ -69,7 +69,7 @@ static void survey_stretch(gpointer owner, FlowStretch *stretch, guint worker) {
 }
 
 static gboolean survey_round(CsvParser *self, GError **error) {
-  static const FlowRoundHooks hooks = {find_start, survey_stretch};
+  static const FlowRoundHooks hooks = {find_start, survey_stretch, FALSE};
   FlowCsvTable *table = &self->table;
   gsize n_sightings = (gsize)plan_round(self, table->rounds.size) * table->n_columns;
   self->sightings = g_renew(FlowCsvSighting, self->sightings, n_sightings);
@@ -220,7 +220,7 @@ static FlowRead take_batch(CsvParser *self, guint n_pieces, FlowBatch **batch, G
 }
 
 static FlowRead convert_round(CsvParser *self, FlowBatch **batch, GError **error) {
-  static const FlowRoundHooks hooks = {find_start, convert_stretch};
+  static const FlowRoundHooks hooks = {find_start, convert_stretch, FALSE};
   FlowRounds *rounds = &self->table.rounds;
   gsize limit = may_be_padded(self) ? find_padding(&self->table) : rounds->size;
   if (limit == 0 && rounds->is_final && drop_padding(self))

@@ -103,7 +103,7 @@ FlowRead flow_rounds_fill(FlowRounds *rounds, FlowHaste haste, GError **error) {
 }
 
 guint flow_rounds_plan(FlowRounds *rounds, gsize limit, gsize least_size) {
-  guint count = (guint)MAX(limit / MAX(least_size, rounds->host->grain), 1);
+  guint count = (guint)MAX(limit / (least_size ? least_size : rounds->host->grain), 1);
   rounds->stretches = g_renew(FlowStretch, rounds->stretches, count);
   for (guint i = 0; i < count; i++)
     rounds->stretches[i] = (FlowStretch){.index = i, .begin = limit * i / count, .limit = limit * (i + 1) / count};
@@ -153,8 +153,8 @@ static void work_on_stretches(gpointer data, FlowTasks *tasks, guint worker) {
   const Job *job = data;
   for (guint task = 0; flow_tasks_claim(tasks, &task);) {
     FlowStretch *stretch = &job->rounds->stretches[task];
-    gsize begin = 0;
-    if (task > 0)
+    gsize begin = stretch->begin;
+    if (task > 0 && !job->hooks->ignores_lines)
       begin = pass_line_end(job->rounds, find_line_end(job->rounds, stretch->begin - 1, stretch->limit));
     if (task > 0 && begin < stretch->limit && job->hooks->find_start)
       begin = job->hooks->find_start(job->owner, begin, stretch->limit, worker);

@@ -33,6 +33,8 @@ typedef struct {
   gsize (*find_start)(gpointer owner, gsize line_start, gsize limit, guint worker);
   /* Goes through the rows. It may be called twice for a stretch, and must then forget the first time. */
   void (*work)(gpointer owner, FlowStretch *stretch, guint worker);
+  /* Rows need not start where lines do, so `find_start` is given the stretch's first byte instead. */
+  gboolean ignores_lines;
 } FlowRoundHooks;
 
 /* Starts as zeros. */
@@ -59,7 +61,8 @@ void flow_rounds_clear(FlowRounds *rounds);
 
 /* Reads more text. FLOW_READ_BUSY if it is time for a round, and FLOW_READ_END if no text is left. */
 FlowRead flow_rounds_fill(FlowRounds *rounds, FlowHaste haste, GError **error);
-/* Cuts the rows that start before `limit` into stretches of at least `least_size` bytes, and returns how many. */
+/* Cuts the rows that start before `limit` into stretches of at least `least_size` bytes, or of a grain if
+ * that is 0, and returns how many. */
 guint flow_rounds_plan(FlowRounds *rounds, gsize limit, gsize least_size);
 /* Works on them all, and leaves in `n_stretches` the number of those that count. */
 void flow_rounds_run(FlowRounds *rounds, const FlowRoundHooks *hooks, gpointer owner);
