@@ -72,7 +72,7 @@ static FlowRead check_content(FlowLayers *layers, const FlowFormat **format, gbo
     return FLOW_READ_HUNGRY;
   if (!found)
     return refuse_foreign(layers->plain, &start, error);
-  if (is_guess) {
+  if (is_guess || !*format) {
     *format = found;
   } else if ((*format)->is_text) {
     flow_fail(error, FLOW_ERROR_DATA, "%s is %s, not %s. Read it with flowfilesrc, and format=%s.",

@@ -172,7 +172,7 @@ static QuickRules get_rules(const FlowCsvColumn *column) {
   gboolean has_comma = (column->readings & FLOW_FITS_COMMA) != 0;
   guint bits = 8 * (guint)flow_type_size(column->type) - flow_type_is_signed(column->type);
   gint64 most = bits >= 63 ? G_MAXINT64 : ((gint64)1 << bits) - 1;
-  char mark = has_point && (!has_comma || column->prefers_point) ? '.' : !has_point ? ',' : '\0';
+  char mark = (char)(has_point && (!has_comma || column->prefers_point) ? '.' : !has_point ? ',' : '\0');
   return (QuickRules){mark, flow_type_is_signed(column->type) ? -most - 1 : 0, most, NULL};
 }
 

@@ -125,7 +125,7 @@ FlowCsvLayout flow_csv_layout_find(const FlowRounds *rounds, const FlowCsvSettin
   char stated = read_separator_line(rounds, &begin);
   if (settings->separator)
     stated = settings->separator;
-  FlowCsvLayout best = lay_out(rounds, settings, header, stated ? stated : settings->usual_separator, begin);
+  FlowCsvLayout best = lay_out(rounds, settings, header, (char)(stated ? stated : settings->usual_separator), begin);
   for (const char *other = ",;\t|"; *other && !stated; other++) {
     if (*other == settings->usual_separator || !memchr(rounds->text, *other, rounds->size))
       continue;

@@ -114,7 +114,7 @@ static guint lean(guint readings, guint favoured, guint one, guint other) {
 static void choose_readings(const FlowCsvTable *table, const Leaning *leaning, FlowCsvColumn *column) {
   guint fits = column->evidence.fits;
   gboolean is_lone_comma = !(fits & FLOW_FITS_POINT) && !(fits & FLOW_FITS_NO_VALUE);
-  gboolean has_comma_company = leaning->favoured & FLOW_FITS_COMMA;
+  gboolean has_comma_company = (leaning->favoured & FLOW_FITS_COMMA) != 0;
   if (is_lone_comma &&
       ((leaning->barred && !column->is_declared) || !(is_believable(table, fits) || has_comma_company)))
     fits &= ~(guint)FLOW_FITS_COMMA;

@@ -98,7 +98,7 @@ FlowWriter *flow_csv_writer_new(const FlowFormat *format, const FlowFormatOption
   flow_line_writer_init(&self->base, format, options, target);
   self->base.append_header = append_header;
   self->base.append_row = append_row;
-  self->separator = settings.separator ? settings.separator : settings.usual_separator;
+  self->separator = (char)(settings.separator ? settings.separator : settings.usual_separator);
   self->has_header = options->header != FLOW_NO;
   self->guards_formulas = options->guard_formulas == FLOW_YES;
   return &self->base.base;

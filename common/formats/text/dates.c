@@ -200,8 +200,8 @@ static gboolean read_compact(Reading *self) {
 }
 
 static char take_date_mark(Reading *self) {
-  char mark = *self->at;
-  return take(self, '-') || take(self, '/') || take(self, '.') ? mark : (char)'\0';
+  char mark = (char)(self->at < self->end ? *self->at : 0);
+  return (char)(take(self, '-') || take(self, '/') || take(self, '.') ? mark : '\0');
 }
 
 static gboolean read_year_first(Reading *self) {
