@@ -74,7 +74,7 @@ GST_END_TEST;
 GST_START_TEST(malformed_input) {
   static const FlowBadText cases[] = {
       {"", "", "*has no keys*set types."},
-      {"", "{\"a\":1}\r\n\r\n{\"a\":2", "*At line 3: *does not end in }."},
+      {"", "{\"a\":1}\r\n\r\n{\"a\":2", "*At line 3: *does not end in }.*jq -c*"},
       {"", "{\"a\":{\"b\":1}", "*At line 1: *is not valid JSON*"},
       {"", "{\"a\":\"x}", "*At line 1: *is not valid JSON*"},
       {"", "{\"a\":1,}", "*At line 1: *is not valid JSON*"},

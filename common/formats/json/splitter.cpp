@@ -40,7 +40,9 @@ bool check(FlowJsonSplitter &self, simdjson::error_code error) {
   case simdjson::UNESCAPED_CHARS: return refuse(self, "is not valid JSON: a string holds a bare control character");
   case simdjson::STRING_ERROR: return refuse(self, "is not valid JSON: a string holds a bad escape");
   case simdjson::UNCLOSED_STRING: return refuse(self, "is not valid JSON: a string is not closed");
-  case simdjson::INCOMPLETE_ARRAY_OR_OBJECT: return refuse(self, "is not valid JSON: the line does not end in }");
+  case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
+    return refuse(self,
+                  "is not valid JSON: the line does not end in }. If objects span lines, pass them through `jq -c`");
   case simdjson::MEMALLOC: return refuse(self, "does not fit in memory");
   default: return refuse(self, "is not valid JSON: a comma, colon, quote or bracket is missing or out of place");
   }
