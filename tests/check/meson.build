@@ -1,6 +1,7 @@
 # Each name is a program, test-NAME.c.
 check_programs = [
   'base',
+  'binary',
   'csv-forms',
   'csvdec',
   'csvenc',
