@@ -35,6 +35,8 @@ subdir('common/types')
 subdir('common/expr')
 subdir('common/batch')
 subdir('common/formats')
+common_sources = core_sources
+common_deps = core_deps
 subdir('kernels/cpu')
 subdir('kernels/cuda')
 subdir('kernels/operators')
@@ -54,6 +56,7 @@ dataflow_dep = declare_dependency(link_with: library, include_directories: root_
 
 subdir('plugins')
 subdir('tests/emulator')
+subdir('tests/fuzz')
 subdir('tests/check')
 subdir('tests/benchmarks')
 subdir('tests/elements')

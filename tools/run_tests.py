@@ -57,6 +57,7 @@ def count_cases(output: str) -> Counts:
 def run_program(program: str, device: str, build: Build, options: argparse.Namespace) -> Counts:
     # CUDA does not survive a fork, and leaks are looked for at the end of a process.
     environment = {**build.environment, **devices.variables(device), "CK_VERBOSITY": "normal", "CK_FORK": "no"}
+    environment["FLOW_TEST_ROOT"] = str(ROOT)
     if "FLOW_TEST_MEDIA_PLUGINS" in environment:
         environment["GST_PLUGIN_PATH"] += os.pathsep + environment["FLOW_TEST_MEDIA_PLUGINS"]
     try:

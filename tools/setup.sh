@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The set-up that pipelines/run, tests/run, tests/benchmarks/run and .ci/run share. Each step does only what is missing.
+# The set-up that .ci/run and the other `run` scripts share. Each step does only what is missing.
 # It reports on standard error, so that standard output is the results alone.
 #
 #   FLOW_PREBUILT=1        install and build nothing: use the plugin, programs and Python that are on the paths
@@ -137,11 +137,15 @@ configure() {
 
 run_ninja() { if [[ -t 2 ]]; then ninja -C "$@" >&2; else quietly ninja -C "$@"; fi; }
 
+install_build_packages() {
+  install_packages build-essential meson ninja-build pkg-config gstreamer1.0-tools libgstreamer1.0-dev \
+    libgstreamer-plugins-base1.0-dev libcairo2-dev libfast-float-dev libsimdjson-dev libxxhash-dev zlib1g-dev
+}
+
 # Builds these Ninja targets, or all, and lets GStreamer find the plugin.
 build_project() {
   is_prebuilt && return
-  install_packages build-essential meson ninja-build pkg-config gstreamer1.0-tools libgstreamer1.0-dev \
-    libgstreamer-plugins-base1.0-dev libcairo2-dev libfast-float-dev libsimdjson-dev libxxhash-dev zlib1g-dev
+  install_build_packages
   # For CUDAMemory. It brings many packages with it.
   if has_gpu || [[ -n $wants_emulator ]]; then install_packages libgstreamer-plugins-bad1.0-dev; fi
   pkg-config --atleast-version=1.22 gstreamer-1.0 ||

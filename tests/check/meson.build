@@ -50,3 +50,6 @@ foreach name : check_programs
     link_with: check_helpers, dependencies: [dataflow_dep, gst_check_dep])
   test(name, program, env: check_environment, depends: plugins, timeout: 600)
 endforeach
+
+test('fuzz-cpu', executable('test-fuzz-cpu', 'test-fuzz-cpu.c', fuzz_sources,
+  c_args: '-DFLOW_SOURCE_ROOT="@0@"'.format(meson.project_source_root()), dependencies: dataflow_dep))
