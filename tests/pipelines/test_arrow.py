@@ -158,6 +158,12 @@ def test_types_that_are_converted(cpu):
         assert actual.equals(pa.table({name: case[1] for name, case in cases.items()}))
 
 
+def test_old_parquet_times_do_not_wrap(cpu):
+    times = pa.array([datetime.datetime(1970, 1, 1, 0, 0, 0, 7), datetime.datetime(9999, 12, 31)])
+    reader = source(cpu, {"t": times}, "parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert cpu.table(f"{reader} on-error=null")["t"] == [7000, None]
+
+
 def test_repeated_and_empty_names(cpu):
     table = pa.Table.from_arrays([pa.array([index]) for index in range(4)], ["x", "x", "", "x_2"])
     for actual in results(cpu, [source(cpu, table, kind) for kind in FORMATS]):
