@@ -60,10 +60,11 @@ static void append_header(const FlowLineWriter *writer, const FlowSchema *schema
   for (guint i = 0; self->has_header && i < schema->n_fields; i++) {
     const char *name = schema->fields[i].name;
     gsize length = strlen(name);
-    /* The line must not pass for data, a comment, a byte order mark or JSON. */
-    gboolean misleads = flow_fits_of_text(name, length, FALSE, FALSE) & FLOW_FITS_READINGS ||
-                        (i == 0 && (strchr("#{[", name[0]) || g_str_has_prefix(name, "\uFEFF") ||
-                                    g_ascii_strncasecmp(name, "sep=", strlen("sep=")) == 0));
+    /* The line must not pass for data, a comment, a byte order mark, or another format. */
+    gboolean misleads =
+        flow_fits_of_text(name, length, FALSE, FALSE) & FLOW_FITS_READINGS ||
+        (i == 0 && (strchr("#{[", name[0]) || g_str_has_prefix(name, "\uFEFF") || g_str_has_prefix(name, "ARROW1") ||
+                    g_str_has_prefix(name, "BZh") || g_ascii_strncasecmp(name, "sep=", strlen("sep=")) == 0));
     append_text(self, output, name, length, misleads || needs_quotes(name, length, self->separator, TRUE));
     g_string_append_c(output, i + 1 < schema->n_fields ? self->separator : '\n');
   }
