@@ -8,7 +8,7 @@
 
 enum { LEAST_PINNED = 1 << 20, MOST_PINNED = 256 << 20, RECENT_MISSES = 8 };
 /* The text, and the columns made of it, fit in a core's own cache. */
-enum { GRAIN = 256 << 10 };
+enum { GRAIN = 128 << 10 };
 
 typedef struct {
   FlowSupply *supply;

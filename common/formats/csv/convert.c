@@ -79,7 +79,9 @@ static void refuse_cell(Conversion *self, guint row, FlowCsvCell cell) {
 }
 
 static gboolean is_missing(const Conversion *self, const char *text, gsize length) {
-  return length == 0 || (!self->table->settings.nulls && flow_notation_missing(text, length) != FLOW_MISSING_NO);
+  const FlowCsvSettings *settings = &self->table->settings;
+  return length == 0 || (settings->nulls ? flow_csv_is_listed_null(settings, text, length)
+                                         : flow_notation_missing(text, length) != FLOW_MISSING_NO);
 }
 
 static gboolean parse_value(const FlowCsvColumn *column, const char *text, gsize length, FlowScalar *value) {
@@ -109,18 +111,18 @@ static void convert_value(Conversion *self, guint row, FlowCsvCell cell) {
   flow_notation_trim(&text, &length);
   gint field = self->column->field;
   FlowScalar value = {0};
-  gboolean is_null = length == 0 || flow_csv_is_listed_null(&self->table->settings, text, length);
+  gboolean is_null = is_missing(self, text, length);
   if (!is_null && field >= 0 && parse_value(self->column, text, length, &value)) {
     flow_piece_set(&self->piece->columns[field], self->piece->rows + row, value);
     return;
   }
-  if (!is_null && !is_missing(self, text, length))
+  if (!is_null)
     refuse_cell(self, row, cell);
   if (field >= 0)
     flow_piece_set_null(self->piece, field, self->piece->rows + row);
 }
 
-typedef enum { QUICK_NONE, QUICK_STRING, QUICK_INTEGER, QUICK_F64, QUICK_F32 } Quick;
+typedef enum { QUICK_NONE, QUICK_STRING, QUICK_BOOL, QUICK_INTEGER, QUICK_F64, QUICK_F32 } Quick;
 
 typedef struct {
   char mark; /* 0 if either may be meant */
@@ -138,6 +140,8 @@ FLOW_INLINED gboolean parse_quickly(Quick quick, const QuickRules *rules, const 
     value->u = code;
     return is_found;
   }
+  if (quick == QUICK_BOOL)
+    return flow_short_bool(text, length, &value->u);
   if (quick == QUICK_INTEGER)
     return flow_short_integer(text, length, &value->i) && (value->i >= rules->least) & (value->i <= rules->most);
   if (quick == QUICK_NONE || !flow_short_decimal(text, length, rules->mark, &decimal))
@@ -183,6 +187,8 @@ FLOW_WITH_CLONES static void convert_column(Conversion *self) {
   rules.strings = may_be_quick ? self->piece->columns[self->column->field].short_strings : NULL;
   if (rules.strings)
     convert_cells(self, QUICK_STRING, rules);
+  else if (may_be_quick && type == FLOW_TYPE_BOOL)
+    convert_cells(self, QUICK_BOOL, rules);
   else if (may_be_quick && flow_type_is_integer(type))
     convert_cells(self, QUICK_INTEGER, rules);
   else if (may_be_quick && type == FLOW_TYPE_F64 && rules.mark)

@@ -59,6 +59,14 @@ FLOW_INLINED guint32 flow_csv_scanner_visit(FlowCsvScanner *scanner, const guint
   return *(*mark)++;
 }
 
+/* Whether the quote that was visited last opens the cell at `start`, the next place closes it, and the cell ends there.
+ */
+FLOW_INLINED gboolean flow_csv_is_plainly_quoted(const FlowCsvScanner *scanner, const guint32 *mark, guint32 start) {
+  const char *text = scanner->rounds->text;
+  return mark[-1] == start && scanner->last_mark - mark >= 2 && text[mark[0]] == '"' && mark[1] == mark[0] + 1 &&
+         text[mark[1]] != '"';
+}
+
 /* Stores up to `room` cells, and may overwrite one more. FALSE if the text ends first; the row then has the cells
  * before the unfinished one, and the scanner must be started again. */
 FLOW_INLINED gboolean flow_csv_scan_row(FlowCsvScanner *scanner, FlowCsvCell *cells, guint32 room, FlowCsvRow *row) {
@@ -74,7 +82,12 @@ FLOW_INLINED gboolean flow_csv_scan_row(FlowCsvScanner *scanner, FlowCsvCell *ce
     FlowCsvCell *cell = &cells[MIN(count, room)];
     byte = text[place];
     *cell = (FlowCsvCell){start, (place - start) << FLOW_CSV_FLAG_BITS};
-    if (G_UNLIKELY(byte == '"')) {
+    if (byte == '"' && flow_csv_is_plainly_quoted(scanner, mark, start)) {
+      *cell = (FlowCsvCell){start + 1, (mark[0] - start - 1) << FLOW_CSV_FLAG_BITS | FLOW_CSV_QUOTED};
+      place = mark[1];
+      mark += 2;
+      byte = text[place];
+    } else if (G_UNLIKELY(byte == '"')) {
       scanner->mark = mark;
       row->n_cells = count;
       place = flow_csv_scanner_pass_quote(scanner, cell, row);

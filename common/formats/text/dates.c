@@ -55,7 +55,7 @@ static gboolean take_word(Reading *self, const char *word) {
 static int take_name(Reading *self, const char *const *names, int count) {
   gsize length = count_letters(self);
   for (int i = 0; length >= SHORT_NAME && i < count; i++) {
-    if ((length <= SHORT_NAME + 1 || length == strlen(names[i])) &&
+    if ((*self->at & ~('a' - 'A')) == *names[i] && (length <= SHORT_NAME + 1 || length == strlen(names[i])) &&
         g_ascii_strncasecmp(self->at, names[i], length) == 0) {
       self->at += length;
       take(self, '.');

@@ -12,8 +12,10 @@ typedef struct {
 
 /* The length of `word` if it comes next, else 0. */
 static gsize look_for(const Rewriting *self, const char *word) {
-  gsize length = strlen(word);
-  return (gsize)(self->end - self->at) >= length && memcmp(self->at, word, length) == 0 ? length : 0;
+  gsize length = 0;
+  while (word[length] && self->at + length < self->end && self->at[length] == word[length])
+    length++;
+  return word[length] ? 0 : length;
 }
 
 /* Writes `plain`, unless it is a NUL, if `word` comes next. */
@@ -82,15 +84,21 @@ gsize flow_notation_plain_number(const char *text, gsize length, char decimal, c
 }
 
 FlowMissing flow_notation_missing(const char *text, gsize length) {
-  static const char *const words[] = {"NA", "N/A", "N.A.", "#N/A", "#NA", "<NA>", "NaT", "null", "None", "nil", "\\N"};
-  static const char *const marks[] = {"-", "--", ".", "?", "\u2013", "\u2014"};
-  if (length > strlen("null"))
+  enum { LONGEST = 4 };
+  static const char words[][LONGEST + 1] = {"NA",  "NULL", "N/A", "NONE", "#N/A", "N.A.",
+                                            "#NA", "<NA>", "NAT", "NIL",  "\\N"};
+  static const char marks[][LONGEST + 1] = {"-", "--", ".", "?", "\u2013", "\u2014"};
+  if (length > LONGEST || text[length - 1] == '\0')
     return FLOW_MISSING_NO;
+  guint32 capitals = 0;
+  for (gsize i = 0; i < length; i++)
+    capitals |= (guint32)((guchar)text[i] - (g_ascii_islower(text[i]) ? 'a' - 'A' : 0)) << 8 * i;
+  capitals = GUINT32_TO_LE(capitals);
   for (gsize i = 0; i < G_N_ELEMENTS(words); i++)
-    if (length == strlen(words[i]) && g_ascii_strncasecmp(text, words[i], length) == 0)
+    if (memcmp(&capitals, words[i], LONGEST) == 0)
       return FLOW_MISSING_WORD;
   for (gsize i = 0; i < G_N_ELEMENTS(marks); i++)
-    if (length == strlen(marks[i]) && memcmp(text, marks[i], length) == 0)
+    if (memcmp(&capitals, marks[i], LONGEST) == 0)
       return FLOW_MISSING_MARK;
   return FLOW_MISSING_NO;
 }

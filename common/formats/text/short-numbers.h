@@ -61,3 +61,12 @@ FLOW_INLINED gboolean flow_short_decimal(const char *text, gsize length, char ma
                     flow_short_digits(text + length, places, &strays);
   return !strays;
 }
+
+/* `true` or `false`, in any case. */
+FLOW_INLINED gboolean flow_short_bool(const char *text, gsize length, guint64 *value) {
+  guint32 last = 0;
+  memcpy(&last, text + length - sizeof last, sizeof last);
+  last |= 0x20202020U;
+  *value = (length == strlen("true")) & (memcmp(&last, "true", sizeof last) == 0);
+  return *value | ((length == strlen("false")) & (memcmp(&last, "alse", sizeof last) == 0) & ((text[0] | 0x20) == 'f'));
+}
