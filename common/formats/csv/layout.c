@@ -92,6 +92,15 @@ static FlowCsvLayout lay_out(const FlowRounds *rounds, const FlowCsvSettings *se
   return layout;
 }
 
+/* As it has if a separator within quotes is taken for the real one. */
+static gboolean has_stray_quote(const FlowCsvSample *sample, const FlowCsvSampleRow *row) {
+  for (guint i = 0; i < row->n_kept; i++)
+    if (!(row->cells[i].shape & FLOW_CSV_QUOTED) &&
+        memchr(sample->text + row->cells[i].start, '"', flow_csv_cell_length(row->cells[i])))
+      return TRUE;
+  return FALSE;
+}
+
 /* Greater for the likelier separator: by how many rows agree with the first, and then by the share of cells that are
  * values. 0 for one that splits nothing. */
 static double score(const FlowCsvLayout *layout) {
@@ -106,7 +115,8 @@ static double score(const FlowCsvLayout *layout) {
     cells += sample->rows[i].n_filled;
   }
   guint agreeing = count_rows_of_width(sample, layout->top + 1, layout->n_columns);
-  return (1.0 + agreeing) / sample->n_rows * FLOW_CSV_SAMPLE_ROWS + values / cells;
+  double trust = has_stray_quote(sample, &sample->rows[layout->top]) ? 0.5 : 1;
+  return trust * (1.0 + agreeing) / sample->n_rows * FLOW_CSV_SAMPLE_ROWS + values / cells;
 }
 
 /* Excel's way to name the separator. */
