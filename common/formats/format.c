@@ -18,7 +18,7 @@ static const FlowFormat formats[] = {
     {"raw", "raw records", " raw bin ", NULL, FALSE, &flow_binary_codec},
 
     {"arrow", "Arrow", " arrow feather ipc ", "ARROW1", FALSE, NULL},
-    {"arrows", "Arrow", " arrows ", "\xFF\xFF\xFF\xFF", FALSE, NULL},
+    {"arrows", "Arrow", " arrows stream ", "\xFF\xFF\xFF\xFF", FALSE, NULL},
     {"parquet", "Parquet", " parquet pq ", "PAR1\x15", FALSE, NULL},
 };
 

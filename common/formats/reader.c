@@ -109,6 +109,10 @@ gint64 flow_reader_deadline(const FlowReader *reader) {
   return reader->deadline;
 }
 
+void flow_reader_hurry(FlowReader *reader) {
+  reader->deadline = MIN(reader->deadline, 1);
+}
+
 void flow_reader_resume(FlowReader *reader) {
   flow_input_free(reader->feed);
   reader->feed = flow_feed_new();

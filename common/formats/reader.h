@@ -30,6 +30,8 @@ void flow_reader_get_progress(const FlowReader *reader, gint64 *position, gint64
 void flow_reader_feed(FlowReader *reader, GBytes *bytes);
 /* The g_get_monotonic_time() at which an idle feed's first rows are due, or 0 if none are being held back. */
 gint64 flow_reader_deadline(const FlowReader *reader);
+/* Makes that time now. */
+void flow_reader_hurry(FlowReader *reader);
 /* After FLOW_READ_END of a feed: expects another, with the same columns and types. */
 void flow_reader_resume(FlowReader *reader);
 

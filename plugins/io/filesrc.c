@@ -27,6 +27,7 @@ struct _FlowFileSrc {
   FlowFormatOptions options;
   FlowReadAhead *ahead; /* set and cleared under the object's lock */
   gboolean has_given_batch;
+  gint must_end; /* atomic: the application has sent EOS */
 
   /* For the thread that reads ahead. */
   FlowReader *reader;
@@ -56,11 +57,16 @@ static gboolean feed(FlowFileSrc *self, gboolean is_awaited, GError **error) {
 
 static FlowRead make(gpointer owner, gboolean is_awaited, FlowBatch **batch, GError **error) {
   FlowFileSrc *self = owner;
-  FlowRead result = flow_reader_next(self->reader, self->is_idle, batch, error);
+  gboolean must_end = g_atomic_int_get(&self->must_end);
+  if (must_end)
+    flow_reader_hurry(self->reader);
+  FlowRead result = flow_reader_next(self->reader, self->is_idle || must_end, batch, error);
   gint64 position = 0;
   gint64 size = 0;
   flow_reader_get_progress(self->reader, &position, &size);
   flow_source_set_progress(owner, GST_FORMAT_BYTES, position, size);
+  if (result == FLOW_READ_HUNGRY && must_end)
+    return flow_reader_deadline(self->reader) ? FLOW_READ_BUSY : FLOW_READ_END;
   return result != FLOW_READ_HUNGRY || feed(self, is_awaited, error) ? result : FLOW_READ_FAILED;
 }
 
@@ -97,7 +103,7 @@ static gboolean start(FlowSource *source, GError **error) {
   for (gsize i = 0; i < n_files; i++)
     flow_reader_add_file(self->reader, files[i]);
   self->block = n_files ? NULL : g_malloc(BLOCK_SIZE);
-  self->is_idle = self->has_given_batch = FALSE;
+  self->is_idle = self->has_given_batch = self->must_end = FALSE;
   GST_OBJECT_LOCK(self);
   self->ahead = flow_read_ahead_new(&hooks, self);
   GST_OBJECT_UNLOCK(self);
@@ -142,12 +148,23 @@ static gboolean unlock_stop(GstBaseSrc *source) {
   return interrupt(source, FALSE);
 }
 
+/* GstBaseSrc would end at once, and lose the rows that have been taken from a feed. */
+static gboolean send_event(GstElement *element, GstEvent *event) {
+  FlowFileSrc *self = FLOW_FILE_SRC(element);
+  if (GST_EVENT_TYPE(event) != GST_EVENT_EOS || !self->block)
+    return GST_ELEMENT_CLASS(flow_file_src_parent_class)->send_event(element, event);
+  g_atomic_int_set(&self->must_end, TRUE);
+  gst_event_unref(event);
+  return TRUE;
+}
+
 static void flow_file_src_class_init(FlowFileSrcClass *klass) {
   gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table file source", "Source/File/Dataflow",
                                         "Reads a table from a file", FLOW_AUTHOR);
   flow_class_add_file_settings(klass, "The file to read, or a pattern such as trips-*.csv; - is standard input");
   flow_class_add_csv_reader_settings(klass);
   flow_class_add_json_reader_settings(klass);
+  GST_ELEMENT_CLASS(klass)->send_event = send_event;
   GST_BASE_SRC_CLASS(klass)->unlock = unlock;
   GST_BASE_SRC_CLASS(klass)->unlock_stop = unlock_stop;
   FLOW_SOURCE_CLASS(klass)->start = start;

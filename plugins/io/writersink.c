@@ -16,6 +16,7 @@ typedef struct {
   FlowDestination *destination;
   gint64 rows_left;
   gboolean is_for_show; /* so a column that is missing is no loss */
+  gboolean has_schema;
 } FlowWriterSinkPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowWriterSink, flow_writer_sink, FLOW_TYPE_SINK)
@@ -65,6 +66,7 @@ static void stop(FlowSink *sink) {
 }
 
 static gboolean set_schema(FlowSink *sink, FlowSchema *schema, GError **error) {
+  state_of(sink)->has_schema = TRUE;
   FlowWriterSinkPrivate *state = state_of(sink);
   if (state->is_for_show)
     flow_warn_of_unread_columns(sink, schema);
@@ -85,6 +87,11 @@ static gboolean write_batch(FlowSink *sink, FlowBatch *batch, GError **error) {
 
 static gboolean finish(FlowSink *sink, GError **error) {
   FlowWriterSinkPrivate *state = state_of(sink);
+  if (!state->has_schema && flow_destination_can_rewrite(state->destination)) {
+    flow_post_warning(sink, FLOW_ERROR_WRITE,
+                      "The stream ended before its columns were known, so no file was written.");
+    return TRUE;
+  }
   return (!state->writer->finish || state->writer->finish(state->writer, error)) &&
          (!state->gzip || flow_gzip_target_finish(state->gzip, error)) &&
          flow_destination_commit(state->destination, error);

@@ -25,6 +25,8 @@ GST_START_TEST(separators_and_line_ends) {
              {"", "city,n,x,,\nKöln,1200,2.5\nOslo,-3,1234.5\n", FIELDS, ROWS},
              {"", "Name, first;Age\nDoe, J;3\nRoe, K;4\n", "'Name, first':string, Age:i64", "Doe, J,3;Roe, K,4;"},
              {"", "id,tags\n1,a;b;c\n2,d;e;f\n", "id:i64, tags:string", "1,a;b;c;2,d;e;f;"},
+             {"", "sql\ngo 1;\ngo 2;\n", "sql:string", "go 1;;go 2;;"},
+             {"", "genres\nA|B|C\nD|E|F\n", "genres:string", "A|B|C;D|E|F;"},
              {"", "tags\na;b\nc;d\n", "tags:string", "a;b;c;d;"},
              {"", "1,5;2,5\n3,5;4,5\n", "c0:f64, c1:f64", "1.5,2.5;3.5,4.5;"},
              {"", "a,b,\n1,2,\n3,4,x\n", "a:i64, b:i64, c2:string", "1,2,null;3,4,x;"});
@@ -58,6 +60,7 @@ GST_START_TEST(encodings) {
     }
   }
   CHECK_GOOD({"", "\x80,b\n\x93q\x94,caf\xE9", "'€':string, b:string", "“q”,café;"},
+             {"", "a\nSpa\xDF\x93\n", "a:string", "Spaß“;"},
              {"encoding=cp1251", "a\n\xCC\xEE\xF1\xEA\xE2\xE0\n", "a:string", "Москва;"});
   CHECK_BAD(
       {"", "a\n\xCC\xEE\xF1\xEA\xE2\xE0\n", "*neither all UTF-8 nor plainly WINDOWS-1252 at byte 3. Set encoding*"},
@@ -79,6 +82,9 @@ GST_START_TEST(titles_and_blank_rows) {
              {"", "city,n,x\nKöln,1200,2.5\nOslo,-3,1234.5\n,,\n,,\n", FIELDS, ROWS},
              {"blank-rows=skip", "city,n,x\n,,\nKöln,1200,2.5\n, ,\nOslo,-3,1234.5\n,,", FIELDS, ROWS},
              {"", "#f00,1\n#0f0,2\nred,3\n", "c0:string, c1:i64", "#f00,1;#0f0,2;red,3;"},
+             {"", "#,n\nx,absent\n2,4\n3,5\n", "'#':string, n:string", "x,absent;2,4;3,5;"},
+             {"header=false", "#1,a\nx,c\ny,4\n", "c0:string, c1:string", "#1,a;x,c;y,4;"},
+             {"batch-rows=1", "a,b\r\n,\r\n,\r\n,\r\n", "a:f64, b:f64", "null,null;null,null;null,null;"},
              {"", "People\n\nname,city\nAl,Rome\n", "name:string, city:string", "Al,Rome;"},
              {"", "a,b,\nx,y,z\np,q,r\n", "a:string, b:string, c2:string", "x,y,z;p,q,r;"},
              {"", "a,b\r\n1,\r\n,\r\n,\r\n", "a:i64, b:f64", "1,null;"},
@@ -106,9 +112,14 @@ GST_START_TEST(headers) {
              {"header=true", "1,2\n3,4\n", "1:i64, 2:i64", "3,4;"}, {"", "\"1\",\"2\"\n3,4\n", "1:i64, 2:i64", "3,4;"},
              {"", "land,2019,2020\nNO,5,6\n", "land:string, 2019:i64, 2020:i64", "NO,5,6;"},
              {"", "k,2024-01-01\nx,5\n", "k:string, '2024-01-01':i64", "x,5;"},
-             {"", ",0,1\n0,5,6\n", "c0:i64, 0:i64, 1:i64", "0,5,6;"}, {"", "inf\n2.5\n", "inf:f64", "2.5;"},
-             {"", ",x,x\n1,2,3\n", "c0:i64, x:i64, x_2:i64", "1,2,3;"});
-  CHECK_BAD({"", "0,1\n5,6\n", "*may be names or values. Set header=true or header=false."});
+             {"", ",0,1\n0,5,6\n", "c0:i64, 0:i64, 1:i64", "0,5,6;"},
+             {"names=zip,n", "02134,5\n12345,6\n", "zip:string, n:i64", "02134,5;12345,6;"},
+             {"", ",1,2\na,5,6\n", "c0:string, 1:i64, 2:i64", "a,5,6;"},
+             {"", "land,2019,2020\nA,15,1950\n", "land:string, 2019:i64, 2020:i64", "A,15,1950;"},
+             {"", "inf\n2.5\n", "inf:f64", "2.5;"}, {"", ",x,x\n1,2,3\n", "c0:i64, x:i64, x_2:i64", "1,2,3;"});
+  CHECK_BAD({"", "rent,2000\nfood,350\n", "*'rent,2000', which may be names or values*"},
+            {"names=a,b", "1,oops\n4,5\n", "*may be names or values*"},
+            {"", "0,1\n5,6\n", "*may be names or values. Set header=true or header=false."});
 }
 GST_END_TEST;
 
@@ -134,6 +145,8 @@ GST_START_TEST(numbers) {
              {"", "city,n,x\nKöln,1200,\"2,5\"\nOslo,-3,\"1234,5\"\n", FIELDS, ROWS},
              {"types=\"" FIELDS "\"", "city;n;x\nKöln;1.200;2,5\nOslo;-3;1.234,5\n", FIELDS, ROWS},
              {"", "a;b\n1,5E3;12,34,567\n", "a:f64, b:i64", "1500.0,1234567;"},
+             {"", "a\tb\n1,234\t2,5\n", "a:f64, b:f64", "1.234,2.5;"},
+             {"", "a;b;c\n1.;3.645;2,5\n", "a:f64, b:i64, c:f64", "1.0,3645,2.5;"},
              {"", "a\tb\n1.234\t1\n", "a:f64, b:i64", "1.234,1;"},
              {"decimal=comma", "a;b\n1.234;1,234\n", "a:i64, b:f64", "1234,1.234;"},
              {"decimal=point", "a;b\n1.234;1,234\n", "a:f64, b:i64", "1.234,1234;"},
@@ -143,6 +156,8 @@ GST_START_TEST(numbers) {
              {"", "version,b\n1.100.200,x\n", "version:string, b:string", "1.100.200,x;"},
              {"", "zip;b\n08123;007,5\n10001;1\n", "zip:string, b:string", "08123,007,5;10001,1;"});
   CHECK_BAD({"", "a;b\nx;7\ny;1.234\n", "*line 3, column 2 ('b'): '1.234' could have a decimal mark*decimal=comma."},
+            {"", "ids\tw\n1,2\t1.125\n", "*'1.125' could have a decimal mark*"},
+            {"", "a;b\n1.;3.645\n", "*'3.645' could have a decimal mark*"},
             {"", "a\tb\nx\t1,234\n", "*'1,234' could have a decimal mark*"},
             {"types=b:f64 on-error=null", "a;b\nx;1,234\n", "*'1,234' could have a decimal mark*"},
             {"", "a,b\n\"1,5\",1.234\n", "*'1.234' could have a decimal mark*"},
@@ -173,6 +188,9 @@ GST_END_TEST;
 GST_START_TEST(what_is_assumed_is_warned_of) {
   static const char *const cases[][2] = {
       {clean, ""},
+      {"s,0\nA,2\n", "*seems to have no header*header=true*\n"},
+      {"a;b\n1.234;2,5\n", "*'1.234' has two readings, and other columns suggest decimal=comma*\n"},
+      {"a\ntrue\nfalse\n1.5\n", "*'1.5' makes the whole column a string: its values are of several kinds*\n"},
       {"a\ncaf\xE9\n", "*read as Windows-1252. If that is wrong, set encoding.\n"},
       {"Report\n\na,b\n1,2\n", "*starts with 'Report'*from line 3*skip-lines.\n"},
       {"a,b\n1,2\n,\n3,4\n,\n", "At line 3*nothing but separators*blank-rows=skip or keep.\n"},
@@ -202,6 +220,29 @@ GST_START_TEST(a_feed_keeps_to_its_notation) {
 }
 GST_END_TEST;
 
+GST_START_TEST(a_feed_does_not_hold_back_rows_of_nulls) {
+  g_autoptr(FlowTest) test = flow_test_new_feed(DECODER, "types=\"a:i64, b:f64\"");
+  flow_test_push_text(test, "a\tb\r\n1\t1.250\r\n\t\r\n\t\r\n");
+  assert_new_string(flow_test_pull(test), "1,1.25;null,null;null,null;");
+  flow_test_push_text(test, "2\t2,5\n");
+  g_autofree char *error = flow_test_take_error(test);
+  assert_contains(error, "set decimal=comma");
+}
+GST_END_TEST;
+
+GST_START_TEST(a_pause_above_the_data_settles_nothing) {
+  g_autoptr(FlowTest) comments = flow_test_new_feed(DECODER, "");
+  g_autoptr(FlowTest) years = flow_test_new_feed(DECODER, "");
+  flow_test_push_text(comments, "# a\n# b\n");
+  flow_test_push_text(years, "land,2019,2020\n");
+  g_usleep(G_TIME_SPAN_SECOND * 3 / 4);
+  flow_test_push_text(comments, "t,x\n1,2\n");
+  flow_test_push_text(years, "A,1,2\n");
+  assert_new_string(flow_test_finish(comments), "1,2;");
+  assert_new_string(flow_test_finish(years), "A,1,2;");
+}
+GST_END_TEST;
+
 static Suite *forms_suite(void) {
   Suite *suite = suite_create("csv-forms");
   TCase *tests = tcase_create("general");
@@ -216,6 +257,8 @@ static Suite *forms_suite(void) {
   tcase_add_test(tests, the_order_of_dates);
   tcase_add_test(tests, what_is_assumed_is_warned_of);
   tcase_add_test(tests, a_feed_keeps_to_its_notation);
+  tcase_add_test(tests, a_feed_does_not_hold_back_rows_of_nulls);
+  tcase_add_test(tests, a_pause_above_the_data_settles_nothing);
   return suite;
 }
 

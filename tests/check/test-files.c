@@ -155,6 +155,31 @@ GST_START_TEST(a_fifo_does_not_prevent_a_stop) {
 }
 GST_END_TEST;
 
+/* The last line is not whole, and the others are still being held back for their types. */
+GST_START_TEST(a_forced_end_keeps_the_rows_so_far) {
+  static const char *const cases[][2] = {{"x\n1\n2\n3", "x\n1\n2\n"}, {"x", "earlier"}};
+  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+    int ends[2];
+    fail_unless(pipe(ends) == 0 && write(ends[1], cases[i][0], strlen(cases[i][0])) > 0);
+    put("out.csv", "earlier");
+    g_autofree char *description =
+        g_strdup_printf("flowfilesrc location=/dev/fd/%d ! flowfilesink location=out.csv", ends[0]);
+    g_autoptr(GstElement) pipeline = flow_test_parse(description);
+    gst_element_set_state(pipeline, GST_STATE_PLAYING);
+    for (struct pollfd request = {.fd = ends[0], .events = POLLIN}; poll(&request, 1, 0) > 0;)
+      g_usleep(G_TIME_SPAN_MILLISECOND);
+    fail_unless(gst_element_send_event(pipeline, gst_event_new_eos()));
+    g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+    g_autoptr(GstMessage) end =
+        gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    assert_equals_int(GST_MESSAGE_TYPE(end), GST_MESSAGE_EOS);
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    assert_new_string(get("out.csv"), cases[i][1]);
+    fail_unless(close(ends[0]) == 0 && close(ends[1]) == 0);
+  }
+}
+GST_END_TEST;
+
 static Suite *files_suite(void) {
   Suite *suite = suite_create("files");
   TCase *tests = tcase_create("general");
@@ -167,6 +192,7 @@ static Suite *files_suite(void) {
   tcase_add_test(tests, files_that_cannot_be_used);
   tcase_add_test(tests, an_error_leaves_the_earlier_file);
   tcase_add_test(tests, a_fifo_does_not_prevent_a_stop);
+  tcase_add_test(tests, a_forced_end_keeps_the_rows_so_far);
   return suite;
 }
 

@@ -39,6 +39,18 @@ def test_a_name_is_no_pattern_if_a_file_has_it(cpu):
     assert cpu.table("flowfilesrc location=a[1].csv")["x"] == [1]
 
 
+def test_each_file_of_a_pattern_is_judged_by_itself(cpu):
+    cpu.write("p1.csv", "a,b\n3,4\n")
+    cpu.write("p2.csv", "5,6\n7,8\n")
+    cpu.write("p3.csv", "Title\nc,d\n9,10\n")
+    assert cpu.table("flowfilesrc location=p?.csv names=x,y")["x"] == [3, 5, 7, 9]
+    [warning] = cpu.warnings("flowfilesrc location=p?.csv names=x,y ! fakesink")
+    assert "p3.csv starts with 'Title'" in warning
+    cpu.write("q1.csv", "a,b\nx,1.234\n")
+    cpu.write("q2.csv", "a;b\nz;1,5\n")
+    assert "'1.234' could have a decimal mark" in cpu.error("flowfilesrc location=q?.csv ! fakesink")
+
+
 def test_a_fault_names_its_file(cpu):
     cpu.write("p1.csv", "a,b\n1,2\n")
     cpu.write("p2.csv", "b,a\n1,2\n")

@@ -44,6 +44,8 @@ static gboolean parse_number(const FlowCsvColumn *column, const char *text, gsiz
     gboolean is_settled_by_type = column->is_declared && flow_type_is_integer(column->type);
     if (has_comma && !(fits & FLOW_FITS_NO_TWOFOLD) && !is_settled_by_type)
       return FALSE;
+    /* Earlier cells may have been read with a point for want of a reason to doubt it. */
+    has_comma &= !column->prefers_point;
   }
   /* nan and inf have no decimal mark. */
   if ((has_point || g_ascii_isalpha(text[length - 1])) && parse_plain(column, text, length, value))

@@ -54,7 +54,7 @@ static guint fit_either_number(const char *text, gsize length) {
   guint fits = FLOW_FITS_TEXT | point | comma;
   if (memchr(text, ',', length))
     return fits & ~(guint)(point ? FLOW_FITS_NO_TWOFOLD | FLOW_FITS_NO_TWOFOLD_COMMA : FLOW_FITS_NO_DECIMAL_COMMA);
-  if (point && memchr(text, '.', length))
+  if (point && memchr(text, '.', length - 1))
     return fits & ~(guint)(FLOW_FITS_NO_TWOFOLD | FLOW_FITS_NO_TWOFOLD_POINT);
   return is_address(text, length) ? 0 : fits;
 }

@@ -67,8 +67,9 @@ gboolean flow_csv_has_declared_name(const FlowCsvSample *sample, guint index, co
 /* How a row's cells compare with the columns below them. */
 typedef struct {
   guint texts, values; /* only values over others of their kind count */
-  guint years;         /* those of them that are years, over what is not */
-  guint positions;     /* those that are 0, 1, 2... in turn */
+  guint years, years_below;
+  guint steps; /* those of them that count up by one from the first */
+  guint64 first;
   gboolean clashes;
 } Comparison;
 
@@ -78,7 +79,11 @@ static guint kind_of(guint fits) {
 
 static void compare_cell(const FlowCsvSample *sample, guint index, guint column, Comparison *comparison) {
   const FlowCsvSampleRow *row = &sample->rows[index];
-  guint fits = row->fits[column];
+  FlowScalar unused;
+  /* A number with leading zeros is text, but no name. */
+  gboolean is_number = flow_text_parse(FLOW_TYPE_F64, sample->text + row->cells[column].start,
+                                       flow_csv_cell_length(row->cells[column]), &unused);
+  guint fits = row->fits[column] | (is_number ? FLOW_FITS_FLOAT : 0);
   guint below = flow_csv_sample_fits_column(sample, index + 1, column);
   if (fits & FLOW_FITS_NO_VALUE)
     return;
@@ -92,22 +97,28 @@ static void compare_cell(const FlowCsvSample *sample, guint index, guint column,
   if (is_text(fits) || is_text(below) || is_set_apart || is_word)
     return;
   guint64 number = 0;
-  comparison->positions += read_whole_number(sample, index, column, &number) && number == comparison->values;
-  comparison->years += is_year(sample, index, column) && next != row && !is_year(sample, index + 1, column);
+  gboolean is_whole = read_whole_number(sample, index, column, &number);
+  comparison->first = comparison->values ? comparison->first : number;
+  comparison->steps += is_whole && number == comparison->first + comparison->values;
+  comparison->years += is_year(sample, index, column);
+  comparison->years_below += is_year(sample, index + 1, column);
   comparison->values++;
 }
 
-FlowSaid flow_csv_judge_header(const FlowCsvSample *sample, guint index, const FlowSchema *types) {
+FlowSaid flow_csv_judge_header(const FlowCsvSample *sample, guint index, const FlowCsvSettings *settings) {
   const FlowCsvSampleRow *row = &sample->rows[index];
   Comparison found = {0};
   for (guint i = 0; i < row->reach; i++)
     compare_cell(sample, index, i, &found);
-  if (found.clashes || found.values == 0 || flow_csv_has_declared_name(sample, index, types) ||
-      (found.years == found.values && found.texts + found.years > 1))
+  if (found.values == 0 || flow_csv_has_declared_name(sample, index, settings->types))
     return FLOW_YES;
+  gboolean has_years = found.years == found.values && found.years_below < found.years && index + 1 < sample->n_rows;
   /* pandas numbers columns that have no names, and gives its index none. */
-  if (found.positions == found.values && found.texts == 0 && found.values + 1 == row->reach &&
-      flow_csv_cell_is_bare(sample->text, row->cells[0]))
-    return FLOW_YES;
-  return found.positions == row->row.n_cells && found.positions > 1 ? FLOW_UNSAID : FLOW_NO;
+  gboolean is_counted = found.steps == found.values && found.first <= 1 && found.texts == 0;
+  gboolean has_corner = found.values + 1 == row->reach && flow_csv_cell_is_bare(sample->text, row->cells[0]);
+  /* With `names`, a row that is wrongly taken for a header would be seen nowhere. */
+  if (found.clashes || (has_years && found.years > 1) || (is_counted && has_corner))
+    return settings->names ? FLOW_UNSAID : FLOW_YES;
+  gboolean is_doubtful = (has_years && found.texts > 0) || (is_counted && found.first == 0 && found.values > 1);
+  return is_doubtful ? FLOW_UNSAID : FLOW_NO;
 }

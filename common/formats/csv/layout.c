@@ -38,16 +38,20 @@ static guint find_usual_width(const FlowCsvSample *sample) {
   return usual;
 }
 
-/* The first row that spans the table, as a title does not. What looks like a comment may be the header or data, unless
- * a header follows. */
+/* The first row that spans the table, as a title does not. One that starts with # may be the header or data, unless it
+ * reads as prose and a header follows. */
 static guint find_full_row(const FlowCsvSample *sample, guint width) {
   guint reach = 0;
   for (guint i = 0; i < sample->n_rows; i++)
     if (sample->rows[i].row.n_cells == width && !is_comment(sample, i))
       reach = MAX(reach, sample->rows[i].reach);
   guint first = pass_comments(sample);
-  for (guint i = first > 0 && flow_csv_names_values(sample, first) ? first : 0; i < sample->n_rows; i++) {
+  gboolean has_header = first > 0 && flow_csv_names_values(sample, first);
+  for (guint i = 0; i < sample->n_rows; i++) {
     const FlowCsvSampleRow *row = &sample->rows[i];
+    if (has_header && i < first &&
+        (row->n_kept < 2 || sample->text[row->cells[1].start] == ' ' || row->row.n_cells != width))
+      continue;
     if (row->reach >= reach && row->row.n_cells <= width && row->row.n_cells + 1 >= width)
       return i;
   }
@@ -55,7 +59,7 @@ static guint find_full_row(const FlowCsvSample *sample, guint width) {
 }
 
 /* Whether the rows above `top` are plainly no part of the table. */
-static gboolean has_title(const FlowCsvSample *sample, guint top, FlowSaid header) {
+static gboolean has_title(const FlowCsvSample *sample, guint top, FlowSaid header, gboolean is_likely_separator) {
   gboolean are_comments = TRUE;
   gboolean are_lone_words = TRUE;
   for (guint i = 0; i < top; i++) {
@@ -67,7 +71,18 @@ static gboolean has_title(const FlowCsvSample *sample, guint top, FlowSaid heade
     return TRUE;
   if (header == FLOW_NO || !flow_csv_is_all_names(sample, top))
     return FALSE;
-  return row->follows_blank || flow_csv_names_values(sample, top) || (are_lone_words && row->n_filled > 2);
+  /* Else it may be the name of one column of lists. */
+  gboolean is_split = is_likely_separator || sample->rows[0].row.n_cells > 1;
+  return row->follows_blank || flow_csv_names_values(sample, top) || (are_lone_words && row->n_filled > 2 && is_split);
+}
+
+/* Comments, and a lone row that has text, may yet prove to be above the data. */
+static gboolean has_data(const FlowCsvLayout *layout, FlowSaid header) {
+  const FlowCsvSample *sample = layout->sample;
+  guint top = MAX(layout->top, header == FLOW_UNSAID ? pass_comments(sample) : 0);
+  gboolean may_be_header =
+      layout->has_header != FLOW_NO || (header == FLOW_UNSAID && flow_csv_is_all_names(sample, top));
+  return sample->n_rows > top + may_be_header;
 }
 
 static FlowCsvLayout lay_out(const FlowRounds *rounds, const FlowCsvSettings *settings, FlowSaid header, char separator,
@@ -79,7 +94,8 @@ static FlowCsvLayout lay_out(const FlowRounds *rounds, const FlowCsvSettings *se
   guint width = find_usual_width(sample);
   if (settings->skip_lines < 0 && !flow_csv_has_declared_name(sample, 0, settings->types))
     layout.top = find_full_row(sample, width);
-  if (layout.top > 0 && !has_title(sample, layout.top, header))
+  if (layout.top > 0 &&
+      !has_title(sample, layout.top, header, settings->separator || separator == settings->usual_separator))
     layout.top = 0;
   const FlowCsvSampleRow *top = &sample->rows[layout.top];
   /* Some programs end every row but the header with a separator. */
@@ -88,7 +104,8 @@ static FlowCsvLayout lay_out(const FlowRounds *rounds, const FlowCsvSettings *se
     has_spare_cell &= sample->rows[i].reach < width;
   layout.n_columns = top->row.n_cells + has_spare_cell;
   if (header == FLOW_UNSAID)
-    layout.has_header = flow_csv_judge_header(sample, layout.top, settings->types);
+    layout.has_header = flow_csv_judge_header(sample, layout.top, settings);
+  layout.has_data = has_data(&layout, header);
   return layout;
 }
 
@@ -105,7 +122,8 @@ static gboolean has_stray_quote(const FlowCsvSample *sample, const FlowCsvSample
  * values. 0 for one that splits nothing. */
 static double score(const FlowCsvLayout *layout) {
   const FlowCsvSample *sample = layout->sample;
-  if (layout->n_columns < 2 || sample->rows[layout->top].row.misquoted >= 0)
+  if (layout->n_columns < 2 || sample->rows[layout->top].row.n_cells < 2 ||
+      sample->rows[layout->top].row.misquoted >= 0)
     return 0;
   double values = 0;
   double cells = 1;

@@ -12,6 +12,7 @@ typedef struct {
   guint top;             /* its row that the table starts with */
   guint n_columns;
   FlowSaid has_header; /* unsaid if it could be either */
+  gboolean has_data;   /* a row of it has surely come */
   gsize begin;         /* where the text starts after any lines that the settings or a `sep=` line account for */
 } FlowCsvLayout;
 

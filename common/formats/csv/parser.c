@@ -21,8 +21,9 @@ typedef struct {
   gboolean has_surveyed_rows;
 
   FlowAssembler *assembler;
-  gint64 most_rows; /* in a stretch */
-  gboolean has_given_batch, has_given_rows, has_told_of_blank_row, has_told_of_header;
+  gint64 most_rows;   /* in a stretch */
+  gsize padding_size; /* of what may be padding at the end of the text; G_MAXSIZE if that has changed */
+  gboolean has_given_batch, has_had_values, has_told_of_blank_row, has_told_of_header;
   FlowTally tally;
 } CsvParser;
 
@@ -197,7 +198,7 @@ static gboolean drop_padding(CsvParser *self) {
   gint64 rows = 0;
   for (gsize at = 0; at < rounds->size; at = flow_rounds_next_line(rounds, at))
     rows += rounds->text[at] == table->shape.separator;
-  if (rows < 2 || !self->has_given_rows)
+  if (rows < 2)
     return FALSE;
   flow_warn(&table->options->warner,
             "%s ends in %" G_GINT64_FORMAT " rows of nothing but separators, which are skipped. To read them as nulls, "
@@ -214,16 +215,21 @@ static FlowRead take_batch(CsvParser *self, guint n_pieces, FlowBatch **batch, G
   if (taken->view.rows == 0 && n_pieces > 0)
     return FLOW_READ_BUSY;
   self->has_given_batch = TRUE;
-  self->has_given_rows |= taken->view.rows > 0;
+
   *batch = g_steal_pointer(&taken);
   return FLOW_READ_BATCH;
 }
 
-static FlowRead convert_round(CsvParser *self, FlowBatch **batch, GError **error) {
+static FlowRead convert_round(CsvParser *self, gboolean flush, FlowBatch **batch, GError **error) {
   static const FlowRoundHooks hooks = {find_start, convert_stretch, FALSE};
   FlowRounds *rounds = &self->table.rounds;
-  gsize limit = may_be_padded(self) ? find_padding(&self->table) : rounds->size;
-  if (limit == 0 && rounds->is_final && drop_padding(self))
+  if (self->padding_size == G_MAXSIZE)
+    self->padding_size = rounds->size - find_padding(&self->table);
+  /* A live feed's rows do not wait to see whether they are the last. */
+  gboolean may_wait = may_be_padded(self) && (rounds->is_final || !flush);
+  gsize limit = rounds->size - (may_wait ? MIN(self->padding_size, rounds->size) : 0);
+  self->has_had_values |= self->padding_size < rounds->size;
+  if (limit == 0 && rounds->is_final && self->has_had_values && drop_padding(self))
     return FLOW_READ_BUSY;
   if (limit == 0 && (rounds->is_final || flow_rounds_is_overlong(rounds)))
     limit = rounds->size;
@@ -246,9 +252,11 @@ static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
   CsvParser *self = (CsvParser *)parser;
   FlowCsvTable *table = &self->table;
   gboolean was_in_rows = table->is_in_rows;
+  if (!was_in_rows || !table->rounds.has_rest || table->rounds.size == 0)
+    self->padding_size = G_MAXSIZE;
   FlowRead result = flow_csv_table_fill(table, flush ? FLOW_HASTE_IDLE : FLOW_HASTE_NONE, error);
   if (result == FLOW_READ_BUSY && was_in_rows)
-    return convert_round(self, batch, error);
+    return convert_round(self, flush, batch, error);
   if (!self->has_given_batch && (result == FLOW_READ_END || (result == FLOW_READ_HUNGRY && flush)))
     return take_batch(self, 0, batch, error);
   if (result == FLOW_READ_END)

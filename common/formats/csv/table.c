@@ -64,9 +64,11 @@ static gboolean check_top_row(const FlowCsvTable *table, const FlowCsvLayout *la
   if (layout->n_columns > FLOW_CSV_MOST_COLUMNS)
     return flow_fail(error, FLOW_ERROR_DATA, "%s has %u columns, and the limit is %d.", subject, layout->n_columns,
                      FLOW_CSV_MOST_COLUMNS);
+  g_autofree char *shown = flow_escape_quote(table->rounds.text + top->row.begin, top->row.end - top->row.begin);
   if (layout->has_header == FLOW_UNSAID)
     return flow_fail(error, FLOW_ERROR_DATA,
-                     "%s starts with 0, 1..., which may be names or values. Set header=true or header=false.", subject);
+                     "%s starts with %s, which may be names or values. Set header=true or header=false.", subject,
+                     shown);
   if (layout->has_header == FLOW_NO)
     return TRUE;
   if (top->row.misquoted >= 0)
@@ -95,15 +97,23 @@ static void learn_columns(FlowCsvTable *table, const FlowCsvLayout *layout) {
   while (!names && table->header && table->n_named > 1 && !*table->header[table->n_named - 1])
     table->n_named--;
   table->first_input = table->input_index;
-  if (layout->top > 0) {
-    const FlowCsvRow *title = &layout->sample->rows[0].row;
-    g_autofree char *shown = flow_escape_quote(table->rounds.text + title->begin, title->end - title->begin);
+  if (!table->header && table->settings.header == FLOW_UNSAID && !names)
     flow_warn(&table->options->warner,
-              "%s starts with %s, which is taken for a title: the table is read from line %" G_GINT64_FORMAT
-              ". If that is wrong, set skip-lines.",
-              flow_csv_table_subject(table), shown,
-              flow_csv_line_at(table, layout->sample->rows[layout->top].row.begin));
-  }
+              "%s seems to have no header, so its columns are c0, c1... To choose, set header=true or header=false.",
+              flow_csv_table_subject(table));
+}
+
+/* Once for each input, though it may come twice. */
+static void warn_of_title(FlowCsvTable *table, const FlowCsvLayout *layout) {
+  if (layout->top == 0 || table->input_index < table->titles_told)
+    return;
+  table->titles_told = table->input_index + 1;
+  const FlowCsvRow *title = &layout->sample->rows[0].row;
+  g_autofree char *shown = flow_escape_quote(table->rounds.text + title->begin, title->end - title->begin);
+  flow_warn(&table->options->warner,
+            "%s starts with %s, which is taken for a title: the table is read from line %" G_GINT64_FORMAT
+            ". If that is wrong, set skip-lines.",
+            flow_csv_table_subject(table), shown, flow_csv_line_at(table, layout->sample->rows[layout->top].row.begin));
 }
 
 static gboolean check_header(const FlowCsvTable *table, const FlowCsvLayout *layout, GError **error) {
@@ -141,6 +151,7 @@ static gboolean take_layout(FlowCsvTable *table, const FlowCsvLayout *layout, GE
     return FALSE;
   if (is_first)
     learn_columns(table, layout);
+  warn_of_title(table, layout);
   if (layout->has_header == FLOW_YES && !check_header(table, layout, error))
     return FALSE;
   /* With no header, the rows of nulls that the sample leaves out are data. */
@@ -150,6 +161,7 @@ static gboolean take_layout(FlowCsvTable *table, const FlowCsvLayout *layout, GE
                         table->rounds.text[top->row.end] == '\r'};
   if (is_first)
     table->first_shape = shape;
+  table->has_other_separators |= shape.separator != table->first_shape.separator && table->n_columns > 1;
   enter_rows(table, shape);
   return TRUE;
 }
@@ -174,7 +186,8 @@ static gboolean find_layout(FlowCsvTable *table, FlowHaste haste, GError **error
   FlowRounds *rounds = &table->rounds;
   if (!check_is_text(table, error))
     return FALSE;
-  gboolean knows_header = table->names && table->first_input != G_MAXUINT;
+  /* With `names`, nothing would show that what is dropped from a later input is no header. */
+  gboolean knows_header = table->names && table->first_input != G_MAXUINT && !(table->settings.names && table->header);
   FlowSaid header = !knows_header ? table->settings.header : table->header ? FLOW_YES : FLOW_NO;
   g_auto(FlowCsvLayout) layout = flow_csv_layout_find(rounds, &table->settings, header);
   const FlowCsvSample *sample = layout.sample;
@@ -183,7 +196,7 @@ static gboolean find_layout(FlowCsvTable *table, FlowHaste haste, GError **error
   if (sample->is_enough || rounds->is_final || haste == FLOW_HASTE_DUE || flow_rounds_is_overlong(rounds) ||
       (haste == FLOW_HASTE_IDLE && is_settled(table, &layout)))
     return take_layout(table, &layout, error);
-  table->has_rows_waiting = sample->n_rows > layout.top + (layout.has_header != FLOW_NO);
+  table->has_rows_waiting = layout.has_data;
   flow_rounds_postpone(rounds);
   return TRUE;
 }

@@ -25,6 +25,8 @@ typedef struct {
   GStrv header;  /* NULL if there is none */
   guint first_input;
   FlowCsvShape first_shape;
+  gboolean has_other_separators; /* in later inputs */
+  guint titles_told;             /* the inputs before this one have been warned of */
 
   /* Of the present input. */
   FlowRounds rounds;

@@ -73,7 +73,7 @@ gboolean flow_csv_column_is_in_doubt(const FlowCsvTable *table, const FlowCsvCol
  */
 typedef struct {
   guint favoured, barred;
-  gboolean prefers_point;
+  gboolean prefers_point, has_commas;
 } Leaning;
 
 static guint favour(guint shown, guint one, guint other) {
@@ -100,10 +100,12 @@ static Leaning find_leaning(const FlowCsvTable *table, const FlowCsvColumn *colu
   guint barred = separator != ';' && shown & FLOW_FITS_POINT ? FLOW_FITS_COMMA : 0;
   shown &= ~barred;
   gboolean prefers_point = separator != ';' && !(shown & FLOW_FITS_COMMA);
-  if (separator == ',')
+  /* Only among semicolons do decimal commas elsewhere turn 1.234 into thousands. */
+  if (separator == ',' || (separator != ';' && shown & FLOW_FITS_COMMA))
     shown |= FLOW_FITS_POINT;
   guint favoured = favour(shown, FLOW_FITS_POINT, FLOW_FITS_COMMA);
-  return (Leaning){favoured | favour(shown, FLOW_FITS_DAY_FIRST, FLOW_FITS_MONTH_FIRST), barred, prefers_point};
+  return (Leaning){favoured | favour(shown, FLOW_FITS_DAY_FIRST, FLOW_FITS_MONTH_FIRST), barred, prefers_point,
+                   (shown & FLOW_FITS_COMMA) != 0};
 }
 
 static guint lean(guint readings, guint favoured, guint one, guint other) {
@@ -114,15 +116,18 @@ static guint lean(guint readings, guint favoured, guint one, guint other) {
 static void choose_readings(const FlowCsvTable *table, const Leaning *leaning, FlowCsvColumn *column) {
   guint fits = column->evidence.fits;
   gboolean is_lone_comma = !(fits & FLOW_FITS_POINT) && !(fits & FLOW_FITS_NO_VALUE);
-  gboolean has_comma_company = (leaning->favoured & FLOW_FITS_COMMA) != 0;
+  gboolean has_comma_company = leaning->has_commas;
   if (is_lone_comma &&
       ((leaning->barred && !column->is_declared) || !(is_believable(table, fits) || has_comma_company)))
     fits &= ~(guint)FLOW_FITS_COMMA;
   /* The cells of a declared column may contradict each other. Some of them will be faults. */
   if (column->is_declared && !(fits & FLOW_FITS_READINGS))
     fits |= flow_csv_readings_of(column->type) & get_allowed_fits(&table->settings);
-  fits = lean(lean(fits, leaning->favoured, FLOW_FITS_POINT, FLOW_FITS_COMMA), leaning->favoured, FLOW_FITS_DAY_FIRST,
-              FLOW_FITS_MONTH_FIRST);
+  gboolean joins_commas = leaning->has_commas && !(leaning->favoured & FLOW_FITS_NUMBER) &&
+                          table->first_shape.separator != ';' && table->first_shape.separator != ',' &&
+                          fits & FLOW_FITS_NO_TWOFOLD_POINT;
+  fits = lean(lean(fits, joins_commas ? FLOW_FITS_COMMA : leaning->favoured, FLOW_FITS_POINT, FLOW_FITS_COMMA),
+              leaning->favoured, FLOW_FITS_DAY_FIRST, FLOW_FITS_MONTH_FIRST);
   if (!column->is_declared)
     column->type = flow_fits_type(fits);
   column->prefers_point = leaning->prefers_point;
@@ -145,10 +150,31 @@ static void warn_of_stray_text(const FlowCsvTable *table, const FlowCsvColumn *c
   if (!column->first_string || column->evidence.text_lead >= 0)
     return;
   FlowType others = flow_fits_type(column->evidence.value_fits);
-  g_autofree char *types = describe_types(table, index, others == FLOW_TYPE_STRING ? FLOW_TYPE_F64 : others);
+  if (others == FLOW_TYPE_STRING) {
+    flow_warn(&table->options->warner,
+              "%s makes the whole column a string: its values are of several kinds or notations.",
+              column->first_string);
+    return;
+  }
+  g_autofree char *types = describe_types(table, index, others);
   flow_warn(&table->options->warner,
             "%s makes the whole column a string. To choose its type, set for example %s on-error=null.",
             column->first_string, types);
+}
+
+static const char *name_notation(guint readings) {
+  return readings & FLOW_FITS_POINT       ? "decimal=point"
+         : readings & FLOW_FITS_COMMA     ? "decimal=comma"
+         : readings & FLOW_FITS_DAY_FIRST ? "date-order=dmy"
+                                          : "date-order=mdy";
+}
+
+static void warn_of_borrowed_notation(const FlowCsvTable *table, const FlowCsvColumn *column) {
+  gboolean is_usual = column->readings & FLOW_FITS_POINT && table->first_shape.separator != ';';
+  if (column->first_twofold && has_two_readings(column->evidence.fits) && !is_usual)
+    flow_warn(&table->options->warner,
+              "%s has two readings, and other columns suggest %s. If that is wrong, set the other.",
+              column->first_twofold, name_notation(column->readings));
 }
 
 static gboolean fail_twofold(const char *cell, FlowType type, GError **error) {
@@ -174,7 +200,9 @@ FlowSchema *flow_csv_columns_conclude(const FlowCsvTable *table, FlowCsvColumn *
     FlowCsvColumn *column = &columns[i];
     choose_readings(table, &leaning, column);
     guint fits = column->readings | (column->evidence.fits & ~(guint)FLOW_FITS_READINGS);
-    if (is_twofold(fits, column->prefers_point) && column->first_twofold) {
+    /* A file with another separator may well have another decimal mark. */
+    gboolean is_mixed = table->has_other_separators && !table->settings.decimal && column->readings & FLOW_FITS_COMMA;
+    if ((is_twofold(fits, column->prefers_point) || is_mixed) && column->first_twofold) {
       fail_twofold(column->first_twofold, column->type, error);
       return NULL;
     }
@@ -188,6 +216,7 @@ FlowSchema *flow_csv_columns_conclude(const FlowCsvTable *table, FlowCsvColumn *
     if (!is_spare)
       flow_schema_append(schema, table->names[i], column->type);
     warn_of_stray_text(table, column, i);
+    warn_of_borrowed_notation(table, column);
   }
   return g_steal_pointer(&schema);
 }
@@ -213,12 +242,12 @@ gboolean flow_csv_cell_is_to_blame(const FlowCsvTable *table, const FlowCsvColum
 /* The setting under which a cell would be of the column's type, or NULL. */
 static const char *find_other_notation(const FlowCsvColumn *column, guint fits) {
   guint others = fits & flow_csv_readings_of(column->type) & ~column->readings;
+  if (column->prefers_point && !(fits & FLOW_FITS_POINT) &&
+      fits & column->readings & flow_csv_readings_of(column->type) & FLOW_FITS_COMMA)
+    return name_notation(FLOW_FITS_COMMA);
   if (fits & column->readings || !others || column->field < 0)
     return NULL;
-  return others & FLOW_FITS_POINT       ? "decimal=point"
-         : others & FLOW_FITS_COMMA     ? "decimal=comma"
-         : others & FLOW_FITS_DAY_FIRST ? "date-order=dmy"
-                                        : "date-order=mdy";
+  return name_notation(others);
 }
 
 gboolean flow_csv_columns_fail(const FlowCsvTable *table, const FlowCsvColumn *columns, const FlowCsvFault *fault,

@@ -136,8 +136,9 @@ static gssize pass_on(Decoder *self, guint8 *target, gsize size, GError **error)
   return (gssize)plain;
 }
 
+/* A sharp s before a closing quote happens to be a letter of N'Ko. */
 static gboolean starts_with_utf8(const char *text, gsize size) {
-  return g_unichar_validate(g_utf8_get_char_validated(text, (gssize)size));
+  return *text != '\xDF' && g_unichar_validate(g_utf8_get_char_validated(text, (gssize)size));
 }
 
 static void judge_first_accent(Decoder *self, gboolean has_ended) {

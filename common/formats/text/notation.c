@@ -71,6 +71,9 @@ gsize flow_notation_plain_number(const char *text, gsize length, char decimal, c
   plain[0] = '\0';
   copy_sign(&self);
   gsize digits = copy_digits(&self);
+  /* An ordinal such as 1. says nothing of the decimal mark. */
+  if (digits > 0 && self.at + 1 == self.end && *self.at == '.')
+    decimal = '.';
   const char *mark = self.at < self.end && *self.at != decimal ? find_group_mark(&self, decimal) : NULL;
   if (mark && !copy_groups(&self, digits, mark))
     return 0;
