@@ -1,7 +1,7 @@
 """Times whole runs of gst-launch-1.0 over cached files, beside other libraries, and checks every result.
 
-Our times run from the start of the process to its end. Peers are timed within a process that has imported them and has
-run the query once. Times are medians.
+Times are medians, from the start of a process to its end. Peers are also timed warm: within a process that has imported
+them and has run the query once.
 """
 
 import argparse
@@ -24,6 +24,9 @@ from typing import Any
 
 import numpy as np
 
+import file_peers
+from file_peers import PEERS
+
 BLOCK_ROWS = 1 << 20
 KEYS = 400
 TYPES = 'types="key:string, n:i64, x:f64"'
@@ -39,23 +42,40 @@ class Timing:
     rows: list[list[str]]
 
 
-def launch(pipeline: str, device: str, runs: int) -> Timing:
+def time_process(words: list[str], variables: dict[str, str], runs: int) -> Timing:
     """After one run that is not timed. A small Python starts each, since a child inherits its peak of memory."""
     probe = (
         "import os, sys, time; start = time.perf_counter(); child = os.posix_spawnp(sys.argv[1], sys.argv[1:], "
         "os.environ); _, status, used = os.wait4(child, 0); "
         "print(time.perf_counter() - start, used.ru_maxrss / 1024); sys.exit(status != 0)"
     )
-    words = shlex.split(f"gst-launch-1.0 -q {pipeline} ! flowfilesink location=- header=false")
     timings = []
     for _ in range(1 + runs):
-        environment = os.environ | {"GST_FLOW_DEVICE": device}
+        environment = os.environ | variables
         command = [sys.executable, "-S", "-c", probe, *words]
         printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
         *lines, figures = printed.splitlines()
         seconds, mebibytes = map(float, figures.split())
         timings.append(Timing(seconds, mebibytes, list(csv.reader(lines))))
     return sorted(timings[1:], key=lambda timing: timing.seconds)[runs // 2]
+
+
+def launch(pipeline: str, device: str, runs: int) -> Timing:
+    words = shlex.split(f"gst-launch-1.0 -q {pipeline} ! flowfilesink location=- header=false")
+    return time_process(words, {"GST_FLOW_DEVICE": device}, runs)
+
+
+def report_peer(name: str, path: Path, is_typed: bool, check: Callable[[Any], None], runs: int) -> None:
+    program = [sys.executable, file_peers.__file__, name, str(path), "typed" if is_typed else "inferred"]
+    timing = time_process(program, {}, runs)
+    check(timing.rows)
+    times = []
+    for _ in range(1 + runs):
+        start = time.perf_counter()
+        rows = list(PEERS[name](path, is_typed))
+        times.append(time.perf_counter() - start)
+        check(rows)
+    print(f"  {name:18}{timing.seconds:8.3f} s{timing.mebibytes:8.0f} MiB{statistics.median(times[1:]):8.3f} s warm")
 
 
 @contextmanager
@@ -70,57 +90,12 @@ def repeated(path: Path, head: bytes, block: bytes, count: int) -> Iterator[Path
         path.unlink()
 
 
-def with_pyarrow(path: Path, is_typed: bool) -> Any:
-    import pyarrow.csv
-
-    types = {"key": "string", "n": "int64", "x": "float64"} if is_typed else None
-    table = pyarrow.csv.read_csv(path, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
-    groups = table.group_by("key").aggregate([("n", "sum"), ("x", "mean")])
-    return zip(*(groups[name].to_pylist() for name in ("key", "n_sum", "x_mean")), strict=True)
-
-
-def with_polars(path: Path, is_typed: bool, engine: str) -> Any:
-    import polars
-
-    schema = {"key": polars.String, "n": polars.Int64, "x": polars.Float64} if is_typed else None
-    groups = polars.scan_csv(path, schema=schema).group_by("key").agg(polars.sum("n"), polars.mean("x"))
-    return groups.collect(engine=engine).rows()
-
-
-def with_duckdb(path: Path, is_typed: bool) -> Any:
-    import duckdb
-
-    types = ", header = true, auto_detect = false, columns = {key: 'VARCHAR', n: 'BIGINT', x: 'DOUBLE'}"
-    connection = duckdb.connect()
-    connection.execute("SET enable_progress_bar = false")
-    table = f"read_csv('{path}'{types if is_typed else ''})"
-    return connection.execute(f"SELECT key, sum(n), avg(x) FROM {table} GROUP BY key").fetchall()
-
-
-PEERS: dict[str, Callable[[Path, bool], Any]] = {
-    "pyarrow": with_pyarrow,
-    "polars": functools.partial(with_polars, engine="in-memory"),
-    "polars streaming": functools.partial(with_polars, engine="streaming"),
-    "duckdb": with_duckdb,
-}
-
-
 def check_groups(rows: Any, expected: Groups, repeats: int) -> None:
     found = {key: (int(n), float(x)) for key, n, x in rows}
     if found.keys() != expected.keys() or any(
         found[key][0] != n * repeats or not np.isclose(found[key][1], x, rtol=1e-9) for key, (n, x) in expected.items()
     ):
         sys.exit("A result is wrong.")
-
-
-def time_peer(query: Callable[[], Any], expected: Groups, repeats: int, runs: int) -> float:
-    times = []
-    for _ in range(1 + runs):
-        start = time.perf_counter()
-        rows = list(query())
-        times.append(time.perf_counter() - start)
-        check_groups(rows, expected, repeats)
-    return statistics.median(times[1:])
 
 
 def make_csv_block(rows: int) -> tuple[bytes, Groups]:
@@ -143,8 +118,8 @@ def benchmark_csv(folder: Path, options: argparse.Namespace) -> None:
                     check_groups(timing.rows, expected, repeats)
                     print(f"  {'ours on ' + device:18}{timing.seconds:8.3f} s{timing.mebibytes:8.0f} MiB")
                 for name in options.peers if repeats == full else ():
-                    query = functools.partial(PEERS[name], path, is_typed)
-                    print(f"  {name:18}{time_peer(query, expected, repeats, options.runs):8.3f} s")
+                    check = functools.partial(check_groups, expected=expected, repeats=repeats)
+                    report_peer(name, path, is_typed, check, options.runs)
 
 
 def benchmark_array(folder: Path, kind: str, options: argparse.Namespace) -> None:

@@ -22,3 +22,11 @@ def test_every_workload_at_a_small_size(flow):
     times = dict(line.split() for line in result.stdout.splitlines()[2:])
     assert {"startup-cold", "chain", "small", "compact", "sweep", "windows", "keys-3e7"} <= set(times)
     assert all(float(time) > 0 for time in times.values())
+
+
+def test_the_benchmark_of_files_at_a_small_size(cpu):
+    script = str(ROOT / "tests" / "benchmarks" / "files.py")
+    sizes = ["--csv-bytes=1e6", "--array-bytes=1e6"]
+    result = cpu.command([sys.executable, script, "--devices=cpu", *sizes, "--runs=1", "--peers=none"])
+    assert result.status == 0, result.stdout + result.stderr
+    assert result.stdout.count("ours on cpu") == 6
