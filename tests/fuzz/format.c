@@ -55,6 +55,17 @@ static GBytes *add_npy_prefix(const guint8 *data, gsize size) {
   return g_string_free_to_bytes(g_string_append_len(bytes, (const char *)data, (gssize)size));
 }
 
+/* Repeats all but the first line. Inputs grow too slowly by themselves to outlast the rows that settle a layout. */
+static GBytes *lengthen(const guint8 *data, gsize size) {
+  enum { LENGTH = 1500 };
+  const guint8 *end = memchr(data, '\n', size);
+  gsize rest = end ? size - (end + 1 - data) : 0;
+  GByteArray *bytes = g_byte_array_append(g_byte_array_new(), data, size);
+  while (rest > 0 && bytes->len < LENGTH)
+    g_byte_array_append(bytes, end + 1, rest);
+  return g_byte_array_free_to_bytes(bytes);
+}
+
 static void assert_same(const FlowFuzzTable *expected, const FlowFuzzTable *actual, const char *how) {
   if (!g_string_equal(expected->text, actual->text))
     g_error("As a file with a large grain:\n%s\n%s:\n%s", expected->error ? expected->error : expected->text->str, how,
@@ -113,7 +124,9 @@ void flow_fuzz_format(const char *name, const guint8 *data, gsize size) {
     apply_letter(&way, *letter);
   size -= line_end + 1 - data;
   gboolean adds_prefix = way.format->magic && strchr(letters, 'p');
-  g_autoptr(GBytes) bytes = adds_prefix ? add_npy_prefix(line_end + 1, size) : g_bytes_new(line_end + 1, size);
+  g_autoptr(GBytes) bytes = adds_prefix            ? add_npy_prefix(line_end + 1, size)
+                            : strchr(letters, '*') ? lengthen(line_end + 1, size)
+                                                   : g_bytes_new(line_end + 1, size);
 
   FlowFuzzWay plain = way;
   plain.grain = LARGE_GRAIN;
