@@ -32,6 +32,15 @@ gboolean flow_spool_append(FlowSpool *spool, const void *data, gsize size, GErro
   return TRUE;
 }
 
+FlowRead flow_spool_fill(FlowSpool *spool, FlowInput *input, GError **error) {
+  enum { ROOM = 1 << 20 };
+  g_autofree guint8 *room = g_malloc(ROOM);
+  gssize size = flow_input_read(input, room, ROOM, error);
+  if (size < 0 || !flow_spool_append(spool, room, size, error))
+    return FLOW_READ_FAILED;
+  return size == ROOM ? FLOW_READ_BUSY : input->has_ended ? FLOW_READ_END : FLOW_READ_HUNGRY;
+}
+
 void flow_spool_clear(FlowSpool *spool) {
   g_clear_pointer(&spool->file, flow_file_free);
 }

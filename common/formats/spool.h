@@ -1,7 +1,7 @@
 /* A temporary file with no name, for bytes that are needed in another order than they come in. */
 #pragma once
 
-#include "common/formats/file.h"
+#include "common/formats/format.h"
 
 G_BEGIN_DECLS
 
@@ -12,6 +12,8 @@ typedef struct {
 } FlowSpool;
 
 gboolean flow_spool_append(FlowSpool *spool, const void *data, gsize size, GError **error);
+/* Appends some of the bytes that an input has at hand. FLOW_READ_END once it has them all. */
+FlowRead flow_spool_fill(FlowSpool *spool, FlowInput *input, GError **error);
 void flow_spool_clear(FlowSpool *spool);
 
 static inline guint64 flow_spool_size(const FlowSpool *spool) {

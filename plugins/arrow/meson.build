@@ -30,7 +30,6 @@ plugins += shared_module('gstdataflowarrow',
   'plugin.c',
   'sink.cpp',
   'source.cpp',
-  'spool.c',
   'table.c',
   'writer.c',
   # Arrow's headers need C++20.

@@ -1,6 +1,6 @@
 /* Finds which container each input is, and leads its schemas and chunks into one table. */
+#include "common/formats/spool.h"
 #include "common/types/error.h"
-#include "plugins/arrow/spool.h"
 #include "plugins/arrow/table.h"
 
 #include <string.h>
