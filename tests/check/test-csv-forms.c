@@ -116,7 +116,8 @@ GST_START_TEST(headers) {
              {"names=zip,n", "02134,5\n12345,6\n", "zip:string, n:i64", "02134,5;12345,6;"},
              {"", ",1,2\na,5,6\n", "c0:string, 1:i64, 2:i64", "a,5,6;"},
              {"", "land,2019,2020\nA,15,1950\n", "land:string, 2019:i64, 2020:i64", "A,15,1950;"},
-             {"", "inf\n2.5\n", "inf:f64", "2.5;"}, {"", ",x,x\n1,2,3\n", "c0:i64, x:i64, x_2:i64", "1,2,3;"});
+             {"", "\"a\x01\"\n2\n", "'a\x01':i64", "2;"}, {"", "inf\n2.5\n", "inf:f64", "2.5;"},
+             {"", ",x,x\n1,2,3\n", "c0:i64, x:i64, x_2:i64", "1,2,3;"});
   CHECK_BAD({"", "rent,2000\nfood,350\n", "*'rent,2000', which may be names or values*"},
             {"names=a,b", "1,oops\n4,5\n", "*may be names or values*"},
             {"", "0,1\n5,6\n", "*may be names or values. Set header=true or header=false."});

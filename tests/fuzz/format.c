@@ -72,18 +72,8 @@ static void assert_same(const FlowFuzzTable *expected, const FlowFuzzTable *actu
             actual->error ? actual->error : actual->text->str);
 }
 
-/* The reader of CSV takes a control character in the first line to mean that the input is not text. */
-static gboolean looks_binary(const char *names) {
-  for (; *names; names++)
-    if ((guchar)*names < ' ' && !g_ascii_isspace(*names))
-      return TRUE;
-  return FALSE;
-}
-
 static void check_text_round_trip(const FlowFuzzWay *way, const FlowFuzzTable *table) {
   g_autofree char *types = flow_schema_to_string(flow_fuzz_table_schema(table));
-  if (g_str_equal(way->format->name, "csv") && looks_binary(types))
-    return;
   FlowFuzzWay back = {way->format, {.allow_nan = FLOW_YES}, .grain = way->grain};
   g_autoptr(GBytes) bytes = flow_fuzz_write(back, table);
   g_assert_nonnull(bytes);

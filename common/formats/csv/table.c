@@ -42,9 +42,12 @@ gboolean flow_csv_table_name_from_settings(FlowCsvTable *table, GError **error) 
 
 static gboolean check_is_text(const FlowCsvTable *table, GError **error) {
   const FlowRounds *rounds = &table->rounds;
+  gboolean is_quoted = FALSE;
   for (gsize i = 0, end = flow_rounds_next_line(rounds, 0); i < end; i++) {
     char byte = rounds->text[i];
-    if ((guchar)byte < ' ' && !g_ascii_isspace(byte) && byte != '\x1B' && (!byte || byte != table->settings.separator))
+    is_quoted ^= byte == '"';
+    gboolean is_control = (guchar)byte < ' ' && !g_ascii_isspace(byte) && byte != '\x1B';
+    if (!byte || (is_control && !is_quoted && byte != table->settings.separator))
       return flow_fail(error, FLOW_ERROR_DATA,
                        "%s is not CSV: it is binary, or text in an encoding that must be named in encoding.",
                        flow_csv_table_subject(table));

@@ -17,7 +17,7 @@ static gboolean needs_quotes(const char *text, gsize length, char separator, gbo
     return TRUE;
   for (gsize i = 0; i < length; i++) {
     char byte = text[i];
-    if (byte == separator || byte == '"' || byte == '\n' || byte == '\r' ||
+    if (byte == separator || byte == '"' || ((guchar)byte < ' ' && byte != '\t') ||
         (fears_any_separator && (byte == ',' || byte == ';' || byte == '|' || byte == '\t')))
       return TRUE;
   }
