@@ -5,12 +5,14 @@ import datetime
 import io
 import random
 from collections import Counter
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 
 import numpy as np
 import pytest
 
 from tables import assert_table
+from test_window_scale import peak_memory
 
 THREADS = {"GST_FLOW_THREADS": "5"}
 
@@ -59,6 +61,17 @@ def test_keys_of_every_length_over_several_batches(flow):
     flow.write("input.csv", "k\n" + "".join(f"{' ' * (i % 11 == 0)}{cell}\n" for i, cell in enumerate(cells)))
     table = flow.table('flowfilesrc location=input.csv ! flowreduce by=k expr="n = count()"', THREADS)
     assert dict(table.rows()) == Counter(cells)
+
+
+def test_ten_times_the_file_takes_no_more_memory(cpu):
+    """Its ids do not repeat, and keeping them or the text would take 70 MB more."""
+    peaks = []
+    for copies in (3, 30):
+        block = b"".join(b"id-%s-%d,1\n" % (b"@" * 50, i) for i in range(50_000))
+        cpu.write("input.csv", b"id,n\n" + b"".join(block.replace(b"-@", b"-%d" % copy) for copy in range(copies)))
+        small = replace(cpu, environment={**cpu.environment, "GST_FLOW_THREADS": "2"})
+        peaks.append(peak_memory(small, "flowfilesrc location=input.csv ! flowreduce expr=sum(n)", 50_000 * copies))
+    assert peaks[1] < peaks[0] + 30_000
 
 
 @pytest.mark.parametrize("mark", [".", ","])
