@@ -60,7 +60,7 @@ GST_START_TEST(encodings) {
     }
   }
   CHECK_GOOD({"", "\x80,b\n\x93q\x94,caf\xE9", "'€':string, b:string", "“q”,café;"},
-             {"", "a\nSpa\xDF\x93\n", "a:string", "Spaß“;"},
+             {"", "a\n\x84Spa\xDF\x93\n", "a:string", "„Spaß“;"}, {"", "a\n\u07C9\n", "a:string", "\u07C9;"},
              {"encoding=cp1251", "a\n\xCC\xEE\xF1\xEA\xE2\xE0\n", "a:string", "Москва;"});
   CHECK_BAD(
       {"", "a\n\xCC\xEE\xF1\xEA\xE2\xE0\n", "*neither all UTF-8 nor plainly WINDOWS-1252 at byte 3. Set encoding*"},

@@ -136,9 +136,8 @@ static gssize pass_on(Decoder *self, guint8 *target, gsize size, GError **error)
   return (gssize)plain;
 }
 
-/* A sharp s before a closing quote happens to be a letter of N'Ko. */
 static gboolean starts_with_utf8(const char *text, gsize size) {
-  return *text != '\xDF' && g_unichar_validate(g_utf8_get_char_validated(text, (gssize)size));
+  return g_unichar_validate(g_utf8_get_char_validated(text, (gssize)size));
 }
 
 static void judge_first_accent(Decoder *self, gboolean has_ended) {
@@ -170,7 +169,9 @@ static gboolean check_western(const Decoder *self, gboolean has_ended, gsize *si
   gsize run = 0;
   for (gsize at = 0; at < self->held->len; at++) {
     run = (guchar)text[at] > G_MAXINT8 ? run + 1 : 0;
-    if (run > LONGEST_WESTERN_RUN || (run > 0 && starts_with_utf8(text + at, self->held->len - at)))
+    /* A sharp s before a closing quote happens to be UTF-8 too. */
+    if (run > LONGEST_WESTERN_RUN ||
+        (run > 0 && text[at] != '\xDF' && starts_with_utf8(text + at, self->held->len - at)))
       return fail_at(self, at + 1 - run, error);
   }
   *size = self->held->len - (has_ended ? 0 : run);

@@ -68,5 +68,6 @@ FLOW_INLINED gboolean flow_short_bool(const char *text, gsize length, guint64 *v
   memcpy(&last, text + length - sizeof last, sizeof last);
   last |= 0x20202020U;
   *value = (length == strlen("true")) & (memcmp(&last, "true", sizeof last) == 0);
-  return *value | ((length == strlen("false")) & (memcmp(&last, "alse", sizeof last) == 0) & ((text[0] | 0x20) == 'f'));
+  return (*value != 0) |
+         ((length == strlen("false")) & (memcmp(&last, "alse", sizeof last) == 0) & ((text[0] | 0x20) == 'f'));
 }
