@@ -85,8 +85,8 @@ static gboolean has_data(const FlowCsvLayout *layout, FlowSaid header) {
   return sample->n_rows > top + may_be_header;
 }
 
-static FlowCsvLayout lay_out(const FlowRounds *rounds, const FlowCsvSettings *settings, FlowSaid header, char separator,
-                             gsize begin) {
+static FlowCsvLayout lay_out(const FlowRounds *rounds, const FlowCsvSettings *settings, char separator, gsize begin) {
+  FlowSaid header = settings->header;
   FlowCsvLayout layout = {flow_csv_sample_new(rounds, separator, begin), .has_header = header, .begin = begin};
   const FlowCsvSample *sample = layout.sample;
   if (sample->n_rows == 0)
@@ -148,16 +148,16 @@ static char read_separator_line(const FlowRounds *rounds, gsize *begin) {
   return line[length];
 }
 
-FlowCsvLayout flow_csv_layout_find(const FlowRounds *rounds, const FlowCsvSettings *settings, FlowSaid header) {
+FlowCsvLayout flow_csv_layout_find(const FlowRounds *rounds, const FlowCsvSettings *settings) {
   gsize begin = 0;
   char stated = read_separator_line(rounds, &begin);
   if (settings->separator)
     stated = settings->separator;
-  FlowCsvLayout best = lay_out(rounds, settings, header, (char)(stated ? stated : settings->usual_separator), begin);
+  FlowCsvLayout best = lay_out(rounds, settings, (char)(stated ? stated : settings->usual_separator), begin);
   for (const char *other = ",;\t|"; *other && !stated; other++) {
     if (*other == settings->usual_separator || !memchr(rounds->text, *other, rounds->size))
       continue;
-    FlowCsvLayout layout = lay_out(rounds, settings, header, *other, begin);
+    FlowCsvLayout layout = lay_out(rounds, settings, *other, begin);
     gboolean is_better = score(&layout) > score(&best);
     flow_csv_layout_clear(is_better ? &best : &layout);
     best = is_better ? layout : best;

@@ -16,8 +16,7 @@ typedef struct {
   gsize begin;         /* where the text starts after any lines that the settings or a `sep=` line account for */
 } FlowCsvLayout;
 
-/* `header` stands for the setting of that name. */
-FlowCsvLayout flow_csv_layout_find(const FlowRounds *rounds, const FlowCsvSettings *settings, FlowSaid header);
+FlowCsvLayout flow_csv_layout_find(const FlowRounds *rounds, const FlowCsvSettings *settings);
 void flow_csv_layout_clear(FlowCsvLayout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlowCsvLayout, flow_csv_layout_clear)
 

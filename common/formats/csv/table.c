@@ -191,8 +191,9 @@ static gboolean find_layout(FlowCsvTable *table, FlowHaste haste, GError **error
     return FALSE;
   /* With `names`, nothing would show that what is dropped from a later input is no header. */
   gboolean knows_header = table->names && table->first_input != G_MAXUINT && !(table->settings.names && table->header);
-  FlowSaid header = !knows_header ? table->settings.header : table->header ? FLOW_YES : FLOW_NO;
-  g_auto(FlowCsvLayout) layout = flow_csv_layout_find(rounds, &table->settings, header);
+  g_auto(FlowCsvLayout) layout = flow_csv_layout_find(rounds, &table->settings);
+  if (knows_header)
+    layout.has_header = table->header ? FLOW_YES : FLOW_NO;
   const FlowCsvSample *sample = layout.sample;
   if (sample->n_rows == 0)
     return pass_nothing(table, &layout, error);
