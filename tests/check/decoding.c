@@ -11,7 +11,8 @@ static GstPadProbeReturn claim_to_be_a_file(G_GNUC_UNUSED GstPad *pad, GstPadPro
 }
 
 FlowTest *flow_test_new_feed(const char *element, const char *properties) {
-  g_autofree char *description = g_strjoin(" ", element, properties, NULL);
+  /* Each new name of an element is interned, and GLib leaks its old table of those on purpose when that grows. */
+  g_autofree char *description = g_strjoin(" ", element, "name=decoder", properties, NULL);
   FlowTest *test = flow_test_new(description, NULL);
   gst_harness_set_src_caps_str(test->harness, "application/octet-stream");
   return test;
