@@ -47,11 +47,14 @@ subdir('plugins/operators')
 
 core = static_library('flowcore', core_sources,
   include_directories: root_include, dependencies: core_deps, link_whole: core_libraries, pic: true)
-library = shared_library('gstdataflow-1.0', base_sources,
+# The plugins and the C API share the engine. It has no stable interface, so it is installed off the linker's path.
+engine_folder = 'gst-dataflow-1.0'
+engine_map = meson.current_source_dir() / 'plugins/base/engine.map'
+engine = shared_library('gstdataflow-engine-' + meson.project_version(), base_sources,
   include_directories: root_include, dependencies: core_deps + gst_deps, link_whole: core,
-  link_args: cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'),
-  soversion: 0, install: true)
-dataflow_dep = declare_dependency(link_with: library, include_directories: root_include,
+  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete', '-Wl,--version-script=' + engine_map],
+  link_depends: engine_map, install: true, install_dir: get_option('libdir') / engine_folder)
+dataflow_dep = declare_dependency(link_with: engine, include_directories: root_include,
   dependencies: glib_deps + gst_deps)
 
 subdir('plugins')
