@@ -6,13 +6,12 @@
 #pragma once
 
 #include "plugins/base/caps.h"
+#include "plugins/base/description.h"
 #include "plugins/base/memory.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/settings.h"
 
 G_BEGIN_DECLS
-
-#define FLOW_AUTHOR "The gst-dataflow project"
 
 #define FLOW_TYPE_ELEMENT (flow_element_get_type())
 G_DECLARE_DERIVABLE_TYPE(FlowElement, flow_element, FLOW, ELEMENT, GstElement)

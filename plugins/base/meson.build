@@ -2,5 +2,5 @@ base_sources += files('alarm.c', 'caps.c', 'consumer.c', 'decoder.c', 'element.c
   'memory.c', 'messages.c', 'operator.c',
   'operator-settings.c', 'phase.c', 'placement.c', 'settings.c', 'sink.c', 'source.c', 'tracer.c',
   'tuning.c')
-base_sources += files('ancestry.c', 'confluence.c', 'cuda-bridge.c', 'downstream.c', 'ending.c', 'junction.c',
-  'outlet.c', 'progress.c', 'stamps.c', 'tributary.c')
+base_sources += files('ancestry.c', 'confluence.c', 'cuda-bridge.c', 'description.c', 'downstream.c', 'ending.c',
+  'junction.c', 'outlet.c', 'progress.c', 'stamps.c', 'tributary.c')

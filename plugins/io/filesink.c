@@ -1,8 +1,4 @@
-/* flowfilesink: writes a table to a file.
- *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = linspace(0, 1, 5)" ! flowfilesink location=x.csv
- *
- * The file appears, or is replaced, only at the end of the stream and only if all went well. */
+/* flowfilesink: writes a table to a file. */
 #include "plugins/io/options.h"
 #include "plugins/io/writersink.h"
 
@@ -25,9 +21,13 @@ static gboolean start(FlowSink *sink, GError **error) {
 }
 
 static void flow_file_sink_class_init(FlowFileSinkClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table file sink", "Sink/File/Dataflow",
-                                        "Writes a table to a file", FLOW_AUTHOR);
-  flow_class_add_file_settings(klass, "The file to write; - is standard output");
+  flow_class_describe(klass, "Table file sink", "Sink/File/Dataflow",
+                      "Writes a table to a file, in the format of its extension. The file appears, or is replaced, "
+                      "only once it is whole",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = linspace(0, 1, 5)\" "
+                      "! flowfilesink location=example.csv");
+  flow_class_add_file_settings(klass,
+                               "The file to write, such as out.csv, or out.csv.gz to pack it; - is standard output");
   flow_class_add_csv_writer_settings(klass);
   flow_class_add_json_writer_settings(klass);
   FLOW_SINK_CLASS(klass)->start = start;

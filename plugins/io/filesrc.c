@@ -1,7 +1,5 @@
 /* flowfilesrc: reads a table from a file, a pipe, or all the files that match a pattern.
  *
- *   gst-launch-1.0 -q flowfilesrc location="trips-*.csv.gz" types="fare:f32" ! flowprint
- *
  * Regular files are typed from all their rows. A pipe is typed from its first rows, and gives out the rows that it has
  * whenever it runs dry. */
 #include "common/formats/location.h"
@@ -159,8 +157,11 @@ static gboolean send_event(GstElement *element, GstEvent *event) {
 }
 
 static void flow_file_src_class_init(FlowFileSrcClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table file source", "Source/File/Dataflow",
-                                        "Reads a table from a file", FLOW_AUTHOR);
+  flow_class_describe(klass, "Table file source", "Source/File/Dataflow",
+                      "Reads a table of CSV, JSON Lines, npy, raw records, Arrow or Parquet from a file, a pipe, or "
+                      "all the files that match a pattern",
+                      "printf 'id,fare\\n1,7.5\\n2,12\\n' > example.csv && gst-launch-1.0 -q flowfilesrc "
+                      "location=example.csv ! flowprint");
   flow_class_add_file_settings(klass, "The file to read, or a pattern such as trips-*.csv; - is standard input");
   flow_class_add_csv_reader_settings(klass);
   flow_class_add_json_reader_settings(klass);

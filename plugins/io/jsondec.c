@@ -1,6 +1,4 @@
-/* flowjsondec: turns the bytes of JSON Lines into batches.
- *
- *   gst-launch-1.0 -q filesrc location=trips.jsonl ! flowjsondec types="fare:f32" ! flowprint */
+/* flowjsondec: turns the bytes of JSON Lines into batches. */
 #include "plugins/io/formatdec.h"
 
 G_DECLARE_FINAL_TYPE(FlowJsonDec, flow_json_dec, FLOW, JSON_DEC, FlowFormatDecoder)
@@ -13,8 +11,10 @@ G_DEFINE_FINAL_TYPE(FlowJsonDec, flow_json_dec, FLOW_TYPE_FORMAT_DECODER)
 GST_ELEMENT_REGISTER_DEFINE(flowjsondec, "flowjsondec", GST_RANK_NONE, flow_json_dec_get_type())
 
 static void flow_json_dec_class_init(FlowJsonDecClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "JSON decoder", "Codec/Decoder/Dataflow",
-                                        "Turns JSON Lines into a table", FLOW_AUTHOR);
+  flow_class_describe(klass, "JSON decoder", "Codec/Decoder/Dataflow",
+                      "Turns JSON Lines into a table, with a row for each object and a column for each key",
+                      "echo '{\"id\": 1, \"fare\": 7.5}' | gst-launch-1.0 -q fdsrc ! flowjsondec types=\"fare:f32\" "
+                      "! flowprint");
   flow_class_add_text_reader_settings(klass);
   flow_class_add_json_reader_settings(klass);
   FLOW_FORMAT_DECODER_CLASS(klass)->format = "json";

@@ -1,7 +1,5 @@
 /* flowmessage: passes batches on, and posts their rows on the bus as element messages.
  *
- *   gst-launch-1.0 -m flowsweepsrc axes="x = range(100)" ! flowreduce expr="mean = avg(x)" ! flowmessage ! fakesink
- *
  * Each row is a structure named `flowmessage`, with a field for each value that is not null, and the buffer's times.
  * A bus holds any number of messages, so the element waits for the application once `max-unread` of them are there. */
 #include "common/formats/cells.h"
@@ -167,13 +165,15 @@ static void stop(FlowElement *element) {
 }
 
 static void flow_message_class_init(FlowMessageClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow messages", "Filter/Analyzer/Dataflow",
-                                        "Passes batches on, and posts their rows on the bus as element messages",
-                                        FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow messages", "Filter/Analyzer/Dataflow",
+                      "Passes batches on, and posts each row on the bus as an element message named flowmessage",
+                      "gst-launch-1.0 -m flowsweepsrc axes=\"x = range(100)\" ! flowreduce expr=\"mean = avg(x)\" "
+                      "! flowmessage ! fakesink");
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
   flow_class_add_pad(klass, GST_PAD_SRC, FLOW_CAPS);
   flow_class_add_text(klass, "max-unread",
-                      "How many messages the application may leave unread before the stream waits for it", "1e5");
+                      "How many messages the application may leave unread before the stream waits for it, such as 1000",
+                      "1e5");
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->start = start;
   element_class->stop = stop;

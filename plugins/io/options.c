@@ -16,40 +16,51 @@ static GType on_error_type(void) {
 }
 
 void flow_class_add_typing_settings(gpointer element_class) {
-  flow_class_add_text(element_class, "types", "Types for columns, as \"id:string, x:f32\"", NULL);
+  flow_class_add_text(element_class, "types",
+                      "Types for some or all columns, such as \"id:string, x:f32\": bool, i8 to i64, u8 to u64, f32, "
+                      "f64, timestamp or string (unset: as the data shows)",
+                      NULL);
   flow_class_add_setting(element_class, g_param_spec_enum("on-error", "on-error", "What to do with a bad row or value",
                                                           on_error_type(), FLOW_ON_ERROR_FAIL, FLOW_SETTING_FLAGS));
 }
 
 void flow_class_add_text_reader_settings(gpointer element_class) {
   flow_class_add_typing_settings(element_class);
-  flow_class_add_text(element_class, "encoding",
-                      "The text's encoding, as iconv names it (unset: UTF-8, UTF-16 or Windows-1252, as it seems)",
-                      NULL);
-  flow_class_add_text(element_class, "date-order", "dmy or mdy, for dates such as 03/04/2020 (unset: as others show)",
-                      NULL);
+  flow_class_add_text(
+      element_class, "encoding",
+      "The text's encoding as iconv names it, such as ISO-8859-2 (unset: UTF-8, UTF-16 or Windows-1252, as it seems)",
+      NULL);
+  flow_class_add_text(element_class, "date-order",
+                      "How to read a date like 03/04/2020: dmy or mdy (unset: as the column's other dates show)", NULL);
 }
 
 void flow_class_add_csv_reader_settings(gpointer element_class) {
   flow_class_add_text_reader_settings(element_class);
-  flow_class_add_text(element_class, "separator", "What separates cells: a character, or tab (unset: detected)", NULL);
-  flow_class_add_flag(element_class, "header", "Whether a line names the columns (unset: detected)", TRUE);
-  flow_class_add_text(element_class, "names", "Names for all columns, as \"id, x\", in place of any header's", NULL);
-  flow_class_add_text(element_class, "decimal", "The decimal mark: point or comma (unset: detected)", NULL);
-  flow_class_add_text(element_class, "nulls",
-                      "What stands for null in any column, as \"NA, -999\" (unset: NA and its like, except in strings)",
+  flow_class_add_text(element_class, "separator",
+                      "What separates CSV cells: a character such as \";\", or tab (unset: detected)", NULL);
+  flow_class_add_flag(element_class, "header", "Whether a line of the CSV names the columns (unset: detected)", TRUE);
+  flow_class_add_text(element_class, "names", "Names for all columns, such as \"id, x\", in place of any header's",
                       NULL);
-  flow_class_add_text(element_class, "skip-lines", "How many lines come before the table (unset: detected)", NULL);
-  flow_class_add_text(element_class, "blank-rows",
-                      "keep or skip rows of bare separators (unset: skipped where they pad the end of a sheet)", NULL);
-  flow_class_add_flag(element_class, "trim", "Whether to take spaces off the ends of unquoted strings and names", TRUE);
+  flow_class_add_text(element_class, "decimal", "The decimal mark in CSV: point or comma (unset: detected)", NULL);
+  flow_class_add_text(
+      element_class, "nulls",
+      "What stands for null in any CSV column, such as \"NA, -999\" (unset: NA and its like, except in strings)", NULL);
+  flow_class_add_text(element_class, "skip-lines",
+                      "How many lines come before the CSV's table, such as 2 (unset: detected)", NULL);
+  flow_class_add_text(
+      element_class, "blank-rows",
+      "What to do with CSV rows of bare separators: keep or skip (unset: skipped where they pad the end of a sheet)",
+      NULL);
+  flow_class_add_flag(element_class, "trim", "Whether to take spaces off the ends of unquoted strings and names in CSV",
+                      TRUE);
 }
 
 void flow_class_add_csv_writer_settings(gpointer element_class) {
-  flow_class_add_text(element_class, "separator", "What separates cells: a character, or tab (unset: a comma)", NULL);
-  flow_class_add_flag(element_class, "header", "Whether the first line names the columns", TRUE);
+  flow_class_add_text(element_class, "separator",
+                      "What separates CSV cells: a character such as \";\", or tab (unset: a comma)", NULL);
+  flow_class_add_flag(element_class, "header", "Whether the first line of the CSV names the columns", TRUE);
   flow_class_add_flag(element_class, "guard-formulas",
-                      "Whether to put ' before text that a spreadsheet would run as a formula", FALSE);
+                      "Whether to put ' before text in CSV that a spreadsheet would run as a formula", FALSE);
 }
 
 void flow_class_add_json_reader_settings(gpointer element_class) {
@@ -63,7 +74,8 @@ void flow_class_add_json_writer_settings(gpointer element_class) {
 void flow_class_add_file_settings(gpointer element_class, const char *location_blurb) {
   flow_class_add_text(element_class, "location", location_blurb, NULL);
   flow_class_add_text(element_class, "format",
-                      "csv, tsv, json, npy, raw, arrow, arrows or parquet; or auto to go by the file", "auto");
+                      "The file's format: csv, tsv, json, npy, raw, arrow, arrows, parquet, or auto to go by the file",
+                      "auto");
 }
 
 const char *flow_element_get_location(gpointer element, GError **error) {

@@ -1,6 +1,4 @@
-/* flowprint: prints a table on standard output, as its rows arrive.
- *
- *   gst-launch-1.0 -q flowfilesrc location=trips.csv ! flowprint max-rows=10 */
+/* flowprint: prints a table on standard output, as its rows arrive. */
 #include "common/formats/aligned.h"
 #include "plugins/io/writersink.h"
 
@@ -20,9 +18,10 @@ static gboolean start(FlowSink *sink, GError **error) {
 }
 
 static void flow_print_class_init(FlowPrintClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Table printer", "Sink/Dataflow",
-                                        "Prints a table on standard output", FLOW_AUTHOR);
-  flow_class_add_text(klass, "max-rows", "How many rows to print; later ones are not computed (unset: all)", NULL);
+  flow_class_describe(klass, "Table printer", "Sink/Dataflow", "Prints a table on standard output, as its rows arrive",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(100)\" ! flowprint max-rows=5");
+  flow_class_add_text(klass, "max-rows", "How many rows to print, such as 20; later ones are not computed (unset: all)",
+                      NULL);
   FLOW_SINK_CLASS(klass)->start = start;
 }
 

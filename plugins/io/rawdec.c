@@ -1,6 +1,4 @@
-/* flowrawdec: turns packed, little-endian records into batches.
- *
- *   gst-launch-1.0 -q fdsrc ! flowrawdec types="id:u32, x:f32" ! flowprint */
+/* flowrawdec: turns packed, little-endian records into batches. */
 #include "plugins/io/formatdec.h"
 
 G_DECLARE_FINAL_TYPE(FlowRawDec, flow_raw_dec, FLOW, RAW_DEC, FlowFormatDecoder)
@@ -13,9 +11,11 @@ G_DEFINE_FINAL_TYPE(FlowRawDec, flow_raw_dec, FLOW_TYPE_FORMAT_DECODER)
 GST_ELEMENT_REGISTER_DEFINE(flowrawdec, "flowrawdec", GST_RANK_NONE, flow_raw_dec_get_type())
 
 static void flow_raw_dec_class_init(FlowRawDecClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Raw record decoder", "Codec/Decoder/Dataflow",
-                                        "Turns packed records into a table", FLOW_AUTHOR);
-  flow_class_add_text(klass, "types", "The fields of a record, in order, as \"id:u32, x:f32\"", NULL);
+  flow_class_describe(klass, "Raw record decoder", "Codec/Decoder/Dataflow",
+                      "Turns packed, little-endian records into a table. The property types lays a record out",
+                      "printf '\\001\\002\\000\\003\\004\\000' | gst-launch-1.0 -q fdsrc "
+                      "! flowrawdec types=\"id:u8, x:u16\" ! flowprint");
+  flow_class_add_text(klass, "types", "The fields of a record, in order, such as \"id:u32, x:f32\"", NULL);
   FLOW_FORMAT_DECODER_CLASS(klass)->format = "raw";
 }
 

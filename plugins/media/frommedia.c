@@ -1,10 +1,6 @@
 /* flowfrommedia: raw video or audio as rows.
  *
- *   gst-launch-1.0 -q videotestsrc num-buffers=3 ! video/x-raw,format=RGB ! flowfrommedia \
- *     ! flowreduce expr="red = avg(r)" ! flowprint
- *
- * A pixel is a row of r, g, b and a; of y, u and v; or of gray. A sample is a row of ch0, ch1... It computes nothing:
- * the kernel that needs the values reads them from the frame. */
+ * It computes nothing: the kernel that needs the values reads them from the frame. */
 #include "kernels/operators/devices.h"
 #include "kernels/operators/media/unpack.h"
 #include "plugins/base/element.h"
@@ -232,8 +228,11 @@ static void constructed(GObject *object) {
 }
 
 static void flow_from_media_class_init(FlowFromMediaClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow from media", "Filter/Converter/Dataflow",
-                                        "Gives the pixels of video, or the samples of audio, as rows", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow from media", "Filter/Converter/Dataflow",
+                      "Makes a row of each pixel of raw video (r, g, b, a; y, u, v; or gray), or of each sample of "
+                      "raw audio (ch0, ch1...)",
+                      "gst-launch-1.0 -q videotestsrc num-buffers=3 ! video/x-raw,format=RGB ! flowfrommedia "
+                      "! flowreduce expr=\"red = avg(r)\" ! flowprint");
   G_OBJECT_CLASS(klass)->constructed = constructed;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->prepare = prepare;

@@ -1,10 +1,6 @@
 /* flowtomedia: rows as raw video or audio.
  *
- *   gst-launch-1.0 videotestsrc ! video/x-raw,format=RGBA ! flowfrommedia ! flowmap expr="r = 255 - r" \
- *     ! flowtomedia ! videoconvert ! autovideosink
- *
- * Framed columns r, g, b and a; y, u and v; or gray become video, and ch0, ch1... audio. It works wherever its input
- * is, and its one kernel does all that was deferred since flowfrommedia. */
+ * It works wherever its input is, and its one kernel does all that was deferred since flowfrommedia. */
 #include <gst/video/gstvideoaggregator.h>
 
 #include "common/batch/store.h"
@@ -209,8 +205,11 @@ static void constructed(GObject *object) {
 }
 
 static void flow_to_media_class_init(FlowToMediaClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow to media", "Filter/Converter/Dataflow",
-                                        "Makes video or audio of rows", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow to media", "Filter/Converter/Dataflow",
+                      "Makes raw video of framed rows (r, g, b, a; y, u, v; or gray), or raw audio of the columns "
+                      "ch0, ch1...",
+                      "gst-launch-1.0 -q videotestsrc num-buffers=1 ! video/x-raw,format=RGB ! flowfrommedia "
+                      "! flowmap expr=\"r = 255 - r\" ! flowtomedia ! pngenc ! filesink location=example.png");
   G_OBJECT_CLASS(klass)->constructed = constructed;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->start = reset;

@@ -1,10 +1,7 @@
 /* flowconvolve: weighted sums of nearby rows.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="a = range(12)" ! flowframe width=4 height=3 \
- *     ! flowconvolve expr="b = a" kernel="1,2,1; 2,4,2; 1,2,1" normalize=true ! flowprint
- *
- * On framed data the kernel is centred, and a small one joins the kernel of the element that needs the values. On other
- * data it is a causal FIR filter, whose history goes on from buffer to buffer. */
+ * On framed data a small kernel of weights joins the kernel of the element that needs the values. A FIR filter's
+ * history goes on from buffer to buffer. */
 #include "kernels/operators/frames/convolve.h"
 #include "kernels/operators/frames/weights.h"
 #include "plugins/base/operator.h"
@@ -57,8 +54,11 @@ static void finalize(GObject *object) {
 }
 
 static void flow_convolve_class_init(FlowConvolveClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow convolution", "Filter/Dataflow",
-                                        "Convolves frames, or filters a signal", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow convolution", "Filter/Dataflow",
+                      "Adds weighted sums of nearby rows: a centred 2-D convolution of framed data, or else a causal "
+                      "FIR filter",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"a = range(8)\" "
+                      "! flowconvolve expr=\"b = a\" kernel=\"1,2,1\" normalize=true ! flowprint");
   G_OBJECT_CLASS(klass)->finalize = finalize;
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
@@ -66,7 +66,9 @@ static void flow_convolve_class_init(FlowConvolveClass *klass) {
   flow_operator_class_add_expr(operator_class, "What to convolve, and the names of the results, such as \"b = a\"");
   flow_class_add_text(klass, "kernel", "The weights, with semicolons between lines, such as \"1,2,1; 2,4,2; 1,2,1\"",
                       NULL);
-  flow_class_add_text(klass, "kernel-location", "A text file with a line for each line of the weights", NULL);
+  flow_class_add_text(klass, "kernel-location",
+                      "In place of kernel: a text file, such as blur.txt, with a line for each line of the weights",
+                      NULL);
   flow_class_add_flag(klass, "normalize", "Divide the weights by their sum", FALSE);
   flow_class_add_text(klass, "border", "What lies beyond a frame's edges: clamp (if unset), zero, mirror or wrap",
                       NULL);

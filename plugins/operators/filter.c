@@ -1,9 +1,7 @@
 /* flowfilter: keeps the rows where a condition is true, in order.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(10)" ! flowfilter expr="x % 3 == 0" ! flowprint
- *
- * A row whose condition is null is dropped. Unless `fuse` is false it moves no rows itself, and its condition joins the
- * kernel of the element that needs the values. */
+ * Unless `fuse` is false it moves no rows itself, and its condition joins the kernel of the element that needs the
+ * values. */
 #include "common/expr/syntax.h"
 #include "kernels/operators/map.h"
 #include "plugins/base/operator.h"
@@ -31,8 +29,10 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_filter_class_init(FlowFilterClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow filter", "Filter/Dataflow",
-                                        "Keeps the rows where a condition is true", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow filter", "Filter/Dataflow",
+                      "Keeps the rows where a condition is true, in order. A row where it is null is dropped",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(10)\" ! flowfilter expr=\"x % 3 == 0\" "
+                      "! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->is_stateless = TRUE;
   operator_class->check = check;

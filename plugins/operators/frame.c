@@ -1,9 +1,6 @@
 /* flowframe: the same rows as frames.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(12)" ! flowframe width=3 height=2 ! flowprint
- *
- * Rows fill each frame line by line, and get the columns px, py and frame. It computes nothing, and copies only a frame
- * that came in several buffers. */
+ * It computes nothing, and copies only a frame that came in several buffers. */
 #include "kernels/operators/frames/frame.h"
 #include "plugins/base/operator.h"
 
@@ -32,12 +29,14 @@ static FlowTransform *create(FlowOperator *base, FlowSchema *input, G_GNUC_UNUSE
 }
 
 static void flow_frame_class_init(FlowFrameClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow frames", "Filter/Dataflow",
-                                        "Makes frames of a stream's rows: matrices, tables or images", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow frames", "Filter/Dataflow",
+                      "Makes frames of a stream's rows: matrices, tables or images. Rows fill each frame line by "
+                      "line, and get the columns px, py and frame",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(12)\" ! flowframe width=3 height=2 ! flowprint");
   FLOW_OPERATOR_CLASS(klass)->check = check;
   FLOW_OPERATOR_CLASS(klass)->create = create;
-  flow_class_add_text(klass, "width", "The rows of the stream in each line of a frame", NULL);
-  flow_class_add_text(klass, "height", "The lines in each frame", "1");
+  flow_class_add_text(klass, "width", "How many of the stream's rows make one line of a frame, such as 1920", NULL);
+  flow_class_add_text(klass, "height", "How many lines each frame has, such as 1080", "1");
 }
 
 static void flow_frame_init(G_GNUC_UNUSED FlowFrame *self) {}

@@ -1,10 +1,6 @@
 /* flowgmm: fits a Gaussian mixture by EM, or labels rows by one that was saved.
  *
- *   gst-launch-1.0 -q flowfilesrc location=trips.csv \
- *     ! flowgmm columns="distance, fare" components=2 output=model ! flowprint
- *
- * It gives out every input row with `component` and `log_density`, or a row for each component. Its progress is on the
- * bus, in element messages named flowgmm-iteration, flowgmm-fitted and flowgmm-step. */
+ * Its progress is on the bus, in element messages named flowgmm-iteration, flowgmm-fitted and flowgmm-step. */
 #include "common/types/text.h"
 #include "kernels/operators/mixture/mixture.h"
 #include "kernels/operators/mixture/model-file.h"
@@ -147,30 +143,41 @@ static void stop(FlowElement *element) {
 }
 
 static void flow_gmm_class_init(FlowGmmClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow Gaussian mixture", "Filter/Dataflow",
-                                        "Fits a Gaussian mixture by EM, or labels rows by one", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow Gaussian mixture", "Filter/Dataflow",
+                      "Fits a Gaussian mixture by EM, or loads one. It gives each row with its component and "
+                      "log_density, or a row for each component",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"centre = [0, 8], i = range(500)\" "
+                      "! flowgmm columns=\"x = centre + randn(1)\" components=2 output=model ! flowprint");
   FLOW_ELEMENT_CLASS(klass)->stop = stop;
   FLOW_OPERATOR_CLASS(klass)->check = check;
   FLOW_OPERATOR_CLASS(klass)->create = create;
   static const char *const texts[][3] = {
       {"columns", "The points, such as \"x, y = log(z)\"; if unset, the loaded model's columns, or else all numbers"},
-      {"components", "How many Gaussians; the loaded model's if unset"},
-      {"covariance", "full or diag; if unset, the loaded model's, or else full"},
-      {"mode", "offline fits all the rows at the end, online as they come, and score only labels them", "offline"},
-      {"output", "rows: the input with component and log_density; model: a row for each component", "rows"},
-      {"load-location", "The file of a model to score by, or to start from"},
-      {"save-location", "The file to save the model in"},
-      {"iterations", "The most iterations of a fit", "100"},
-      {"tolerance", "A fit has converged once the mean log-likelihood changes by less", "1e-3"},
-      {"regularization", "Added to every variance", "1e-6"},
-      {"seed", "Chooses the k-means++ start", "0"},
-      {"memory-limit",
-       "Offline: the most bytes of rows to hold; if unset, half the host's or container's memory, or all a GPU's"},
-      {"step-rows", "Online: the rows in a mini-batch", "4096"},
-      {"decay", "Online: mini-batch number n replaces n to the power of minus this of the model", "0.6"},
-      {"min-rate", "Online: and no less than this, so as to follow data that drifts", "0"},
-      {"report-steps", "Online: mini-batches between messages on the bus", "100"},
-      {"checkpoint-steps", "Online: mini-batches between saving the model, or giving it out; only at the end if unset"},
+      {"components", "How many Gaussians, from 1 to 1024, such as 3; the loaded model's if unset"},
+      {"covariance", "The form of each covariance matrix: full or diag; if unset, the loaded model's, or else full"},
+      {"mode", "How to fit: offline (all the rows, at the end), online (as they come) or score (only label them)",
+       "offline"},
+      {"output",
+       "What to give out: rows (the input with component and log_density) or model (a row for each component)", "rows"},
+      {"load-location", "The file of a model to score by, or to start from, such as model.gmm"},
+      {"save-location", "The file to save the model in, such as model.gmm"},
+      {"iterations", "The most iterations of a fit, such as 20; with 0 the start is only measured", "100"},
+      {"tolerance",
+       "A fit has converged once the mean log-likelihood changes by less than this, such as 1e-6; with 0 it takes all "
+       "its iterations",
+       "1e-3"},
+      {"regularization", "What is added to every variance, in the columns' own units, such as 1e-3", "1e-6"},
+      {"seed", "A whole number, such as 42, that chooses the k-means++ start", "0"},
+      {"memory-limit", "Offline: the most bytes of rows to hold, such as 4e9; if unset, half the host's or container's "
+                       "memory, or all a GPU's"},
+      {"step-rows", "Online: the rows in a mini-batch, such as 1e5", "4096"},
+      {"decay", "Online: from 0 to 1, such as 0.8. Mini-batch number n replaces the part n ** -decay of the model",
+       "0.6"},
+      {"min-rate",
+       "Online: the least part of the model that a mini-batch replaces, such as 0.01 to follow data that drifts", "0"},
+      {"report-steps", "Online: mini-batches between messages on the bus, such as 10", "100"},
+      {"checkpoint-steps",
+       "Online: mini-batches between saving the model or giving it out, such as 1000; only at the end if unset"},
   };
   for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
     flow_class_add_text(klass, texts[i][0], texts[i][1], texts[i][2]);

@@ -1,10 +1,4 @@
-/* flowhistogram: counts the values of an expression in bins of equal width.
- *
- *   gst-launch-1.0 -q flowsweepsrc axes="i = range(1e6)" \
- *     ! flowhistogram expr="randn(1)" bins=8 min=-4 max=4 ! flowprint
- *
- * It gives a row for every bin of each key: the keys, `lower`, `upper` and `count`. Edges and counts are those of
- * numpy.histogram. With broadcast=true it gives every input row instead, with its bin's `count` and `cumulative`. */
+/* flowhistogram: counts the values of an expression in bins of equal width. */
 #include "kernels/operators/statistics/histogram.h"
 #include "common/expr/syntax.h"
 #include "plugins/base/operator.h"
@@ -60,15 +54,22 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_histogram_class_init(FlowHistogramClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow histogram", "Filter/Dataflow",
-                                        "Counts values in bins of equal width", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow histogram", "Filter/Dataflow",
+                      "Counts values in bins of equal width, as numpy.histogram does. It gives a row for each bin of "
+                      "each key: the keys, lower, upper and count",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"i = range(1e5)\" "
+                      "! flowhistogram expr=\"randn(1)\" bins=8 min=-4 max=4 ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The number to count, such as \"fare / distance\"");
-  flow_class_add_text(klass, "bins", "How many bins, up to 1048576", "10");
-  flow_class_add_text(klass, "min", "The lower edge of the first bin; each group's least value if unset", NULL);
-  flow_class_add_text(klass, "max", "The upper edge of the last bin, which includes it; the greatest if unset", NULL);
+  flow_class_add_text(klass, "bins", "How many bins, from 1 to 1048576, such as 256", "10");
+  flow_class_add_text(klass, "min", "The lower edge of the first bin, such as -2.5; each group's least value if unset",
+                      NULL);
+  flow_class_add_text(
+      klass, "max",
+      "The upper edge of the last bin, which includes it, such as \"2 * pi\"; each group's greatest value if unset",
+      NULL);
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);
   flow_class_add_flag(klass, "broadcast", "Give out every input row, with its bin's count and cumulative count", FALSE);

@@ -1,8 +1,5 @@
 /* flowjoin: gives each row of a stream the columns of its matches in a table.
  *
- *   gst-launch-1.0 -q flowfilesrc location=trips.csv ! flowjoin name=j on=zone ! flowprint \
- *     flowfilesrc location=zones.csv ! j.table
- *
  * The table is read to its end first, unless `ordered` says that it can be read beside the stream. With `asof`, a row's
  * match is the latest of the table that is not after it. */
 #include "kernels/operators/joining/join.h"
@@ -62,8 +59,11 @@ static gboolean keeps_tables(FlowJunction *self) {
 }
 
 static void flow_join_class_init(FlowJoinClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow join", "Filter/Dataflow",
-                                        "Gives each row the columns of its matches in a table", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow join", "Filter/Dataflow",
+                      "Gives each row the columns of its matches in the table that comes to the pad named table: an "
+                      "inner, left, cross or as-of join",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"id = range(4)\" ! flowjoin name=j on=id "
+                      "! flowprint  flowsweepsrc axes=\"id = [1, 3], price = [9.5]\" ! j.table");
   FlowJunctionClass *junction_class = FLOW_JUNCTION_CLASS(klass);
   junction_class->check = check;
   junction_class->create = create;
@@ -72,10 +72,13 @@ static void flow_join_class_init(FlowJoinClass *klass) {
   flow_junction_class_add_input(junction_class, "table");
   flow_class_add_text(klass, "on", "The keys, such as \"day, zone == id\": of both, or of the stream and of the table",
                       NULL);
-  flow_class_add_text(klass, "how", "inner: drop rows with no match; left: give them nulls; cross: pair all rows",
-                      "inner");
+  flow_class_add_text(
+      klass, "how",
+      "The kind of join: inner (drop rows with no match), left (give them nulls) or cross (pair all rows)", "inner");
   flow_class_add_text(klass, "asof",
-                      "A time, written as a key is: match the latest row of the table that is not after it", NULL);
+                      "A time of both inputs, such as \"t\" or \"sold == quoted\": a row matches the latest row of the "
+                      "table that is not after it",
+                      NULL);
   flow_class_add_flag(klass, "ordered", "Both inputs are in the order of asof, so the table may be long or live",
                       FALSE);
 }

@@ -1,9 +1,7 @@
 /* flowmap: computes columns, row by row.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! flowmap expr="y = x * x, z = sqrt(y + 1)" ! flowprint
- *
- * The output is the input's columns with those of `expr` added or replaced; `keep` then selects and orders them. Unless
- * `fuse` is false it computes nothing itself, and its work joins the kernel of the element that needs the values. */
+ * Unless `fuse` is false it computes nothing itself, and its work joins the kernel of the element that needs the
+ * values. */
 #include "kernels/operators/map.h"
 #include "plugins/base/operator.h"
 
@@ -25,8 +23,11 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_map_class_init(FlowMapClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow map", "Filter/Dataflow",
-                                        "Computes columns, row by row", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow map", "Filter/Dataflow",
+                      "Computes columns, row by row. It gives the input's columns, with those of expr added or "
+                      "replaced",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(5)\" "
+                      "! flowmap expr=\"y = x * x, z = sqrt(y + 1)\" ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->is_stateless = TRUE;
   operator_class->check = check;

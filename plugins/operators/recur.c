@@ -1,9 +1,6 @@
 /* flowrecur: states that depend on the row before.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! flowrecur init="s = 0" expr="s = tanh(s + x)" ! flowprint
- *
- * Each row gets the states after it. If they are affine in the states before, the rows are computed in parallel. With
- * across=frames the row before is the one at the same position in the last frame. */
+ * If the states are affine in those before, the rows are computed in parallel. */
 #include "common/expr/syntax.h"
 #include "kernels/operators/frames/across.h"
 #include "kernels/operators/order/recurrence.h"
@@ -53,8 +50,11 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_recur_class_init(FlowRecurClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow recurrence", "Filter/Dataflow",
-                                        "Adds states that depend on the row before", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow recurrence", "Filter/Dataflow",
+                      "Adds states that depend on the row before, or on the same position in the frame before. Each "
+                      "row gets the states after it",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(5)\" "
+                      "! flowrecur init=\"s = 0\" expr=\"s = tanh(s + x)\" ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
@@ -62,9 +62,9 @@ static void flow_recur_class_init(FlowRecurClass *klass) {
   flow_operator_class_add_expr(operator_class, "How a row changes the states, such as \"s = 0.9 * s + 0.1 * x\"");
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);
-  flow_class_add_text(
-      klass, "across",
-      "Where states come from: the row before (rows), or the same position in the frame before (frames)", "rows");
+  flow_class_add_text(klass, "across",
+                      "Where states come from: rows (the row before) or frames (the same position in the frame before)",
+                      "rows");
   flow_class_add_flag(klass, "parallel", "Compute an affine recurrence in parallel, which rounds floats differently",
                       TRUE);
 }

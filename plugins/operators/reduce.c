@@ -1,9 +1,5 @@
 /* flowreduce: aggregates a whole stream, or each key's rows.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(100)" \
- *     ! flowreduce by="odd = x % 2" expr="total = sum(x)" ! flowprint
- *
- * When the stream ends it gives out a row for each distinct key, sorted by key: the keys, then the items of `expr`.
  * With no `by` there is exactly one row, and with no `expr` the rows are the distinct keys. */
 #include "kernels/operators/reduce.h"
 #include "kernels/operators/joining/broadcast.h"
@@ -41,8 +37,11 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_reduce_class_init(FlowReduceClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow reduce", "Filter/Dataflow",
-                                        "Aggregates a whole stream, or each key's rows", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow reduce", "Filter/Dataflow",
+                      "Aggregates a whole stream, or each key's rows. At the end it gives a row for each key, in "
+                      "order: the keys, then the items of expr",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(100)\" "
+                      "! flowreduce by=\"odd = x % 2\" expr=\"total = sum(x)\" ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;

@@ -1,8 +1,4 @@
-/* flowrolling: aggregates over the latest rows.
- *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! flowrolling size=3 expr="mean = avg(x)" ! flowprint
- *
- * Each row gets the items of `expr`, whose aggregates are over the last `size` rows of its key, or that much `time`. */
+/* flowrolling: aggregates over the latest rows. */
 #include "kernels/operators/order/rolling.h"
 #include "kernels/operators/extent.h"
 #include "plugins/base/operator.h"
@@ -37,15 +33,22 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_rolling_class_init(FlowRollingClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow rolling aggregates", "Filter/Dataflow",
-                                        "Adds aggregates over the latest rows to each row", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow rolling aggregates", "Filter/Dataflow",
+                      "Adds to each row aggregates over the latest rows of its key: so many rows, or so much time",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(5)\" "
+                      "! flowrolling size=3 expr=\"mean = avg(x)\" ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The aggregates, such as \"z = (x - avg(x)) / stddev(x)\"");
-  flow_class_add_text(klass, "size", "How far back a window goes: rows, or with time a length such as 5min", NULL);
-  flow_class_add_text(klass, "time", "A timestamp or number that never falls within a key", NULL);
-  flow_class_add_text(klass, "min-rows", "A window with fewer rows gives nulls", "1");
+  flow_class_add_text(klass, "size",
+                      "How far back a window goes: a number of rows such as 100, or with time a length such as 5min",
+                      NULL);
+  flow_class_add_text(klass, "time",
+                      "Each row's time, such as \"pickup\": a timestamp or number that never falls within a key; if "
+                      "unset, size counts rows",
+                      NULL);
+  flow_class_add_text(klass, "min-rows", "The fewest rows in a window, such as 10; one with fewer gives nulls", "1");
   flow_operator_class_add_by(operator_class);
 }
 

@@ -1,8 +1,4 @@
-/* flowscan: running aggregates.
- *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! flowscan expr="total = sum(x), step = x - lag(x)" ! flowprint
- *
- * Each row gets the items of `expr`, whose aggregates are over the rows of its key up to itself. */
+/* flowscan: running aggregates. */
 #include "kernels/operators/order/running.h"
 #include "plugins/base/operator.h"
 
@@ -21,8 +17,11 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void class_init(gpointer klass, G_GNUC_UNUSED gpointer data) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow scan", "Filter/Dataflow",
-                                        "Adds running aggregates to each row", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow scan", "Filter/Dataflow",
+                      "Adds to each row aggregates over the rows of its key so far, exponential means (ema) and "
+                      "earlier values (lag)",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(5)\" "
+                      "! flowscan expr=\"total = sum(x), step = x - lag(x)\" ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;

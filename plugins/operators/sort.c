@@ -1,9 +1,7 @@
 /* flowsort: puts rows in order.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(100)" ! flowsort expr="x % 7 desc, x" limit=5 ! flowprint
- *
- * It is stable. With `by`, a key's rows are permuted among the places that they hold. `limit` keeps only the first rows
- * of each key, and so needs little memory. */
+ * With `by`, a key's rows are permuted among the places that they hold. `limit` keeps only the first rows of each key,
+ * and so needs little memory. */
 #include "kernels/operators/sorting/sort.h"
 #include "kernels/operators/sorting/directions.h"
 #include "plugins/base/operator.h"
@@ -35,13 +33,16 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 }
 
 static void flow_sort_class_init(FlowSortClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow sort", "Filter/Dataflow",
-                                        "Puts rows in order, or keeps only the first in that order", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow sort", "Filter/Dataflow",
+                      "Puts the rows of a stream, or of each key or frame, in order, or keeps only the first in that "
+                      "order. Ties keep their order",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(100)\" "
+                      "! flowsort expr=\"x % 7 desc, x\" limit=5 ! flowprint");
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
   flow_operator_class_add_expr(operator_class, "The keys to sort by, such as \"fare desc, id\"");
-  flow_class_add_text(klass, "limit", "How many rows of each key to keep; all if unset", NULL);
+  flow_class_add_text(klass, "limit", "How many rows of each key to keep, such as 10; all if unset", NULL);
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);
 }

@@ -1,7 +1,5 @@
 /* flowsweepsrc: every combination of some axes, last axis fastest.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="s = linspace(80, 120, 3), v = [0.1, 0.2], i = range(2)" ! flowprint
- *
  * Its rows never exist in memory: the kernel that reads them works them out from their numbers. Its position and
  * duration are in rows. */
 #include "kernels/operators/sweep.h"
@@ -63,8 +61,11 @@ static gboolean next(FlowSource *source, FlowBatch **batch, GError **error) {
 }
 
 static void flow_sweep_src_class_init(FlowSweepSrcClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow sweep", "Source/Dataflow",
-                                        "Gives every combination of some axes", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow sweep", "Source/Dataflow",
+                      "Gives a column for each axis, and a row for every combination of their values, last axis "
+                      "fastest",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"s = linspace(80, 120, 3), v = [0.1, 0.2], i = "
+                      "range(2)\" ! flowprint");
   FlowSourceClass *source_class = FLOW_SOURCE_CLASS(klass);
   source_class->start = start;
   source_class->stop = stop;

@@ -1,10 +1,6 @@
 /* flowwindow: aggregates over tumbling, sliding or session windows.
  *
- *   gst-launch-1.0 -q flowfilesrc location=ticks.csv \
- *     ! flowwindow time=t size=1min by=symbol expr="high = max(price)" ! flowprint
- *
- * As windows close it gives out `window_start`, `window_end`, the keys, then the items of `expr`. Rows that come after
- * their windows have closed are counted in `late-rows`, and go to the request pad `late`. */
+ * Rows that come after their windows have closed are counted in `late-rows`, and go to the request pad `late`. */
 #include "kernels/operators/windows/window.h"
 #include "plugins/base/alarm.h"
 #include "plugins/base/operator.h"
@@ -258,11 +254,15 @@ static void constructed(GObject *object) {
 static void add_properties(FlowWindowClass *klass) {
   flow_operator_class_add_expr(FLOW_OPERATOR_CLASS(klass),
                                "The aggregates, such as \"n = count(), high = max(price)\"");
-  flow_class_add_text(klass, "time", "Each row's time, a timestamp or a number; if unset, lengths count rows", NULL);
+  flow_class_add_text(klass, "time",
+                      "Each row's time, a timestamp or a number, such as \"pickup\" or \"timestamp(ms * 1ms)\"; if "
+                      "unset, lengths count rows",
+                      NULL);
   flow_class_add_text(klass, "size", "The length of a window, such as 1min or 1000", NULL);
-  flow_class_add_text(klass, "slide", "From the start of one window to that of the next; the size if unset", NULL);
-  flow_class_add_text(klass, "gap", "In place of size: the pause that ends a key's session", NULL);
-  flow_class_add_text(klass, "lateness", "How long after its end a window stays open; 0 if unset", NULL);
+  flow_class_add_text(klass, "slide",
+                      "From the start of one window to that of the next, such as 10s; the size if unset", NULL);
+  flow_class_add_text(klass, "gap", "In place of size: the pause that ends a key's session, such as 30min", NULL);
+  flow_class_add_text(klass, "lateness", "How long after its end a window stays open, such as 10s; 0 if unset", NULL);
   flow_class_add_text(klass, "idle-timeout", "Close the open windows after this long with no input, such as 5s", NULL);
   flow_class_add_text(klass, "by", "The keys, such as \"symbol\"; one group if unset", NULL);
   flow_class_add_flag(klass, "runs", "Take each run of equal keys as a stream of its own", FALSE);
@@ -279,8 +279,11 @@ static void add_properties(FlowWindowClass *klass) {
 static void flow_window_class_init(FlowWindowClass *klass) {
   G_OBJECT_CLASS(klass)->constructed = constructed;
   GstElementClass *gst_class = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(gst_class, "Dataflow window", "Filter/Dataflow",
-                                        "Aggregates over tumbling, sliding or session windows", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow window", "Filter/Dataflow",
+                      "Aggregates over tumbling, sliding or session windows. As each closes it gives window_start, "
+                      "window_end, the keys, then the items of expr",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"s = range(180)\" "
+                      "! flowwindow time=\"timestamp(s * 1s)\" size=1min expr=\"high = max(s)\" ! flowprint");
   static GstStaticPadTemplate late =
       GST_STATIC_PAD_TEMPLATE("late", GST_PAD_SRC, GST_PAD_REQUEST, GST_STATIC_CAPS(FLOW_CAPS));
   gst_element_class_add_static_pad_template(gst_class, &late);

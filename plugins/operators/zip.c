@@ -1,8 +1,5 @@
 /* flowzip: puts the columns of several streams side by side, row by row.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="x = range(5)" ! tee name=t  flowzip name=z ! flowprint \
- *     t. ! flowmap expr="y = x * x" ! z.sink_0  t. ! flowmap expr="root = sqrt(x)" ! z.sink_1
- *
  * Branches of one stream that have the same rows are merged without computing anything, and a column that comes down
  * both is kept once. */
 #include "kernels/operators/joining/zip.h"
@@ -52,8 +49,10 @@ static FlowCombiner *create(FlowJunction *self, FlowTributary *const *pads, guin
 }
 
 static void flow_zip_class_init(FlowZipClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow zip", "Filter/Dataflow",
-                                        "Puts the columns of several streams side by side", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow zip", "Filter/Dataflow",
+                      "Puts the columns of several streams side by side, row by row, however each is cut into buffers",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"x = range(3)\" ! flowzip name=z "
+                      "! flowprint  flowsweepsrc axes=\"y = [10, 20, 30]\" ! z.");
   FlowJunctionClass *junction_class = FLOW_JUNCTION_CLASS(klass);
   junction_class->check = check;
   junction_class->create = create;
@@ -61,7 +60,8 @@ static void flow_zip_class_init(FlowZipClass *klass) {
   flow_class_add_text(klass, "prefixes", "What to put before the names of each pad's columns, such as \"a_, b_\"",
                       NULL);
   flow_class_add_text(klass, "length",
-                      "equal: inputs of different lengths are an error; shortest: stop at the first end", "equal");
+                      "How long the inputs are: equal (anything else is an error) or shortest (stop at the first end)",
+                      "equal");
 }
 
 static void flow_zip_init(G_GNUC_UNUSED FlowZip *self) {}

@@ -1,10 +1,6 @@
 /* flowplot: draws a table as video frames of a chart with axes.
  *
- *   gst-launch-1.0 -q flowsweepsrc axes="t = linspace(0, 10, 500)" ! flowplot x=t y="sin(t), cos(t)" \
- *     ! videoconvert ! pngenc ! filesink location=waves.png
- *
- * `span` says what a frame shows: the whole stream, once it has ended; each buffer; or the last so many rows. Only the
- * values of `x` and `y` are computed and brought to the host. */
+ * Only the values of `x` and `y` are computed and brought to the host. */
 #include <math.h>
 
 #include "common/types/text.h"
@@ -257,22 +253,26 @@ static void constructed(GObject *object) {
 }
 
 static void flow_plot_class_init(FlowPlotClass *klass) {
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Dataflow plot", "Visualization/Dataflow",
-                                        "Draws a table as video frames of a chart with axes", FLOW_AUTHOR);
+  flow_class_describe(klass, "Dataflow plot", "Visualization/Dataflow",
+                      "Draws a table as video frames of a line, bar or scatter chart with axes",
+                      "gst-launch-1.0 -q flowsweepsrc axes=\"t = linspace(0, 10, 500)\" "
+                      "! flowplot x=t y=\"sin(t), cos(t)\" ! videoconvert ! pngenc ! filesink location=example.png");
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
   flow_class_add_pad(klass, GST_PAD_SRC, FLOW_SCREEN_CAPS);
-  flow_class_add_text(klass, "x", "What runs along the chart: a number, a timestamp or a string; row() if unset", NULL);
+  flow_class_add_text(
+      klass, "x",
+      "What runs along the chart, such as \"hour(pickup)\": a number, a timestamp or a string; row() if unset", NULL);
   flow_class_add_text(klass, "y",
                       "The series, such as \"fare, rate = fare / distance\"; the columns of numbers if unset", NULL);
-  flow_class_add_text(klass, "kind", "line, bar or scatter", "line");
+  flow_class_add_text(klass, "kind", "The kind of chart: line, bar or scatter", "line");
   flow_class_add_text(klass, "span",
                       "What a frame shows: stream (one frame, at the end), buffer, a number of last rows such as 500, "
                       "or auto for stream unless the rows come from video, audio or a live source",
                       "auto");
-  flow_class_add_text(klass, "title", "Text above the chart", NULL);
-  flow_class_add_text(klass, "y-min", "The bottom of the y axis; it follows the values if unset", NULL);
-  flow_class_add_text(klass, "y-max", "The top of the y axis; it follows the values if unset", NULL);
-  flow_class_add_text(klass, "max-rows", "The most rows in one chart; more are an error", "2e7");
+  flow_class_add_text(klass, "title", "Text above the chart, such as \"Fares by hour\"", NULL);
+  flow_class_add_text(klass, "y-min", "The bottom of the y axis, such as 0; it follows the values if unset", NULL);
+  flow_class_add_text(klass, "y-max", "The top of the y axis, such as 100; it follows the values if unset", NULL);
+  flow_class_add_text(klass, "max-rows", "The most rows in one chart, such as 1e6; more are an error", "2e7");
   G_OBJECT_CLASS(klass)->constructed = constructed;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->prepare = prepare;
