@@ -71,5 +71,6 @@ FlowGpu *flow_gpu_new(guint ordinal, GError **error) {
   gpu->ordinal = ordinal;
   gpu->base.name = g_strdup_printf("cuda:%u", ordinal);
   g_mutex_init(&gpu->lock);
+  g_cond_init(&gpu->build_has_ended);
   return g_steal_pointer(&gpu);
 }

@@ -34,6 +34,8 @@ typedef struct {
   FlowLane lanes[FLOW_MOST_LANES];
   GHashTable *kernels;
   guint64 kernel_uses;
+  GSList *builds; /* the kernels that threads are building now */
+  GCond build_has_ended;
   GQueue idle_staging, idle_mailboxes;
   guint n_staging;
   CUevent epoch; /* from which the times of launches count */

@@ -45,8 +45,8 @@ void flow_kernel_unref(FlowKernel *kernel) {
   g_atomic_rc_box_release_full(kernel, clear_entry);
 }
 
-static FlowKernel *find(FlowGpu *gpu, const Entry *wanted) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
+/* The caller holds the GPU's lock. */
+static FlowKernel *look_up(FlowGpu *gpu, const Entry *wanted) {
   Entry *entry = gpu->kernels ? g_hash_table_lookup(gpu->kernels, wanted) : NULL;
   if (!entry)
     return NULL;
@@ -54,13 +54,35 @@ static FlowKernel *find(FlowGpu *gpu, const Entry *wanted) {
   return g_atomic_rc_box_acquire(&entry->kernel);
 }
 
+static gint compare_entries(gconstpointer first, gconstpointer second) {
+  return !entries_equal(first, second);
+}
+
+/* Waits for any other thread that is building the kernel. After NULL, the others wait for this one's `end_build`. */
+static FlowKernel *find_or_claim(FlowGpu *gpu, Entry *wanted) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
+  FlowKernel *kernel = NULL;
+  while (!(kernel = look_up(gpu, wanted)) && g_slist_find_custom(gpu->builds, wanted, compare_entries))
+    g_cond_wait(&gpu->build_has_ended, &gpu->lock);
+  if (!kernel)
+    gpu->builds = g_slist_prepend(gpu->builds, wanted);
+  return kernel;
+}
+
+/* After a failure, each thread that waited tries for itself, and so gets an error of its own. */
+static void end_build(FlowGpu *gpu, const Entry *wanted) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
+  gpu->builds = g_slist_remove(gpu->builds, wanted);
+  g_cond_broadcast(&gpu->build_has_ended);
+}
+
 /* Returns the kernel that had to make room, if any. */
 static FlowKernel *remember(FlowGpu *gpu, Entry *entry) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
   if (!gpu->kernels)
     gpu->kernels = g_hash_table_new(hash_entry, entries_equal);
-  Entry *dropped = g_hash_table_lookup(gpu->kernels, entry);
-  if (!dropped && g_hash_table_size(gpu->kernels) >= MOST_KERNELS) {
+  Entry *dropped = NULL;
+  if (g_hash_table_size(gpu->kernels) >= MOST_KERNELS) {
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, gpu->kernels);
     for (gpointer other; g_hash_table_iter_next(&entries, &other, NULL);)
@@ -121,7 +143,8 @@ FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GE
   g_byte_array_set_size(stream->identity, 0);
   flow_recipe_identify(recipe, stream->identity);
   FlowGraph *graph = recipe->view ? recipe->view->graph : NULL;
-  g_autoptr(FlowKernel) kernel = find(stream->gpu, &(Entry){.graph = graph, .identity = stream->identity});
+  Entry wanted = {.graph = graph, .identity = stream->identity};
+  g_autoptr(FlowKernel) kernel = find_or_claim(stream->gpu, &wanted);
   if (kernel)
     return g_steal_pointer(&kernel);
 
@@ -129,9 +152,9 @@ FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GE
   kernel = &entry->kernel;
   entry->graph = graph ? flow_graph_ref(graph) : NULL;
   entry->identity = g_byte_array_append(g_byte_array_new(), stream->identity->data, stream->identity->len);
-  if (!build(stream, recipe, entry, error))
-    return NULL;
-  FlowKernel *dropped = remember(stream->gpu, entry);
+  gboolean is_built = build(stream, recipe, entry, error);
+  FlowKernel *dropped = is_built ? remember(stream->gpu, entry) : NULL;
+  end_build(stream->gpu, &wanted);
   g_clear_pointer(&dropped, flow_kernel_unref);
-  return g_steal_pointer(&kernel);
+  return is_built ? g_steal_pointer(&kernel) : NULL;
 }
