@@ -4,12 +4,13 @@ FlowStream *flow_stream_new(FlowDevice *device, const char *owner, GError **erro
   FlowStream *stream = device->backend->stream_new(device, error);
   if (stream) {
     stream->device = device;
-    stream->owner = g_intern_string(owner);
+    stream->owner = g_strdup(owner);
   }
   return stream;
 }
 
 void flow_stream_free(FlowStream *stream) {
+  g_autofree char *owner = stream->owner; /* the back end may still report times */
   flow_stream_backend(stream)->stream_free(stream);
 }
 

@@ -22,7 +22,7 @@ struct FlowDevice {
 /* An ordered queue of work, owned by one element and used by one thread at a time. A back end extends it. */
 typedef struct {
   FlowDevice *device;
-  const char *owner; /* for statistics: the element's name (an interned string) */
+  char *owner; /* for statistics: the element's name */
 } FlowStream;
 
 /* Where `evaluate` put the values of one root. They are dense, and start at a multiple of 64 bytes. */

@@ -16,7 +16,7 @@ typedef enum {
   FLOW_STAT_THROTTLE,    /* the host was held back because it was far ahead of the GPU; nanoseconds */
 } FlowStatKind;
 
-/* Its strings last as long as the process. */
+/* `owner` lasts until the observer returns, and the other strings as long as the process. */
 typedef struct {
   FlowStatKind kind;
   const FlowDevice *device;
@@ -37,6 +37,12 @@ void flow_stats_report(const FlowStream *stream, FlowStatKind kind, const char *
                        gint64 amount);
 /* A monotonic clock in nanoseconds; 0 when nothing is observed. */
 gint64 flow_stats_clock(void);
+
+enum { FLOW_MOST_TRAILS = 1 << 16 };
+
+/* A copy that lasts as long as the process, since views do not count references to their trails. A process may make
+ * elements with new names for ever, so after FLOW_MOST_TRAILS different texts any other becomes "...". */
+const char *flow_stats_keep_trail(const char *text);
 /* `trail` with the stream's owner added, for a view to which the owner has deferred work; NULL when nothing is
  * observed. */
 const char *flow_stats_extend_trail(const char *trail, const FlowStream *stream);

@@ -19,7 +19,7 @@ typedef struct {
   FlowGraph *graph;
   FlowBinding *bindings; /* graph->n_slots */
   gint64 start, rows;    /* row indices run from `start`; `rows` counts those that the predicate drops too */
-  const char *trail;     /* for statistics: the elements whose work is deferred here (an interned string), or NULL */
+  const char *trail;     /* for statistics: the elements whose work is deferred here (flow_stats_keep_trail), or NULL */
 } FlowView;
 
 /* Gives an empty `view` the graph of `roots`, bound from `bindings`, which are numbered as the builder's slots. */

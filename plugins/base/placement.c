@@ -47,7 +47,7 @@ FlowStream *flow_placement_get_stream(FlowPlacement *placement, FlowDevice *devi
       return stream;
   }
   g_autofree char *name = gst_element_get_name(placement->element);
-  FlowStream *stream = flow_stream_new(device, g_intern_string(name), error);
+  FlowStream *stream = flow_stream_new(device, name, error);
   if (stream)
     placement->streams = g_slist_prepend(placement->streams, stream);
   return stream;

@@ -7,7 +7,7 @@ enum { N_KINDS = FLOW_STAT_THROTTLE + 1, N_PHASES = FLOW_PHASE_END + 1 };
 
 /* The totals of one kernel or, where `key.kernel` is NULL, of one element. */
 typedef struct {
-  FlowStat key;
+  FlowStat key; /* owns its `owner` */
   gint64 counts[N_KINDS][N_PHASES];
   gint64 amounts[N_KINDS][N_PHASES];
   gint64 began, ended; /* the first launch, and the last */
@@ -36,16 +36,22 @@ static Tally *find_tally(const FlowStat *stat) {
       return tallies->pdata[i];
   Tally *tally = g_new0(Tally, 1);
   tally->key = *stat;
+  tally->key.owner = g_strdup(stat->owner);
   tally->began = G_MAXINT64;
   g_ptr_array_add(tallies, tally);
   return tally;
+}
+
+static void free_tally(gpointer data) {
+  g_autofree Tally *tally = data;
+  g_free((gpointer)tally->key.owner);
 }
 
 static void observe(const FlowStat *stat) {
   g_mutex_lock(&lock);
   if (!tallies) {
     devices = g_ptr_array_new();
-    tallies = g_ptr_array_new_with_free_func(g_free);
+    tallies = g_ptr_array_new_with_free_func(free_tally);
   }
   if (!g_ptr_array_find(devices, stat->device, NULL))
     g_ptr_array_add(devices, (gpointer)stat->device);

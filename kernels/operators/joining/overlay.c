@@ -1,5 +1,7 @@
 #include "kernels/operators/joining/overlay.h"
 
+#include "common/batch/stats.h"
+
 /* What a node computes. Its operands are the numbers of terms. The row index, with whatever is added to it, is
  * FLOW_OP_INDEX with its value in the view's first row as its constant. */
 typedef struct {
@@ -166,18 +168,18 @@ gboolean flow_overlay_same(const FlowOverlay *overlay, FlowOverlayRoot a, FlowOv
 
 /* Each element once, in the order in which they are met. */
 static const char *merge_trails(const FlowOverlay *overlay) {
-  g_autoptr(GPtrArray) names = g_ptr_array_new();
+  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
   for (guint i = 0; i < overlay->n_views; i++) {
     g_auto(GStrv) trail = overlay->views[i]->trail ? g_strsplit(overlay->views[i]->trail, " ! ", -1) : NULL;
     for (char **name = trail; name && *name; name++)
-      if (!g_ptr_array_find(names, g_intern_string(*name), NULL))
-        g_ptr_array_add(names, (gpointer)g_intern_string(*name));
+      if (!g_ptr_array_find_with_equal_func(names, *name, g_str_equal, NULL))
+        g_ptr_array_add(names, g_strdup(*name));
   }
   if (names->len == 0)
     return NULL;
   g_ptr_array_add(names, NULL);
   g_autofree char *text = g_strjoinv(" ! ", (char **)names->pdata);
-  return g_intern_string(text);
+  return flow_stats_keep_trail(text);
 }
 
 void flow_overlay_view(const FlowOverlay *overlay, const FlowOverlayRoot *roots, guint n_roots, FlowView *view) {
