@@ -44,7 +44,8 @@ static gboolean fail_unknown(const FlowParameters *known, const FlowItem *item, 
   if (nearest)
     return flow_syntax_fail(item->expression, error, "There is no parameter '%s'. Did you mean '%s'?", item->name,
                             nearest);
-  return flow_syntax_fail(item->expression, error, "There is no parameter '%s', and none can be added while running.",
+  return flow_syntax_fail(item->expression, error,
+                          "There is no parameter '%s'. To add one while running, set it together with a new expr.",
                           item->name);
 }
 
@@ -97,11 +98,16 @@ static gboolean add_item(FlowParameters *parameters, FlowProgram *program, const
   return TRUE;
 }
 
-/* With `known`, these are new values for some of those. */
-static FlowParameters *parse(const char *text, const FlowParameters *known, GError **error) {
-  g_autoptr(FlowParameters) parameters = g_atomic_rc_box_new(FlowParameters);
+static FlowParameters *new_empty(void) {
+  FlowParameters *parameters = g_atomic_rc_box_new(FlowParameters);
   parameters->list = g_array_new(FALSE, FALSE, sizeof(Parameter));
   g_array_set_clear_func(parameters->list, parameter_clear);
+  return parameters;
+}
+
+/* With `known`, these are new values for some of those and, if `may_add`, further parameters. */
+static FlowParameters *parse(const char *text, const FlowParameters *known, gboolean may_add, GError **error) {
+  g_autoptr(FlowParameters) parameters = new_empty();
   if (flow_syntax_is_blank(text))
     return g_steal_pointer(&parameters);
   g_autoptr(GPtrArray) items = flow_parse_items(text, error);
@@ -109,26 +115,52 @@ static FlowParameters *parse(const char *text, const FlowParameters *known, GErr
     return NULL;
   g_autoptr(FlowProgram) program = flow_program_new(NULL, NULL);
   for (guint i = 0; i < items->len; i++) {
-    if (!add_item(parameters, program, known, items->pdata[i], error))
+    const FlowItem *item = items->pdata[i];
+    gboolean is_added = !known || (may_add && !flow_parameters_contain(known, item->name));
+    if (!add_item(parameters, program, is_added ? NULL : known, item, error))
       return NULL;
   }
   return g_steal_pointer(&parameters);
 }
 
 FlowParameters *flow_parameters_new(const char *text, GError **error) {
-  return parse(text, NULL, error);
+  return parse(text, NULL, TRUE, error);
+}
+
+void flow_parameters_assign(FlowParameters *parameters, const FlowParameters *values) {
+  for (guint i = 0; i < values->list->len; i++) {
+    Parameter given = *parameter_at(values, i);
+    given.constant.text = g_strdup(given.constant.text);
+    gint number = flow_parameters_find(parameters, given.name);
+    if (number < 0) {
+      given.name = g_strdup(given.name);
+      g_array_append_val(parameters->list, given);
+    } else {
+      g_free(parameter_at(parameters, number)->constant.text);
+      parameter_at(parameters, number)->constant = given.constant;
+    }
+  }
+}
+
+FlowParameters *flow_parameters_copy(const FlowParameters *parameters) {
+  FlowParameters *copy = new_empty();
+  flow_parameters_assign(copy, parameters);
+  return copy;
+}
+
+static gboolean change(FlowParameters *parameters, const char *text, gboolean may_add, GError **error) {
+  g_autoptr(FlowParameters) changes = parse(text, parameters, may_add, error);
+  if (changes)
+    flow_parameters_assign(parameters, changes);
+  return changes != NULL;
 }
 
 gboolean flow_parameters_update(FlowParameters *parameters, const char *text, GError **error) {
-  g_autoptr(FlowParameters) changes = parse(text, parameters, error);
-  for (guint i = 0; changes && i < changes->list->len; i++) {
-    Parameter *change = parameter_at(changes, i);
-    FlowConstant *constant = &parameter_at(parameters, flow_parameters_find(parameters, change->name))->constant;
-    g_free(constant->text);
-    *constant = change->constant;
-    change->constant.text = NULL;
-  }
-  return changes != NULL;
+  return change(parameters, text, FALSE, error);
+}
+
+gboolean flow_parameters_extend(FlowParameters *parameters, const char *text, GError **error) {
+  return change(parameters, text, TRUE, error);
 }
 
 guint flow_parameters_count(const FlowParameters *parameters) {

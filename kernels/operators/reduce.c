@@ -36,7 +36,7 @@ static void free_reduce(FlowTransform *transform) {
 
 FlowTransform *flow_reduce_new(FlowSchema *input, const char *expr, const char *by, FlowParameters *parameters,
                                GError **error) {
-  static const FlowTransformClass methods = {process, drain, carry_on, free_reduce};
+  static const FlowTransformClass methods = {process, drain, carry_on, .free = free_reduce};
   g_autoptr(FlowSummary) summary = flow_summary_new(input, expr, by, parameters, error);
   if (!summary || !flow_summary_seal(summary, NULL, parameters, FLOW_RECORDS_IN_REDUCER, error))
     return NULL;

@@ -24,6 +24,9 @@ typedef struct {
   gboolean (*carry_on)(FlowTransform *transform, FlowTransform *successor);
   /* Frees everything but `schema`. */
   void (*free)(FlowTransform *transform);
+  /* It has been drained, and `successor`, which has the same methods and other expressions, goes on with the stream:
+   * gives that its place in the stream. May be NULL. */
+  void (*hand_over)(const FlowTransform *transform, FlowTransform *successor);
 } FlowTransformClass;
 
 /* Work of a transform that takes no batch. */

@@ -51,6 +51,11 @@ FlowSchema *flow_caps_to_schema(const GstCaps *caps, GError **error) {
   return g_steal_pointer(&schema);
 }
 
+FlowSchema *flow_pad_get_schema(GstPad *pad) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
+  return caps ? flow_caps_to_schema(caps, NULL) : NULL;
+}
+
 void flow_class_add_pad(gpointer element_class, GstPadDirection direction, const char *caps) {
   g_autoptr(GstCaps) parsed = gst_caps_from_string(caps);
   GST_MINI_OBJECT_FLAG_SET(parsed, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);

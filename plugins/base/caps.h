@@ -13,6 +13,8 @@ G_BEGIN_DECLS
 
 GstCaps *flow_caps_from_schema(const FlowSchema *schema);
 FlowSchema *flow_caps_to_schema(const GstCaps *caps, GError **error);
+/* The schema of the pad's present caps; NULL if it has none. */
+FlowSchema *flow_pad_get_schema(GstPad *pad);
 
 /* Gives an element class the always-present pad `sink` or `src`, with these caps. */
 void flow_class_add_pad(gpointer element_class, GstPadDirection direction, const char *caps);

@@ -336,6 +336,24 @@ void flow_confluence_flush(FlowConfluence *self, FlowTributary *input) {
   }
 }
 
+gboolean flow_confluence_try_schema(FlowConfluence *self, FlowTributary *input, FlowSchema *schema, FlowSchema **output,
+                                    GError **error) {
+  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
+  FlowSchema *present = input->feed.schema;
+  if (klass->keeps_tables && !is_leader(self, input) && gst_pad_has_current_caps(GST_PAD(input)))
+    return flow_fail(error, FLOW_ERROR_DATA, "The columns on the pad '%s' cannot change while its rows are needed.",
+                     input->feed.name);
+  for (guint i = 0; i < self->inputs->len; i++)
+    if (input_at(self, i) != input && !input_at(self, i)->feed.schema)
+      return TRUE;
+  input->feed.schema = schema;
+  g_autoptr(FlowCombiner) combiner =
+      klass->create(self->junction, (FlowTributary *const *)self->inputs->pdata, self->inputs->len, error);
+  input->feed.schema = present;
+  *output = combiner ? flow_schema_ref(combiner->schema) : NULL;
+  return combiner != NULL;
+}
+
 gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *input) {
   if (input->n_buffers < MOST_BUFFERS_AHEAD)
     return FALSE;

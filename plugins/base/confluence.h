@@ -34,6 +34,9 @@ void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMini
 /* Does all that can be done. A failure is posted, and left in the outlet. */
 void flow_confluence_advance(FlowConfluence *self);
 void flow_confluence_flush(FlowConfluence *self, FlowTributary *input);
+/* Whether it could go on if the input had this schema. `*output` is then its own, or NULL if that is not known yet. */
+gboolean flow_confluence_try_schema(FlowConfluence *self, FlowTributary *input, FlowSchema *schema, FlowSchema **output,
+                                    GError **error);
 
 /* Whether the input is so far ahead that its next buffer should wait. */
 gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *input);

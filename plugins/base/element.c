@@ -194,6 +194,17 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return gst_pad_event_default(pad, parent, event);
 }
 
+static gboolean judge(GstPad *pad, FlowSchema *schema, GError **error) {
+  FlowElement *self = FLOW_ELEMENT(GST_PAD_PARENT(pad));
+  return FLOW_ELEMENT_GET_CLASS(self)->try_schema(self, schema, error);
+}
+
+static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
+  if (flow_query_is_proposal(query) && FLOW_ELEMENT_GET_CLASS(parent)->try_schema)
+    return flow_proposal_answer(query, pad, judge);
+  return gst_pad_query_default(pad, parent, query);
+}
+
 /* Life cycle */
 
 static void prepare(GstElement *element) {
@@ -231,6 +242,7 @@ static void constructed(GObject *object) {
   state->sink_pad = gst_pad_new_from_template(gst_element_get_pad_template(element, "sink"), "sink");
   gst_pad_set_chain_function(state->sink_pad, chain);
   gst_pad_set_event_function(state->sink_pad, sink_event);
+  gst_pad_set_query_function(state->sink_pad, sink_query);
   GST_PAD_SET_ACCEPT_TEMPLATE(state->sink_pad);
   GST_PAD_SET_ACCEPT_INTERSECT(state->sink_pad);
   gst_element_add_pad(element, state->sink_pad);

@@ -9,6 +9,7 @@
 #include "plugins/base/description.h"
 #include "plugins/base/memory.h"
 #include "plugins/base/messages.h"
+#include "plugins/base/proposal.h"
 #include "plugins/base/settings.h"
 
 G_BEGIN_DECLS
@@ -29,6 +30,9 @@ struct _FlowElementClass {
   gboolean (*reset)(FlowElement *element, GError **error);
   /* Caps that differ from the last. May be NULL. */
   gboolean (*set_caps)(FlowElement *element, GstCaps *caps, GError **error);
+  /* Whether it could go on if caps of this schema came next (see proposal.h). It changes nothing. If it is NULL, rows
+   * are taken to leave as they come. */
+  gboolean (*try_schema)(FlowElement *element, FlowSchema *schema, GError **error);
   /* Sees each serialized event but a flush, before anything is done about it. May be NULL. */
   void (*observe)(FlowElement *element, GstEvent *event);
   /* Takes the buffer. */

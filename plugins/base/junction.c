@@ -173,6 +173,21 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return TRUE;
 }
 
+static gboolean judge(GstPad *pad, FlowSchema *schema, GError **error) {
+  FlowJunctionPrivate *state = state_of(GST_PAD_PARENT(pad));
+  if (!begin_turn(state, FLOW_TRIBUTARY(pad), FALSE))
+    return TRUE;
+  g_autoptr(FlowSchema) output = NULL;
+  gboolean is_good = flow_confluence_try_schema(&state->confluence, FLOW_TRIBUTARY(pad), schema, &output, error);
+  end_turn(state);
+  return is_good && (!output || flow_pad_propose(state->confluence.outlet.pad, output, error));
+}
+
+static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
+  return flow_query_is_proposal(query) ? flow_proposal_answer(query, pad, judge)
+                                       : gst_pad_query_default(pad, parent, query);
+}
+
 /* Upstream */
 
 static void report_partial_seek(FlowJunctionPrivate *state, const FlowTributary *refuser) {
@@ -268,6 +283,7 @@ static GstPad *add_input(GstElement *element, GstPadTemplate *template, gint64 n
   FLOW_TRIBUTARY(pad)->feed.name = GST_PAD_NAME(pad);
   gst_pad_set_chain_function(pad, chain);
   gst_pad_set_event_function(pad, sink_event);
+  gst_pad_set_query_function(pad, sink_query);
   GST_PAD_SET_ACCEPT_TEMPLATE(pad);
   GST_PAD_SET_ACCEPT_INTERSECT(pad);
   g_ptr_array_insert(state->inputs, (gint)place, gst_object_ref(pad));

@@ -5,7 +5,7 @@
 #include "plugins/base/settings.h"
 
 static gboolean start(const FlowLifecycle *lifecycle, GstElement *element) {
-  flow_settings_latch(element, 0);
+  flow_settings_latch(element);
   flow_forget_device_error(element);
   g_autoptr(GError) error = NULL;
   if (lifecycle->start(element, &error))
@@ -17,7 +17,7 @@ static gboolean start(const FlowLifecycle *lifecycle, GstElement *element) {
 GstStateChangeReturn flow_lifecycle_change_state(const FlowLifecycle *lifecycle, GstElementClass *parent_class,
                                                  GstElement *element, GstStateChange transition) {
   if (transition == GST_STATE_CHANGE_NULL_TO_READY && lifecycle->prepare) {
-    flow_settings_latch(element, 0);
+    flow_settings_latch(element);
     lifecycle->prepare(element);
   }
   gboolean is_starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;

@@ -4,3 +4,4 @@ base_sources += files('alarm.c', 'caps.c', 'consumer.c', 'decoder.c', 'element.c
   'tuning.c')
 base_sources += files('ancestry.c', 'confluence.c', 'cuda-bridge.c', 'description.c', 'downstream.c', 'ending.c',
   'junction.c', 'outlet.c', 'progress.c', 'stamps.c', 'tributary.c')
+base_sources += files('edits.c', 'emitter.c', 'proposal.c', 'setup.c')

@@ -5,10 +5,7 @@
 #include "plugins/base/messages.h"
 
 void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb) {
-  if (klass->is_stateless)
-    flow_class_add_live_text(klass, "expr", blurb);
-  else
-    flow_class_add_text(klass, "expr", blurb, NULL);
+  flow_class_add_live_text(klass, "expr", blurb);
   flow_class_add_live_text(klass, "params",
                            "Named constants, such as \"gain = 1.5\", whose values can be changed while playing");
 }

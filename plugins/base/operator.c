@@ -1,40 +1,31 @@
 #include "plugins/base/operator.h"
 
 #include "common/batch/stats.h"
-#include "common/batch/store.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
 #include "kernels/operators/frames/framer.h"
 #include "plugins/base/cutter.h"
+#include "plugins/base/emitter.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/placement.h"
-#include "plugins/base/stamps.h"
 #include "plugins/base/tuning.h"
 
-/* The time to compile a kernel grows faster than its size, so deferred work past this is stored. */
-#define MOST_DEFERRED_OPERATIONS 2000U
 /* The CPU takes a long batch in pieces of this many rows, between which it can be stopped. */
 #define INTERRUPTIBLE_ROWS (G_GINT64_CONSTANT(1) << 24)
 
-enum { CHANGED_PARAMETERS = 1, CHANGED_SETTINGS = 2 };
-
 typedef struct {
-  guint changes; /* atomic: what has been set since the last buffer */
   FlowTuning tuning;
   gboolean follows_input; /* device=auto */
-  gboolean fuses;
   FlowInlet inlet;
   FlowPlacement placement;
   FlowTransform *transform;
   FlowSchema *input;    /* that the transform was made for */
   gboolean is_outdated; /* the transform cannot take the inlet's schema */
   FlowStream *stream;   /* the transform's; NULL until it has been used */
-  gboolean has_stored;  /* on that stream */
   FlowFramer framer;    /* for a transform that takes frames */
   gint64 into_frame;    /* rows that have come of a frame that is not whole yet */
-  FlowStamps stamps;
-  GPtrArray *output;
+  FlowEmitter emitter;
   GstClockTime last_time;
 } FlowOperatorPrivate;
 
@@ -52,15 +43,27 @@ static gboolean is_stateless(FlowElement *element) {
 /* The transform */
 
 static void drop_transform(FlowOperatorPrivate *state) {
-  g_ptr_array_set_size(state->output, 0);
+  flow_emitter_forget(&state->emitter);
   g_clear_pointer(&state->transform, flow_transform_free);
   g_clear_pointer(&state->input, flow_schema_unref);
   flow_framer_clear(&state->framer);
-  flow_stamps_clear(&state->stamps);
   state->into_frame = 0;
   state->stream = NULL;
-  state->has_stored = state->is_outdated = FALSE;
+  state->is_outdated = FALSE;
   state->last_time = GST_CLOCK_TIME_NONE;
+}
+
+static FlowTransform *create(FlowElement *element, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  return FLOW_OPERATOR_GET_CLASS(element)->create(FLOW_OPERATOR(element), input, parameters, error);
+}
+
+static FlowTransform *create_for_inlet(FlowElement *element, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  const FlowOperatorClass *klass = FLOW_OPERATOR_GET_CLASS(element);
+  g_autoptr(FlowTransform) transform = create(element, state->inlet.schema, state->tuning.setup->parameters, error);
+  if (transform && klass->follow_input && !klass->follow_input(FLOW_OPERATOR(element), state->inlet.schema, error))
+    return NULL;
+  return g_steal_pointer(&transform);
 }
 
 static gboolean renew_transform(FlowElement *element, GError **error) {
@@ -68,21 +71,9 @@ static gboolean renew_transform(FlowElement *element, GError **error) {
   drop_transform(state);
   if (!state->inlet.schema)
     return TRUE;
-  flow_settings_latch(element, GST_PARAM_MUTABLE_PLAYING);
   state->input = flow_schema_ref(state->inlet.schema);
-  state->transform = FLOW_OPERATOR_GET_CLASS(element)->create(FLOW_OPERATOR(element), state->inlet.schema,
-                                                              state->tuning.parameters, error);
+  state->transform = create_for_inlet(element, error);
   return state->transform && flow_element_set_schema(element, state->transform->schema, error);
-}
-
-static gboolean take_up_changes(FlowElement *element, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
-  if (G_LIKELY(!g_atomic_int_get(&state->changes)))
-    return TRUE;
-  /* A new transform would not know where frames begin. */
-  guint postponed = state->into_frame > 0 ? CHANGED_SETTINGS : 0;
-  guint changes = g_atomic_int_and(&state->changes, postponed) & ~postponed;
-  return flow_tuning_apply(&state->tuning, error) && (!(changes & CHANGED_SETTINGS) || renew_transform(element, error));
 }
 
 /* A transform that holds rows stays on the device of its first batch, and later batches are brought to it. */
@@ -102,86 +93,15 @@ static gboolean choose_stream(FlowElement *element, FlowDevice *input, GError **
 
 /* Output */
 
-static GstBuffer *share(GstBuffer *model) {
-  return model ? gst_buffer_ref(model) : NULL;
-}
-
-/* Frames that are cut must be copied to be whole again. */
-static gint64 fit_to_frames(const FlowBatch *batch, gint64 rows) {
-  gint64 frame_rows = flow_frame_rows(batch->schema);
-  return frame_rows > 0 && frame_rows <= rows ? rows - rows % frame_rows : rows;
-}
-
-static gboolean push_stored(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
-  FlowCutter cutter = {batch,
-                       batch->view.rows > FLOW_LONG_BATCH_ROWS ? fit_to_frames(batch, FLOW_PIECE_ROWS) : G_MAXINT64, 0};
-  for (;;) {
-    g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
-    if (!piece)
-      return TRUE;
-    if (flow_element_is_stopping(element))
-      return FALSE;
-    state->has_stored = TRUE;
-    FlowBatch *stored = flow_batch_store(piece, state->stream, error);
-    if (!stored || !flow_element_push_batch(element, stored, share(model)))
-      return FALSE;
-  }
-}
-
-/* Takes the batch and the model. */
-static gboolean push_result(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
-  if (state_of(element)->fuses && batch->view.graph->n_operations <= MOST_DEFERRED_OPERATIONS)
-    return flow_element_push_batch(element, batch, model);
-  gboolean is_pushed = push_stored(element, batch, model, error);
-  flow_batch_unref(batch);
-  gst_clear_buffer(&model);
-  return is_pushed;
-}
-
-static gboolean push_stamped(FlowElement *element, FlowBatch *taken, GError **error) {
-  g_autoptr(FlowBatch) batch = taken;
-  FlowStamps *stamps = &state_of(element)->stamps;
-  for (FlowCutter cutter = {batch, 0, 0}; cutter.done < batch->view.rows;) {
-    cutter.piece_rows = batch->view.rows - cutter.done;
-    GstBuffer *model = flow_stamps_are_waiting(stamps) ? flow_stamps_take(stamps, &cutter.piece_rows) : NULL;
-    if (!push_result(element, flow_cutter_next(&cutter), model, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-/* Empties `output`, and pushes its batches if `is_good`. Takes the model: the last batch may then reuse its buffer. */
-static gboolean push_output(FlowElement *element, gboolean is_good, GstBuffer *model, GError **error) {
-  GPtrArray *output = state_of(element)->output;
-  while (is_good && output->len > 0) {
-    FlowBatch *batch = g_ptr_array_steal_index(output, 0);
-    if (G_UNLIKELY(flow_stamps_are_waiting(&state_of(element)->stamps)))
-      is_good = push_stamped(element, batch, error);
-    else
-      is_good = push_result(element, batch, output->len > 0 ? share(model) : g_steal_pointer(&model), error);
-  }
-  if (output->len > 0)
-    g_ptr_array_set_size(output, 0);
-  gst_clear_buffer(&model);
-  return is_good;
-}
-
-/* Likewise, with all that the transform has still to give. */
-static gboolean push_all(FlowElement *element, gboolean is_good, GstBuffer *model, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
-  FlowTransform *transform = state->transform;
-  for (gboolean has_more = transform->give_more != NULL; is_good && has_more; has_more = state->output->len > 0)
-    is_good = push_output(element, TRUE, share(model), error) && !flow_element_is_stopping(element) &&
-              transform->give_more(transform, state->stream, state->output, error);
-  return push_output(element, is_good, model, error);
+static gboolean push_all(FlowOperatorPrivate *state, gboolean is_good, GstBuffer *model, GError **error) {
+  return flow_emitter_push_all(&state->emitter, state->transform, state->stream, is_good, model, error);
 }
 
 static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   GstBuffer *model = gst_buffer_new();
   GST_BUFFER_PTS(model) = state->last_time;
-  return push_all(element, step(state->transform, state->stream, state->output, error), model, error);
+  return push_all(state, step(state->transform, state->stream, state->emitter.output, error), model, error);
 }
 
 static gboolean end_frames(FlowOperatorPrivate *state, GError **error) {
@@ -201,10 +121,10 @@ static gboolean drain_transform(FlowElement *element, GError **error) {
   if (methods->drain && !run_step(element, methods->drain, error))
     return FALSE;
   /* If nothing downstream reads what was stored, this is the only chance to learn that a kernel failed. */
-  return !state->has_stored || flow_stream_backend(stream)->wait(stream, error);
+  return !state->emitter.has_stored || flow_stream_backend(stream)->wait(stream, error);
 }
 
-/* New caps */
+/* New settings and caps */
 
 /* A refused push must not keep the new caps from being set. */
 static gboolean start_again(FlowElement *element, GError **error) {
@@ -212,6 +132,48 @@ static gboolean start_again(FlowElement *element, GError **error) {
   if (state_of(element)->stream && !drain_transform(element, error) && *error)
     return FALSE;
   return renew_transform(element, error);
+}
+
+static gboolean try_transform(FlowElement *element, FlowSchema *input, FlowParameters *parameters, GError **error) {
+  g_autoptr(FlowTransform) transform = create(element, input, parameters, error);
+  return transform && flow_pad_propose(flow_element_get_source_pad(element), transform->schema, error);
+}
+
+/* Even new values need a transform, which alone knows that one is, say, the q of a quantile. */
+static gboolean try_settings(FlowElement *element, FlowParameters *parameters, gboolean has_new_expressions,
+                             GError **error) {
+  FlowSchema *input = state_of(element)->inlet.schema;
+  if (has_new_expressions)
+    return FLOW_OPERATOR_GET_CLASS(element)->check(FLOW_OPERATOR(element), error) &&
+           try_transform(element, input, parameters, error);
+  g_autoptr(FlowTransform) transform = create(element, input, parameters, error);
+  return transform != NULL;
+}
+
+/* Before its first caps, an element with edits does not know yet what its expressions will be. */
+static gboolean try_schema(FlowElement *element, FlowSchema *schema, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_autoptr(FlowParameters) parameters = flow_parameters_copy(state->tuning.setup->parameters);
+  return (!state->inlet.schema && flow_tuning_has_edits(&state->tuning)) ||
+         try_transform(element, schema, parameters, error);
+}
+
+/* New expressions end the transform as EOS would, and start another. */
+static gboolean take_up_edits(FlowElement *element, FlowTake take, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_autoptr(FlowSetup) retired = flow_tuning_take_up(&state->tuning, take);
+  if (!retired)
+    return TRUE;
+  gboolean is_drained = !state->stream || drain_transform(element, error);
+  if (*error)
+    return FALSE;
+  g_autoptr(FlowTransform) old = g_steal_pointer(&state->transform);
+  if (!renew_transform(element, error))
+    return FALSE;
+  g_assert(state->transform);
+  if (old && old->methods->hand_over && old->methods == state->transform->methods)
+    old->methods->hand_over(old, state->transform);
+  return is_drained;
 }
 
 /* Whether a transform that holds rows can go on with the inlet's new schema, for which `successor` was made. */
@@ -227,10 +189,15 @@ static gboolean set_caps(FlowElement *element, GstCaps *caps, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   if (!flow_inlet_set_caps(&state->inlet, caps, error) || !end_frames(state, error))
     return FALSE;
+  /* The old expressions may not suit the new columns. */
+  if (flow_tuning_has_edits(&state->tuning) &&
+      !take_up_edits(element, state->input ? FLOW_TAKE_ALL : FLOW_TAKE_FIRST, error))
+    return FALSE;
+  if (state->input == state->inlet.schema)
+    return TRUE; /* that has made a transform for these caps */
   if (!state->stream || is_stateless(element) || state->transform->holds_nothing)
     return start_again(element, error);
-  g_autoptr(FlowTransform) successor = FLOW_OPERATOR_GET_CLASS(element)->create(
-      FLOW_OPERATOR(element), state->inlet.schema, state->tuning.parameters, error);
+  g_autoptr(FlowTransform) successor = create_for_inlet(element, error);
   if (!successor)
     return FALSE;
   state->is_outdated = !carry_on(state, successor);
@@ -266,8 +233,9 @@ static gboolean replace_outdated(FlowElement *element, GError **error) {
 /* Takes the model, which may be all that holds the batch. */
 static gboolean process(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
-  gboolean is_good = state->transform->methods->process(state->transform, batch, state->stream, state->output, error);
-  return push_all(element, is_good, model, error);
+  gboolean is_good =
+      state->transform->methods->process(state->transform, batch, state->stream, state->emitter.output, error);
+  return push_all(state, is_good, model, error);
 }
 
 static gint64 choose_piece_rows(FlowElement *element, const FlowBatch *batch) {
@@ -317,12 +285,10 @@ static gboolean may_hold_video(FlowElement *element, const FlowSchema *input) {
          transform->methods->drain && !transform->holds_nothing;
 }
 
-static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **error) {
+/* Takes the buffer, which holds the batch or one of which it is a part. */
+static gboolean process_batch(FlowElement *element, FlowBatch *batch, GstBuffer *input, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   g_autoptr(GstBuffer) buffer = input;
-  FlowBatch *batch = flow_inlet_get_batch(&state->inlet, buffer, error);
-  if (!batch || !take_up_changes(element, error))
-    return FALSE;
   if (G_UNLIKELY(state->is_outdated) && !replace_outdated(element, error))
     return FALSE;
   if (!choose_stream(element, batch->device, error))
@@ -332,13 +298,39 @@ static gboolean process_buffer(FlowElement *element, GstBuffer *input, GError **
   if (frame_rows > 0)
     state->into_frame = (state->into_frame + batch->view.rows % frame_rows) % frame_rows;
   if (may_hold_video(element, batch->schema))
-    flow_stamps_add(&state->stamps, buffer, batch->view.rows);
-  gint64 piece_rows = fit_to_frames(batch, choose_piece_rows(element, batch));
+    flow_stamps_add(&state->emitter.stamps, buffer, batch->view.rows);
+  gint64 piece_rows = flow_fit_to_frames(batch, choose_piece_rows(element, batch));
   if (state->transform->takes_frames)
     piece_rows = MAX(piece_rows, frame_rows);
   else if (G_LIKELY(batch->device == state->stream->device && batch->view.rows <= piece_rows))
     return process(element, batch, g_steal_pointer(&buffer), error);
   return process_pieces(element, (FlowCutter){batch, piece_rows, 0}, buffer, error);
+}
+
+/* A new transform would not know where frames begin, so the old one first gets the rest of its frame. */
+static gboolean process_after_edits(FlowElement *element, FlowBatch *batch, GstBuffer *input, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_autoptr(GstBuffer) buffer = input;
+  gint64 owed = state->into_frame > 0 ? flow_frame_rows(batch->schema) - state->into_frame : 0;
+  if (!take_up_edits(element, owed > 0 ? FLOW_TAKE_VALUES : FLOW_TAKE_ALL, error))
+    return FALSE;
+  if (owed == 0 || owed >= batch->view.rows || !flow_tuning_has_edits(&state->tuning))
+    return process_batch(element, batch, g_steal_pointer(&buffer), error);
+  g_autoptr(FlowBatch) first = flow_batch_slice(batch, 0, owed);
+  g_autoptr(FlowBatch) rest = flow_batch_slice(batch, owed, batch->view.rows - owed);
+  return process_batch(element, first, gst_buffer_ref(buffer), error) && take_up_edits(element, FLOW_TAKE_ALL, error) &&
+         process_batch(element, rest, g_steal_pointer(&buffer), error);
+}
+
+static gboolean process_buffer(FlowElement *element, GstBuffer *buffer, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  FlowBatch *batch = flow_inlet_get_batch(&state->inlet, buffer, error);
+  if (!batch) {
+    gst_buffer_unref(buffer);
+    return FALSE;
+  }
+  return flow_tuning_has_edits(&state->tuning) ? process_after_edits(element, batch, buffer, error)
+                                               : process_batch(element, batch, buffer, error);
 }
 
 static gboolean chain(FlowElement *element, GstBuffer *buffer, GError **error) {
@@ -352,10 +344,12 @@ static gboolean chain(FlowElement *element, GstBuffer *buffer, GError **error) {
 
 static gboolean drain(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
-  if (!take_up_changes(element, error))
-    return FALSE;
   if (!state->transform)
     return TRUE;
+  /* After rows, new expressions would only add the result of an empty stream. They wait for the next. */
+  if (flow_tuning_has_edits(&state->tuning) &&
+      !take_up_edits(element, state->stream ? FLOW_TAKE_VALUES : FLOW_TAKE_ALL, error))
+    return FALSE;
   FlowPhase outer = flow_phase_set(FLOW_PHASE_END);
   gboolean is_drained = drain_transform(element, error);
   flow_phase_set(outer);
@@ -382,13 +376,11 @@ static void prepare(FlowElement *element) {
 
 static gboolean start(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
-  g_atomic_int_set(&state->changes, 0);
   state->follows_input = follows_input(element);
-  state->fuses = !flow_has_setting(element, "fuse") || flow_setting_flag(element, "fuse");
-  if (!flow_devices_check_name(flow_setting_text(element, "device"), error) ||
-      !FLOW_OPERATOR_GET_CLASS(element)->check(FLOW_OPERATOR(element), error))
-    return FALSE;
-  return flow_tuning_start(&state->tuning, error);
+  state->emitter.fuses = !flow_has_setting(element, "fuse") || flow_setting_flag(element, "fuse");
+  return flow_devices_check_name(flow_setting_text(element, "device"), error) &&
+         flow_tuning_start(&state->tuning, error) &&
+         FLOW_OPERATOR_GET_CLASS(element)->check(FLOW_OPERATOR(element), error);
 }
 
 static void stop(FlowElement *element) {
@@ -399,27 +391,21 @@ static void stop(FlowElement *element) {
   flow_tuning_stop(&state->tuning);
 }
 
-static void notify(GObject *object, GParamSpec *spec) {
-  FlowOperatorPrivate *state = state_of(FLOW_ELEMENT(object));
-  if (g_str_equal(spec->name, "params")) {
-    char *text = NULL;
-    g_object_get(object, "params", &text, NULL);
-    flow_tuning_set(&state->tuning, text);
-    g_atomic_int_or(&state->changes, CHANGED_PARAMETERS);
-  } else if (spec->flags & GST_PARAM_MUTABLE_PLAYING && is_stateless(FLOW_ELEMENT(object))) {
-    g_atomic_int_or(&state->changes, CHANGED_SETTINGS);
-  }
+/* This, unlike `notify`, comes once for a whole call to g_object_set(). */
+static void dispatch_properties_changed(GObject *object, guint n_specs, GParamSpec **specs) {
+  flow_tuning_end_call(&state_of(FLOW_ELEMENT(object))->tuning, specs[0]);
+  G_OBJECT_CLASS(flow_operator_parent_class)->dispatch_properties_changed(object, n_specs, specs);
 }
 
 static void finalize(GObject *object) {
   FlowOperatorPrivate *state = state_of(FLOW_ELEMENT(object));
   flow_tuning_clear(&state->tuning);
-  g_ptr_array_unref(state->output);
+  g_ptr_array_unref(state->emitter.output);
   G_OBJECT_CLASS(flow_operator_parent_class)->finalize(object);
 }
 
 static void flow_operator_class_init(FlowOperatorClass *klass) {
-  G_OBJECT_CLASS(klass)->notify = notify;
+  G_OBJECT_CLASS(klass)->dispatch_properties_changed = dispatch_properties_changed;
   G_OBJECT_CLASS(klass)->finalize = finalize;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->prepare = prepare;
@@ -427,6 +413,7 @@ static void flow_operator_class_init(FlowOperatorClass *klass) {
   element_class->stop = stop;
   element_class->reset = renew_transform;
   element_class->set_caps = set_caps;
+  element_class->try_schema = try_schema;
   element_class->observe = observe;
   element_class->chain = chain;
   element_class->drain = drain;
@@ -437,9 +424,10 @@ static void flow_operator_class_init(FlowOperatorClass *klass) {
 
 static void flow_operator_init(FlowOperator *self) {
   FlowOperatorPrivate *state = flow_operator_get_instance_private(self);
-  flow_tuning_init(&state->tuning);
+  flow_tuning_init(&state->tuning, FLOW_ELEMENT(self), try_settings);
   state->placement.element = GST_ELEMENT(self);
-  state->output = g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref);
+  state->emitter =
+      (FlowEmitter){FLOW_ELEMENT(self), .output = g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref)};
   state->last_time = GST_CLOCK_TIME_NONE;
 }
 

@@ -14,17 +14,20 @@ G_DECLARE_DERIVABLE_TYPE(FlowOperator, flow_operator, FLOW, OPERATOR, FlowElemen
 struct _FlowOperatorClass {
   FlowElementClass parent_class;
 
-  /* Its transforms keep nothing from one batch to the next, so one can be replaced at any time: when a live setting
-   * changes, or the input moves to another device. */
+  /* Its transforms keep nothing from one batch to the next, so one can be replaced when the input moves to another
+   * device. */
   gboolean is_stateless;
 
-  /* Checks what can be checked in the settings without a schema. A failure fails the change of state. */
+  /* Checks what can be checked in the settings without a schema. A failure fails the change of state. It is called
+   * again, while a transform is in use, to try new expressions. */
   gboolean (*check)(FlowOperator *self, GError **error);
-  /* Called for each new schema, and after a flush. */
+  /* Called for each new schema, and after a flush. Also to try settings or a schema, so it changes nothing. */
   FlowTransform *(*create)(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error);
+  /* Told of the input's schema when a transform has been made for it in earnest. May be NULL. */
+  gboolean (*follow_input)(FlowOperator *self, const FlowSchema *input, GError **error);
 };
 
-/* Adds `expr` and `params`. Set `is_stateless` first: `expr` is then a live setting. */
+/* Adds `expr` and `params`, which are live settings. */
 void flow_operator_class_add_expr(FlowOperatorClass *klass, const char *blurb);
 /* Adds `fuse`, for an operator that defers its work. */
 void flow_operator_class_add_fuse(FlowOperatorClass *klass);

@@ -42,7 +42,31 @@ static Setting *find_setting(GObject *object, GParamSpec *spec) {
   return setting;
 }
 
+typedef struct {
+  const FlowLiveHooks *hooks;
+  gpointer data;
+} Live;
+
+static GQuark live_quark(void) {
+  return g_quark_from_static_string("flow-live-settings");
+}
+
+void flow_settings_hand_over_live(gpointer element, const FlowLiveHooks *hooks, gpointer data) {
+  g_object_set_qdata_full(element, live_quark(), g_memdup2(&(Live){hooks, data}, sizeof(Live)), g_free);
+}
+
+/* NULL for a setting that is kept here. */
+static const Live *find_live(GObject *object, const GParamSpec *spec) {
+  gboolean is_live_text = spec->flags & GST_PARAM_MUTABLE_PLAYING && spec->value_type == G_TYPE_STRING;
+  return is_live_text ? g_object_get_qdata(object, live_quark()) : NULL;
+}
+
 static void set_property(GObject *object, G_GNUC_UNUSED guint id, const GValue *value, GParamSpec *spec) {
+  const Live *live = find_live(object, spec);
+  if (live) {
+    live->hooks->set(live->data, spec->name, g_value_get_string(value));
+    return;
+  }
   GST_OBJECT_LOCK(object);
   Setting *setting = find_setting(object, spec);
   GValue *present = &setting->present;
@@ -55,6 +79,11 @@ static void set_property(GObject *object, G_GNUC_UNUSED guint id, const GValue *
 }
 
 static void get_property(GObject *object, G_GNUC_UNUSED guint id, GValue *value, GParamSpec *spec) {
+  const Live *live = find_live(object, spec);
+  if (live) {
+    g_value_take_string(value, live->hooks->get(live->data, spec->name));
+    return;
+  }
   GST_OBJECT_LOCK(object);
   g_value_copy(&find_setting(object, spec)->present, value);
   GST_OBJECT_UNLOCK(object);
@@ -91,17 +120,27 @@ gboolean flow_setting_was_set(gpointer element, const char *name) {
   return was_set;
 }
 
-const GValue *flow_setting(gpointer element, const char *name) {
+static GParamSpec *find_spec(gpointer element, const char *name) {
   GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), name);
   g_assert(spec);
+  return spec;
+}
+
+static const GValue *get_latched(gpointer element, GParamSpec *spec) {
   GST_OBJECT_LOCK(element);
   const GValue *value = &find_setting(element, spec)->latched;
   GST_OBJECT_UNLOCK(element);
   return value;
 }
 
+const GValue *flow_setting(gpointer element, const char *name) {
+  return get_latched(element, find_spec(element, name));
+}
+
 const char *flow_setting_text(gpointer element, const char *name) {
-  return g_value_get_string(flow_setting(element, name));
+  GParamSpec *spec = find_spec(element, name);
+  const Live *live = find_live(element, spec);
+  return live ? live->hooks->show(live->data, spec->name) : g_value_get_string(get_latched(element, spec));
 }
 
 gboolean flow_setting_flag(gpointer element, const char *name) {
@@ -139,17 +178,13 @@ gboolean flow_setting_choice(gpointer element, const char *name, const char *con
   return flow_fail(error, FLOW_ERROR_SETTING, "%s must be %s, not '%s'.", name, list->str, text);
 }
 
-void flow_settings_latch(gpointer element, GParamFlags flags) {
+void flow_settings_latch(gpointer element) {
   GST_OBJECT_LOCK(element);
-  GHashTableIter iterator;
-  gpointer key = NULL;
-  gpointer value = NULL;
-  g_hash_table_iter_init(&iterator, get_table(element));
-  while (g_hash_table_iter_next(&iterator, &key, &value)) {
-    const GParamSpec *spec = key;
+  GHashTableIter settings;
+  g_hash_table_iter_init(&settings, get_table(element));
+  for (gpointer value; g_hash_table_iter_next(&settings, NULL, &value);) {
     Setting *setting = value;
-    if ((spec->flags & flags) == flags)
-      g_value_copy(&setting->present, &setting->latched);
+    g_value_copy(&setting->present, &setting->latched);
   }
   GST_OBJECT_UNLOCK(element);
 }

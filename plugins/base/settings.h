@@ -26,7 +26,8 @@ gboolean flow_has_setting(gpointer element, const char *name);
 /* Whether it has been given any value, even its default. */
 gboolean flow_setting_was_set(gpointer element, const char *name);
 
-/* For hooks. What they return is borrowed until the element stops or, for a live setting, until the hook returns. */
+/* For hooks. What they return is borrowed until the element stops or, for a live text, until the transform
+ * that is made with it is freed. */
 const GValue *flow_setting(gpointer element, const char *name);
 const char *flow_setting_text(gpointer element, const char *name);
 gboolean flow_setting_flag(gpointer element, const char *name);
@@ -35,7 +36,16 @@ gboolean flow_setting_count(gpointer element, const char *name, gint64 least, gi
 /* Gives the place of the text among `words`, which end with NULL. Leaves `*choice` alone if the text is NULL. */
 gboolean flow_setting_choice(gpointer element, const char *name, const char *const *words, int *choice, GError **error);
 
-/* For base classes: shows hooks the present values of the properties that have all of `flags` (0 for every one). */
-void flow_settings_latch(gpointer element, GParamFlags flags);
+/* For base classes: shows hooks the present values of the properties. */
+void flow_settings_latch(gpointer element);
+
+typedef struct {
+  void (*set)(gpointer data, const char *name, const char *text);
+  char *(*get)(gpointer data, const char *name);        /* for the application */
+  const char *(*show)(gpointer data, const char *name); /* for hooks */
+} FlowLiveHooks;
+
+/* For an instance's init function: these keep the element's live texts, whose names are static. */
+void flow_settings_hand_over_live(gpointer element, const FlowLiveHooks *hooks, gpointer data);
 
 G_END_DECLS

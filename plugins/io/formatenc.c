@@ -5,6 +5,7 @@ typedef struct {
   FlowEncoder *encoder;
   FlowSupply *supply;
   FlowFormatOptions options;
+  const FlowFormat *format;
   FlowWriter *writer;
 } FlowFormatEncoderPrivate;
 
@@ -36,7 +37,8 @@ static gboolean start(FlowEncoder *encoder, GError **error) {
   const FlowFormat *format = flow_format_find(name ? name : flow_setting_text(encoder, "format"), error);
   if (!name && format && format->codec)
     return flow_fail(error, FLOW_ERROR_SETTING, "format must be arrows, arrow or parquet, not %s.", format->name);
-  *state = (FlowFormatEncoderPrivate){{push, can_rewrite, rewrite}, encoder, .supply = flow_supply_new()};
+  *state =
+      (FlowFormatEncoderPrivate){{push, can_rewrite, rewrite}, encoder, .supply = flow_supply_new(), .format = format};
   state->options = flow_element_get_format_options(encoder, state->supply);
   state->writer = format ? flow_format_new_writer(format, &state->options, &state->target, error) : NULL;
   return state->writer != NULL;
@@ -52,6 +54,12 @@ static gboolean set_schema(FlowEncoder *encoder, FlowSchema *schema, GError **er
   return flow_schema_check_all_read(schema, error) && writer->set_schema(writer, schema, error);
 }
 
+static gboolean try_schema(FlowElement *element, FlowSchema *schema, GError **error) {
+  g_autoptr(FlowSchema) present = flow_pad_get_schema(flow_element_get_sink_pad(element));
+  return flow_schema_check_all_read(schema, error) &&
+         (!present || flow_writer_check_same_columns(state_of(element)->format, present, schema, error));
+}
+
 static gboolean encode(FlowEncoder *encoder, FlowBatch *batch, GError **error) {
   FlowWriter *writer = state_of(encoder)->writer;
   return writer->write(writer, batch, error);
@@ -63,6 +71,7 @@ static gboolean finish(FlowEncoder *encoder, GError **error) {
 }
 
 static void flow_format_encoder_class_init(FlowFormatEncoderClass *klass) {
+  FLOW_ELEMENT_CLASS(klass)->try_schema = try_schema;
   FlowEncoderClass *encoder_class = FLOW_ENCODER_CLASS(klass);
   encoder_class->start = start;
   encoder_class->stop = stop;

@@ -11,6 +11,7 @@ typedef struct {
   FlowSink *sink;
   FlowSupply *supply;
   FlowFormatOptions options;
+  const FlowFormat *format;
   FlowTarget *gzip; /* NULL unless the bytes are packed on their way to `target` */
   FlowWriter *writer;
   FlowDestination *destination;
@@ -49,6 +50,7 @@ gboolean flow_writer_sink_open(FlowSink *sink, const FlowFormat *format, const c
   FlowWriterSinkPrivate *state = state_of(sink);
   *state =
       (FlowWriterSinkPrivate){{write_bytes, can_rewrite, rewrite}, sink, flow_supply_new(), .rows_left = most_rows};
+  state->format = format;
   state->is_for_show = format == &flow_aligned_format;
   state->options = flow_element_get_format_options(sink, state->supply);
   state->gzip = flow_location_is_gzip(location) ? flow_gzip_target_new(&state->target) : NULL;
@@ -72,6 +74,20 @@ static gboolean set_schema(FlowSink *sink, FlowSchema *schema, GError **error) {
     flow_warn_of_unread_columns(sink, schema);
   return (state->is_for_show || flow_schema_check_all_read(schema, error)) &&
          state->writer->set_schema(state->writer, schema, error);
+}
+
+static gboolean judge(GstPad *pad, FlowSchema *schema, GError **error) {
+  const FlowWriterSinkPrivate *state = state_of(GST_PAD_PARENT(pad));
+  if (state->is_for_show || !state->format)
+    return TRUE;
+  g_autoptr(FlowSchema) present = flow_pad_get_schema(pad);
+  return flow_schema_check_all_read(schema, error) &&
+         (!present || flow_writer_check_same_columns(state->format, present, schema, error));
+}
+
+static gboolean answer_query(GstBaseSink *sink, GstQuery *query) {
+  return flow_query_is_proposal(query) ? flow_proposal_answer(query, GST_BASE_SINK_PAD(sink), judge)
+                                       : GST_BASE_SINK_CLASS(flow_writer_sink_parent_class)->query(sink, query);
 }
 
 static gint64 rows_wanted(FlowSink *sink) {
@@ -98,6 +114,7 @@ static gboolean finish(FlowSink *sink, GError **error) {
 }
 
 static void flow_writer_sink_class_init(FlowWriterSinkClass *klass) {
+  GST_BASE_SINK_CLASS(klass)->query = answer_query;
   FlowSinkClass *sink_class = FLOW_SINK_CLASS(klass);
   sink_class->stop = stop;
   sink_class->set_schema = set_schema;

@@ -59,6 +59,12 @@ static gboolean set_caps(FlowElement *element, GstCaps *input, GError **error) {
   return caps && use_caps(self, caps, error);
 }
 
+static gboolean try_schema(FlowElement *element, FlowSchema *schema, GError **error) {
+  g_autoptr(GstCaps) caps = flow_offer_choose(flow_element_get_source_pad(element), schema, error);
+  g_autoptr(FlowEasel) easel = caps ? flow_easel_new(schema, caps, error) : NULL;
+  return easel != NULL;
+}
+
 static gboolean follow_downstream(FlowToMedia *self, GError **error) {
   GstPad *pad = flow_element_get_source_pad(FLOW_ELEMENT(self));
   if (!gst_pad_check_reconfigure(pad) && self->easel)
@@ -216,6 +222,7 @@ static void flow_to_media_class_init(FlowToMediaClass *klass) {
   element_class->stop = stop;
   element_class->reset = reset;
   element_class->set_caps = set_caps;
+  element_class->try_schema = try_schema;
   element_class->observe = observe;
   element_class->chain = chain;
   element_class->drain = drain;

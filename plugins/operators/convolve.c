@@ -37,8 +37,12 @@ static gboolean read_kernel(FlowConvolve *self, GError **error) {
 
 static gboolean check(FlowOperator *self, GError **error) {
   return flow_operator_require(self, "expr", "what to convolve, such as \"blurred = a\"", error) &&
-         flow_operator_check_items(self, "expr", error) && read_border(FLOW_CONVOLVE(self), error) &&
-         read_kernel(FLOW_CONVOLVE(self), error);
+         flow_operator_check_items(self, "expr", error);
+}
+
+static gboolean start(FlowElement *element, GError **error) {
+  return FLOW_ELEMENT_CLASS(flow_convolve_parent_class)->start(element, error) &&
+         read_border(FLOW_CONVOLVE(element), error) && read_kernel(FLOW_CONVOLVE(element), error);
 }
 
 static FlowTransform *create(FlowOperator *base, FlowSchema *input, FlowParameters *parameters, GError **error) {
@@ -60,6 +64,7 @@ static void flow_convolve_class_init(FlowConvolveClass *klass) {
                       "gst-launch-1.0 -q flowsweepsrc axes=\"a = range(8)\" "
                       "! flowconvolve expr=\"b = a\" kernel=\"1,2,1\" normalize=true ! flowprint");
   G_OBJECT_CLASS(klass)->finalize = finalize;
+  FLOW_ELEMENT_CLASS(klass)->start = start;
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;

@@ -24,8 +24,7 @@ static gboolean check(FlowOperator *self, GError **error) {
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
-  /* `expr` may have been unset while playing. */
-  return check(self, error) ? flow_filter_new(input, flow_setting_text(self, "expr"), parameters, error) : NULL;
+  return flow_filter_new(input, flow_setting_text(self, "expr"), parameters, error);
 }
 
 static void flow_filter_class_init(FlowFilterClass *klass) {

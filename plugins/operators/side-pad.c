@@ -60,6 +60,11 @@ gboolean flow_side_pad_set_schema(FlowSidePad *side, const FlowSchema *schema, G
   return !pad || catch_up(side, pad, error);
 }
 
+gboolean flow_side_pad_propose(FlowSidePad *side, const FlowSchema *schema, GError **error) {
+  g_autoptr(GstPad) pad = get_pad(side);
+  return !pad || flow_pad_propose(pad, schema, error);
+}
+
 typedef struct {
   GstPad *pad;
   GstClockTime time;

@@ -23,6 +23,8 @@ GstPad *flow_side_pad_request(FlowSidePad *side, GstPadTemplate *template);
 void flow_side_pad_release(FlowSidePad *side, GstPad *pad);
 
 gboolean flow_side_pad_set_schema(FlowSidePad *side, const FlowSchema *schema, GError **error);
+/* As flow_pad_propose(), if the pad has been requested. */
+gboolean flow_side_pad_propose(FlowSidePad *side, const FlowSchema *schema, GError **error);
 /* Sees each event before the base class does. */
 void flow_side_pad_watch(FlowSidePad *side, GstEvent *event);
 /* For each input buffer, before anything else is pushed. */

@@ -95,7 +95,6 @@ static gboolean read_idle_timeout(FlowWindow *self, GError **error) {
 
 static gboolean check(FlowOperator *self, GError **error) {
   FlowWindowSettings settings = get_settings(self);
-  set_late_rows(FLOW_WINDOW(self), 0);
   return flow_window_check(&settings, error) && read_idle_timeout(FLOW_WINDOW(self), error) &&
          flow_operator_check_by(self, error) && flow_operator_check_items(self, "expr", error);
 }
@@ -119,11 +118,19 @@ static void note_hold(FlowWindow *self, const FlowSchema *input) {
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
   FlowWindowSettings settings = get_settings(self);
+  return flow_window_new(input, &settings, parameters, error);
+}
+
+static gboolean follow_input(FlowOperator *self, const FlowSchema *input, GError **error) {
   note_hold(FLOW_WINDOW(self), input);
-  g_autoptr(FlowTransform) transform = flow_window_new(input, &settings, parameters, error);
   g_autoptr(FlowSchema) late = flow_window_late_schema(input);
-  return transform && flow_side_pad_set_schema(&FLOW_WINDOW(self)->late, late, error) ? g_steal_pointer(&transform)
-                                                                                      : NULL;
+  return flow_side_pad_set_schema(&FLOW_WINDOW(self)->late, late, error);
+}
+
+static gboolean try_schema(FlowElement *element, FlowSchema *schema, GError **error) {
+  g_autoptr(FlowSchema) late = flow_window_late_schema(schema);
+  return base_class()->try_schema(element, schema, error) &&
+         flow_side_pad_propose(&FLOW_WINDOW(element)->late, late, error);
 }
 
 /* Idleness */
@@ -217,6 +224,11 @@ static gboolean reset(FlowElement *element, GError **error) {
   return base_class()->reset(element, error);
 }
 
+static gboolean start(FlowElement *element, GError **error) {
+  set_late_rows(FLOW_WINDOW(element), 0);
+  return base_class()->start(element, error);
+}
+
 static void stop(FlowElement *element) {
   flow_alarm_cancel(&FLOW_WINDOW(element)->alarm);
   flow_side_pad_reset(&FLOW_WINDOW(element)->late);
@@ -294,9 +306,12 @@ static void flow_window_class_init(FlowWindowClass *klass) {
   element_class->chain = chain;
   element_class->drain = drain;
   element_class->reset = reset;
+  element_class->try_schema = try_schema;
+  element_class->start = start;
   element_class->stop = stop;
   FLOW_OPERATOR_CLASS(klass)->check = check;
   FLOW_OPERATOR_CLASS(klass)->create = create;
+  FLOW_OPERATOR_CLASS(klass)->follow_input = follow_input;
   add_properties(klass);
 }
 

@@ -171,21 +171,39 @@ static gboolean chain(FlowElement *element, GstBuffer *input, GError **error) {
   return self->span == SPAN_BUFFER ? show(self, FALSE, error) : !self->is_stale || show_if_due(self, error);
 }
 
+static gboolean fail_other_columns(const FlowPlot *self, const FlowSchema *schema, GError **error) {
+  g_autofree char *before = flow_schema_to_string(self->points->schema);
+  g_autofree char *after = flow_schema_to_string(schema);
+  return flow_fail(error, FLOW_ERROR_DATA,
+                   "The chart's columns changed from (%s) to (%s), which one chart cannot show.", before, after);
+}
+
+static FlowProjection *project(FlowPlot *self, FlowSchema *input, GError **error) {
+  return flow_series_project(input, flow_setting_text(self, "x"), flow_setting_text(self, "y"), error);
+}
+
+/* Rows of the old columns may still come first, so it does not matter whether any have. */
+static gboolean try_schema(FlowElement *element, FlowSchema *input, GError **error) {
+  FlowPlot *self = FLOW_PLOT(element);
+  g_autoptr(FlowProjection) projection = project(self, input, error);
+  if (!projection)
+    return FALSE;
+  const FlowSchema *schema = flow_projection_schema(projection);
+  gboolean may_keep_rows = self->points && (self->span == SPAN_STREAM || self->span == SPAN_AUTO);
+  return !may_keep_rows || flow_plot_points_suit_schema(self->points, schema) ||
+         fail_other_columns(self, schema, error);
+}
+
 static gboolean follow_schema(FlowPlot *self, GError **error) {
   g_clear_pointer(&self->projection, flow_projection_free);
-  self->projection =
-      flow_series_project(self->inlet.schema, flow_setting_text(self, "x"), flow_setting_text(self, "y"), error);
+  self->projection = project(self, self->inlet.schema, error);
   if (!self->projection)
     return FALSE;
   FlowSchema *schema = flow_projection_schema(self->projection);
   if (self->points && flow_plot_points_adopt_schema(self->points, schema))
     return TRUE;
-  if (self->points && self->points->rows > 0 && self->span == SPAN_STREAM) {
-    g_autofree char *before = flow_schema_to_string(self->points->schema);
-    g_autofree char *after = flow_schema_to_string(schema);
-    return flow_fail(error, FLOW_ERROR_DATA,
-                     "The chart's columns changed from (%s) to (%s), which one chart cannot show.", before, after);
-  }
+  if (self->points && self->points->rows > 0 && self->span == SPAN_STREAM)
+    return fail_other_columns(self, schema, error);
   g_clear_pointer(&self->points, flow_plot_points_free);
   self->points = flow_plot_points_new(schema);
   return TRUE;
@@ -280,6 +298,7 @@ static void flow_plot_class_init(FlowPlotClass *klass) {
   element_class->stop = stop;
   element_class->reset = reset;
   element_class->set_caps = set_caps;
+  element_class->try_schema = try_schema;
   element_class->chain = chain;
   element_class->drain = drain;
 }

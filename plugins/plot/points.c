@@ -24,7 +24,7 @@ static FlowType family_of(FlowType type) {
   return type == FLOW_TYPE_STRING || type == FLOW_TYPE_TIMESTAMP ? type : FLOW_TYPE_F64;
 }
 
-gboolean flow_plot_points_adopt_schema(FlowPlotPoints *points, FlowSchema *schema) {
+gboolean flow_plot_points_suit_schema(const FlowPlotPoints *points, const FlowSchema *schema) {
   if (schema->n_fields != points->schema->n_fields)
     return FALSE;
   for (guint i = 0; i < schema->n_fields; i++) {
@@ -33,6 +33,12 @@ gboolean flow_plot_points_adopt_schema(FlowPlotPoints *points, FlowSchema *schem
     if (!g_str_equal(before->name, after->name) || family_of(before->type) != family_of(after->type))
       return FALSE;
   }
+  return TRUE;
+}
+
+gboolean flow_plot_points_adopt_schema(FlowPlotPoints *points, FlowSchema *schema) {
+  if (!flow_plot_points_suit_schema(points, schema))
+    return FALSE;
   flow_schema_unref(points->schema);
   points->schema = flow_schema_ref(schema);
   return TRUE;

@@ -18,7 +18,9 @@ typedef struct {
 FlowPlotPoints *flow_plot_points_new(FlowSchema *schema);
 void flow_plot_points_free(FlowPlotPoints *points);
 
-/* Goes on with other types of numbers. FALSE, with nothing changed, if the columns differ in more than that. */
+/* Whether the columns differ in no more than their types of numbers. */
+gboolean flow_plot_points_suit_schema(const FlowPlotPoints *points, const FlowSchema *schema);
+/* Goes on with those columns. FALSE, with nothing changed, if they do not suit. */
 gboolean flow_plot_points_adopt_schema(FlowPlotPoints *points, FlowSchema *schema);
 /* The batch is stored on the host. */
 gboolean flow_plot_points_append(FlowPlotPoints *points, const FlowBatch *batch, GError **error);

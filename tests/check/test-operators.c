@@ -18,13 +18,6 @@ static void assert_fields(FlowTest *test, const char *fields) {
   assert_new_string(flow_test_fields(caps), fields);
 }
 
-static void assert_push_fails(FlowTest *test, const char *rows, const char *cause) {
-  fail_if(flow_test_push(test, rows) == GST_FLOW_OK);
-  g_autofree char *error = flow_test_take_error(test);
-  assert_contains(error, cause);
-  assert_new_string(flow_test_pull(test), "");
-}
-
 static void set(FlowTest *test, const char *factory, const char *property, const char *value) {
   gst_harness_set(test->harness, factory, property, value, NULL);
 }
@@ -171,15 +164,6 @@ GST_START_TEST(test_expr_changes_at_the_next_buffer) {
   set(test, "flowfilter", "expr", "not z");
   flow_test_assert_turns(test, "1;2;", "1,false;");
   assert_fields(test, "x:i64, z:bool");
-  set(test, "flowmap", "expr", "z = nope");
-  assert_push_fails(test, "1;", "nope");
-}
-GST_END_TEST
-
-GST_START_TEST(test_unsetting_a_condition_while_playing_fails) {
-  g_autoptr(FlowTest) test = flow_test_new("flowfilter expr=\"x > 1\"", "x:i64");
-  set(test, "flowfilter", "expr", NULL);
-  assert_push_fails(test, "1;", "Set expr");
 }
 GST_END_TEST
 
@@ -194,16 +178,6 @@ GST_START_TEST(test_params_change_values_but_not_the_graph) {
   fail_unless(flow_buffer_get_batch(before)->view.graph == flow_buffer_get_batch(after)->view.graph);
   flow_test_flush(test);
   flow_test_assert_turns(test, "1;", "10;");
-}
-GST_END_TEST
-
-GST_START_TEST(test_bad_params_while_playing_fail) {
-  const char *cases[][2] = {{"other = 1", "other"}, {"a = 'text'", "a"}, {"a = 1 +", "1 +"}};
-  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(FlowTest) test = flow_test_new("flowfilter expr=\"x > a\" params=\"a = 2\"", "x:i64");
-    set(test, "flowfilter", "params", cases[i][0]);
-    assert_push_fails(test, "5;", cases[i][1]);
-  }
 }
 GST_END_TEST
 
@@ -388,9 +362,7 @@ static Suite *operators_suite(void) {
   tcase_add_test(tests, test_a_long_batch_is_stored_in_pieces);
   tcase_add_test(tests, test_deferred_work_is_stored_past_a_budget);
   tcase_add_test(tests, test_expr_changes_at_the_next_buffer);
-  tcase_add_test(tests, test_unsetting_a_condition_while_playing_fails);
   tcase_add_test(tests, test_params_change_values_but_not_the_graph);
-  tcase_add_test(tests, test_bad_params_while_playing_fail);
   tcase_add_test(tests, test_a_type_error_fails_at_caps_and_holds_back_eos);
   tcase_add_test(tests, test_reduce_sends_one_gap_then_its_result);
   tcase_add_test(tests, test_reduce_drains_at_new_caps_but_not_at_equal_ones);

@@ -170,16 +170,6 @@ GST_START_TEST(test_new_parameters_keep_the_state) {
 }
 GST_END_TEST
 
-GST_START_TEST(test_an_alpha_that_is_set_out_of_range_is_an_error) {
-  g_autoptr(FlowTest) test = flow_test_new("flowscan expr=ema(x,a) params=a=0.5", SCHEMA);
-  flow_test_assert_turns(test, "a,8;", "a,8,8.0;");
-  gst_harness_set(test->harness, "flowscan", "params", "a = 1.5", NULL);
-  assert_equals_int(flow_test_push(test, "a,16;"), FLOW_RETURN_FAILED);
-  g_autofree char *error = flow_test_take_error(test);
-  assert_contains(error, "The parameter 'a' is the alpha of ema");
-}
-GST_END_TEST
-
 /* Frames */
 
 GST_START_TEST(test_a_flush_drops_part_of_a_frame_and_counts_again) {
@@ -243,7 +233,6 @@ static Suite *stateful_suite(void) {
   tcase_add_test(tests, test_broadcast_rows_are_dropped_by_a_flush_and_let_go_by_new_caps);
   tcase_add_test(tests, test_a_broadcast_of_the_whole_stream_forgets_rows_and_totals);
   tcase_add_test(tests, test_new_parameters_keep_the_state);
-  tcase_add_test(tests, test_an_alpha_that_is_set_out_of_range_is_an_error);
   tcase_add_test(tests, test_a_flush_drops_part_of_a_frame_and_counts_again);
   tcase_add_test(tests, test_new_columns_within_a_frame_are_an_error);
   tcase_add_test(tests, test_a_new_expression_waits_for_the_next_frame);

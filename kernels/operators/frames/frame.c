@@ -109,7 +109,7 @@ static void free_frame(FlowTransform *transform) {
 }
 
 FlowTransform *flow_frame_new(FlowSchema *input, gint width, gint height) {
-  static const FlowTransformClass methods = {process, drain, carry_on, free_frame};
+  static const FlowTransformClass methods = {process, drain, carry_on, .free = free_frame};
   FlowSchema *schema = flow_schema_ref(input);
   for (const char *const *name = flow_frame_positions; *name; name++) {
     g_autoptr(FlowSchema) before = schema;

@@ -103,6 +103,12 @@ static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
   return TRUE;
 }
 
+static void hand_over(const FlowTransform *transform, FlowTransform *successor) {
+  const PerFrame *per = (const PerFrame *)transform;
+  ((PerFrame *)successor)->frames = per->frames;
+  ((PerFrame *)successor)->rows = per->rows;
+}
+
 static void free_per_frame(FlowTransform *transform) {
   PerFrame *per = (PerFrame *)transform;
   g_free(per->own_by);
@@ -149,7 +155,8 @@ static gboolean add_frame_to_keys(PerFrame *per, GError **error) {
 
 FlowTransform *flow_per_frame_new(FlowSchema *input, const FlowPerFrameSettings *settings, FlowParameters *parameters,
                                   GError **error) {
-  static const FlowTransformClass methods = {.process = process, .carry_on = carry_on, .free = free_per_frame};
+  static const FlowTransformClass methods = {
+      .process = process, .carry_on = carry_on, .free = free_per_frame, .hand_over = hand_over};
   PerFrame *per = g_new(PerFrame, 1);
   *per = (PerFrame){{&methods, .takes_frames = TRUE},
                     *settings,

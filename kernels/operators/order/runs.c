@@ -249,7 +249,7 @@ static FlowSchema *set_up_annotation(Runs *runs, const char *expr, const char *b
 
 FlowTransform *flow_runs_new(FlowSchema *input, const char *expr, const char *by, gboolean broadcasts,
                              FlowParameters *parameters, GError **error) {
-  static const FlowTransformClass methods = {process, drain, carry_on, free_runs};
+  static const FlowTransformClass methods = {process, drain, carry_on, .free = free_runs};
   Runs *runs = g_new(Runs, 1);
   *runs = (Runs){{&methods, .most_rows = MOST_ROWS},
                  .input = flow_schema_ref(input),

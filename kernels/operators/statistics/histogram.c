@@ -321,9 +321,9 @@ static FlowSchema *describe_broadcast(Histogram *histogram, FlowSchema *input, F
 
 FlowTransform *flow_histogram_new(FlowSchema *input, const FlowHistogramSettings *settings, FlowParameters *parameters,
                                   GError **error) {
-  static const FlowTransformClass summary_methods = {process, drain, carry_on, free_histogram};
+  static const FlowTransformClass summary_methods = {process, drain, carry_on, .free = free_histogram};
   /* Its output has every input column, and so changes with any. */
-  static const FlowTransformClass broadcast_methods = {process, drain, NULL, free_histogram};
+  static const FlowTransformClass broadcast_methods = {process, drain, NULL, .free = free_histogram};
   Histogram *histogram = g_new(Histogram, 1);
   *histogram = (Histogram){{.methods = settings->broadcasts ? &broadcast_methods : &summary_methods},
                            .has_runs = settings->runs};

@@ -255,9 +255,9 @@ static FlowSchema *read_results(Window *window, FlowSchema *input, const char *e
 
 FlowTransform *flow_window_new(FlowSchema *input, const FlowWindowSettings *settings, FlowParameters *parameters,
                                GError **error) {
-  static const FlowTransformClass summary_methods = {process, drain, carry_on, free_window};
+  static const FlowTransformClass summary_methods = {process, drain, carry_on, .free = free_window};
   /* Its output has every input column, and so changes with any. */
-  static const FlowTransformClass broadcast_methods = {process, drain, NULL, free_window};
+  static const FlowTransformClass broadcast_methods = {process, drain, NULL, .free = free_window};
   Window *window = g_new0(Window, 1);
   g_autoptr(FlowTransform) transform = &window->base;
   *transform = (FlowTransform){settings->broadcasts ? &broadcast_methods : &summary_methods, .give_more = give_more};
