@@ -15,11 +15,15 @@ check_programs = [
   'files',
   'jsondec',
   'junction',
+  'lifetime',
+  'live',
+  'live-load',
   'media',
   'message',
   'mixture',
   'operators',
   'print',
+  'relinking',
   'stateful',
   'window',
 ]
@@ -27,15 +31,18 @@ check_programs = [
 check_sources = [
   'decoding.c',
   'device-rig.c',
+  'gauges.c',
   'helpers.c',
 ]
+check_sources += have_cuda ? 'gpu-gauges.c' : 'no-gpu-gauges.c'
 
 gst_check_dep = dependency('gstreamer-check-1.0', required: get_option('tests'), include_type: 'system')
 if not gst_check_dep.found()
   subdir_done()
 endif
 
-check_helpers = static_library('helpers', check_sources, dependencies: [dataflow_dep, gst_check_dep])
+check_helpers = static_library('helpers', check_sources,
+  dependencies: [dataflow_dep, gst_check_dep, have_cuda ? cuda_dep : []])
 
 check_environment = environment({
   # CUDA does not survive the fork with which gst-check would begin each test.
