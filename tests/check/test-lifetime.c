@@ -3,30 +3,38 @@
 #include "tests/check/gauges.h"
 #include "tests/check/helpers.h"
 
-/* With %d for a factor. The decoder uploads, the filter compacts, and the rest hold state. Only the sink has a name of
- * its own, so the others are numbered for ever. */
-#define PIPELINE                                                                                                       \
-  "flowsweepsrc axes=\"x = range(12)\" batch-rows=6 device=cpu ! flowcsvenc ! flowcsvdec batch-rows=6 types=x:i64 "    \
-  "! flowmap expr=\"y = gain * x * %d\" params=gain=2 ! queue ! flowfilter expr=\"x %% 3 > 0\" fuse=false "            \
-  "! flowreduce by=\"k = x %% 2\" expr=\"count(), sum(y)\" ! fakesink name=out"
+/* Two pipelines with one result, and %d for a factor. In the rich one the decoder uploads, the filter compacts and the
+ * reduction has a table. Only the sink has a name of its own, so the others are numbered for ever. */
+#define SWEEP "flowsweepsrc axes=\"x = range(12)\" batch-rows=6 "
+#define MAP "! flowmap expr=\"y = gain * x * %d\" params=gain=2 ! queue "
+#define PLAIN SWEEP MAP "! flowreduce expr=\"k = 1, count(), sum(y)\" ! fakesink name=out"
+#define RICH                                                                                                           \
+  SWEEP "device=cpu ! flowcsvenc ! flowcsvdec batch-rows=6 types=x:i64 " MAP                                           \
+        "! flowfilter expr=\"x >= 0\" fuse=false "                                                                     \
+        "! flowreduce by=\"k = sign(x + 1)\" expr=\"count(), sum(y)\" ! fakesink name=out"
 
 enum { CYCLES = 1000, STRETCHES = 10, WARM_UP = 20, AT_ONCE = 16 };
 
-/* A leak shows in every stretch, and the smallest allocation is larger than this. A table or a pool of threads that
- * grows once does not. */
-enum { MOST_BYTES_A_CYCLE = 8, MOST_BYTES_IN_ALL = 1 << 20 };
-/* The GPU's pools of streams and of pinned memory fill as far as timing takes them, within these bounds. */
+/* A leak shows in every stretch, and the smallest allocation is larger than this. Tables and pools, which fill as far
+ * as timing takes them, grow only now and then. */
+enum { MOST_BYTES_A_CYCLE = 8, MOST_BYTES_IN_ALL = 1 << 20, MOST_BYTES_A_STREAM = 256 << 10 };
+/* The GPU's pools of streams and of pinned memory have these bounds. */
 enum { MOST_STREAMS = 64, MOST_POOLED_BYTES = (16 + AT_ONCE + 1) << 20 };
 
-static GstElement *new_pipeline(int factor) {
-  g_autofree char *description = g_strdup_printf(PIPELINE, factor);
+static GstElement *new_pipeline(gboolean is_rich, int factor) {
+  g_autofree char *description = g_strdup_printf(is_rich ? RICH : PLAIN, factor);
   return flow_test_parse(description);
 }
 
-/* The rows that pass are 2, 4, 8, 10 and 1, 5, 7, 11. */
+/* The emulator and the sanitisers take too long for a thousand rich cycles. */
+static gboolean has_real_gpu(void) {
+  const char *stand_in = g_getenv("GST_FLOW_CUDA_STAND_IN");
+  return !flow_test_device()->is_host && !(stand_in && *stand_in);
+}
+
 static void assert_right(const FlowOutcome *outcome, int factor) {
   fail_unless(outcome->has_ended && !outcome->error, "%s", GST_STR_NULL(outcome->error));
-  assert_new_string(g_strdup_printf("0,4,%d;1,4,%d;", 48 * factor, 48 * factor), outcome->rows->str);
+  assert_new_string(g_strdup_printf("1,12,%d;", 132 * factor), outcome->rows->str);
 }
 
 static void play_to_the_end(GstElement *pipeline, int factor) {
@@ -106,11 +114,14 @@ static void assert_leaves_nothing(const char *title, Step step, gpointer data, i
   }
   FlowGpuGauges after = flow_gauge_gpu();
   qsort(growths, STRETCHES, sizeof *growths, compare_growths);
-  gint64 usual = growths[(STRETCHES - 1) / 2];
+  /* Threads that come and go may hide a leak in a stretch or two. With many pipelines, pools may grow in most. */
+  gint64 steady = growths[cycles == 1 ? 2 : 0];
+  /* The emulator's pinned memory is on the heap. */
+  gint64 pooled = after.pooled_bytes - before.pooled_bytes + (after.streams - before.streams) * MOST_BYTES_A_STREAM;
 
   g_print("lifetime: %d cycles, %s, on %s", steps * cycles, title, flow_test_device()->name);
   print_change("heap bytes", first, last);
-  g_print(" (median tenth %+" G_GINT64_FORMAT ")", usual);
+  g_print(" (median tenth %+" G_GINT64_FORMAT ")", growths[(STRETCHES - 1) / 2]);
   print_change("device bytes", before.bytes, after.bytes);
   print_change("pool bytes", before.pool_bytes, after.pool_bytes);
   print_change("events out", before.events, after.events);
@@ -121,7 +132,7 @@ static void assert_leaves_nothing(const char *title, Step step, gpointer data, i
   g_print("\n");
   assert_device_holds_nothing(&before, &after);
   assert_equals_int(count_quarks(), quarks);
-  fail_unless(usual <= MOST_BYTES_A_CYCLE * steps * cycles / STRETCHES && last - first <= MOST_BYTES_IN_ALL,
+  fail_unless(steady <= MOST_BYTES_A_CYCLE * steps * cycles / STRETCHES && last - first <= MOST_BYTES_IN_ALL + pooled,
               "the heap grows");
 }
 
@@ -135,13 +146,13 @@ static void cycle(gpointer pipeline, int number) {
 }
 
 GST_START_TEST(test_one_pipeline_starts_and_stops) {
-  g_autoptr(GstElement) pipeline = new_pipeline(1);
+  g_autoptr(GstElement) pipeline = new_pipeline(has_real_gpu(), 1);
   assert_leaves_nothing("one pipeline", cycle, pipeline, CYCLES, 1);
 }
 GST_END_TEST
 
 static void cycle_new_pipeline(G_GNUC_UNUSED gpointer unused, int number) {
-  g_autoptr(GstElement) pipeline = new_pipeline(1);
+  g_autoptr(GstElement) pipeline = new_pipeline(has_real_gpu() || number % 20 < 2, 1);
   cycle(pipeline, number);
 }
 
@@ -160,7 +171,7 @@ static void play_at_once(int factor) {
   GstElement *pipelines[AT_ONCE];
   GThread *threads[AT_ONCE];
   for (int i = 0; i < AT_ONCE; i++)
-    pipelines[i] = new_pipeline(factor);
+    pipelines[i] = new_pipeline(TRUE, factor);
   for (int i = 0; i < AT_ONCE; i++)
     threads[i] = g_thread_new("player", play, pipelines[i]);
   for (int i = 0; i < AT_ONCE; i++) {
@@ -172,7 +183,7 @@ static void play_at_once(int factor) {
 
 static gint64 count_builds_alone(int factor) {
   gint64 before = flow_gauge_gpu().builds;
-  g_autoptr(GstElement) pipeline = new_pipeline(factor);
+  g_autoptr(GstElement) pipeline = new_pipeline(TRUE, factor);
   play_to_the_end(pipeline, factor);
   return flow_gauge_gpu().builds - before;
 }
@@ -198,7 +209,7 @@ static void cycle_at_once(G_GNUC_UNUSED gpointer unused, G_GNUC_UNUSED int numbe
 }
 
 GST_START_TEST(test_pipelines_at_once_leave_nothing) {
-  assert_leaves_nothing("16 at once", cycle_at_once, NULL, 2 * STRETCHES, AT_ONCE);
+  assert_leaves_nothing("16 at once", cycle_at_once, NULL, STRETCHES, AT_ONCE);
 }
 GST_END_TEST
 

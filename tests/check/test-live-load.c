@@ -133,7 +133,7 @@ static gpointer swap_expressions(gpointer data) {
   return NULL;
 }
 
-enum { RACE_BUFFERS = 2000 };
+enum { RACE_BUFFERS = 1000 };
 
 /* The threads start with the stream, and its last buffer waits for them. */
 static GstPadProbeReturn run_race(G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpointer data) {

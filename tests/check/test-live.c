@@ -231,6 +231,8 @@ static const char *const chains[][4] = {
      "m would fail", "1;2;"},
     {"tee name=t t. ! queue ! z.sink_0 t. ! queue ! z.sink_1 flowzip name=z prefixes=a,b ! flowmap name=m keep=ay",
      "z = x", "m would fail", "2;4;"},
+    {"flowwindow name=w size=2 expr=sum(x) ! identity w.late ! flowmap name=m keep=y ! fakesink async=false", "z = x",
+     "m would fail", "0,2,3;"},
     {"flowcsvenc", "y = x, z = x", "holds only one table", "x,y\n1,2\n2,4\n"},
     {"tee name=t t. ! flowfilesink location=/dev/null format=csv t. ! identity", "y = x / 2", "holds only one table",
      "1,2;2,4;"},
@@ -315,6 +317,22 @@ GST_START_TEST(test_a_new_expr_begins_with_a_frame_within_a_buffer) {
   push_framed(test, "6;7;8;");
   assert_new_string(flow_test_finish(test), "0,3;1,7;2,6;3,8;");
   assert_quiet(test);
+}
+GST_END_TEST
+
+GST_START_TEST(test_pictures_keep_the_columns_that_they_need) {
+  const char *painters[] = {"flowtomedia", "flowplot y=gray"};
+  g_autoptr(GstElementFactory) plot = gst_element_factory_find("flowplot");
+  for (int i = 0; i < (plot ? 2 : 1); i++) {
+    g_autofree char *description = g_strconcat("flowmap name=e expr=gray=u8(x) ! ", painters[i], " name=p", NULL);
+    g_autoptr(FlowTest) test = flow_test_new(description, NULL);
+    gst_harness_set_src_caps_str(test->harness, FRAMED_CAPS);
+    set(test, "expr", "grey = u8(x)");
+    push_framed(test, "1;2;");
+    assert_warns_once(test, "p would fail");
+    gst_harness_push_event(test->harness, gst_event_new_eos());
+    assert_equals_int(gst_harness_buffers_received(test->harness), 1);
+  }
 }
 GST_END_TEST
 
@@ -419,6 +437,7 @@ static Suite *live_suite(void) {
   tcase_add_test(tests, test_the_table_of_a_join_keeps_its_columns);
   tcase_add_test(tests, test_a_flush_does_not_let_a_bad_expr_through);
   tcase_add_test(tests, test_a_new_expr_begins_with_a_frame_within_a_buffer);
+  tcase_add_test(tests, test_pictures_keep_the_columns_that_they_need);
   tcase_add_test(tests, test_expr_and_a_new_parameter_come_in_either_order);
   tcase_add_test(tests, test_no_buffer_sees_half_of_a_call);
   tcase_add_test(tests, test_merged_notifications_lose_no_update);
