@@ -355,10 +355,18 @@ GST_START_TEST(test_expr_and_a_new_parameter_come_in_either_order) {
 }
 GST_END_TEST
 
+/* The last step of a call on another thread, which had ended just before this one began. */
+static gpointer dispatch_late(gpointer object) {
+  GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(object), "params");
+  G_OBJECT_GET_CLASS(object)->dispatch_properties_changed(object, 1, &spec);
+  return NULL;
+}
+
 GST_START_TEST(test_no_buffer_sees_half_of_a_call) {
   g_autoptr(FlowTest) test = flow_test_new("flowmap name=e expr=\"x = a * x\" params=a=2", SCHEMA);
   g_object_freeze_notify(subject(test));
   set(test, "expr", "x = a * x + b");
+  g_thread_join(g_thread_new("other", dispatch_late, subject(test)));
   flow_test_assert_turns(test, "1;", "2;");
   set(test, "params", "a = 3, b = 10");
   flow_test_assert_turns(test, "1;", "2;");
