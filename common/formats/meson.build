@@ -17,6 +17,7 @@ core_sources += files(
   'spool.c',
 )
 
+subdir('arrow')
 subdir('binary')
 subdir('csv')
 subdir('json')

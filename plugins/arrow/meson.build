@@ -23,8 +23,6 @@ if not have_arrow
 endif
 
 plugins += shared_module('gstdataflowarrow',
-  'cells.c',
-  'column.c',
   'fields.c',
   'parser.c',
   'plugin.c',

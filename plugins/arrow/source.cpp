@@ -28,16 +28,6 @@ static arrow::MemoryPool *pool() {
   return arrow::system_memory_pool();
 }
 
-void flow_arrow_chunk_unref(gpointer chunk) {
-  g_atomic_rc_box_release_full(chunk, [](gpointer data) {
-    auto *self = static_cast<FlowArrowChunk *>(data);
-    for (guint i = 0; i < self->n_columns; i++)
-      if (self->columns[i].release)
-        self->columns[i].release(&self->columns[i]);
-    g_free(self->columns);
-  });
-}
-
 /* What the three containers share. */
 struct FlowArrowSource {
   FlowInput *input = nullptr;
@@ -105,8 +95,7 @@ struct FlowArrowSource {
       return Status::Invalid("a batch has a negative length");
     auto n_columns = static_cast<guint>(selected.size());
     int64_t bytes = arrow::util::TotalBufferSize(batch);
-    *chunk = g_atomic_rc_box_new(FlowArrowChunk);
-    **chunk = {batch.num_rows(), bytes, n_columns, g_new0(ArrowArray, n_columns)};
+    *chunk = flow_arrow_chunk_new(batch.num_rows(), bytes, n_columns);
     for (guint i = 0; i < n_columns; i++)
       ARROW_RETURN_NOT_OK(export_column(batch.column_data().at(has_all_columns ? selected[i] : i), i, *chunk));
     return FLOW_ARROW_CHUNK;

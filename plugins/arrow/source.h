@@ -1,24 +1,10 @@
 /* Arrow's readers, for C: they turn an input into arrays of Arrow's C data interface. Nothing here throws. */
 #pragma once
 
+#include "common/formats/arrow/chunk.h"
 #include "plugins/arrow/codec.h"
 
-#include <arrow/c/abi.h>
-
 G_BEGIN_DECLS
-
-/* A record batch. Its layout has been checked, but neither UTF-8 nor the indices into a dictionary. */
-typedef struct {
-  gint64 rows;
-  gint64 bytes; /* that it keeps alive */
-  guint n_columns;
-  struct ArrowArray *columns; /* the selected ones */
-} FlowArrowChunk;
-
-static inline FlowArrowChunk *flow_arrow_chunk_ref(FlowArrowChunk *chunk) {
-  return (FlowArrowChunk *)g_atomic_rc_box_acquire(chunk);
-}
-void flow_arrow_chunk_unref(gpointer chunk);
 
 typedef enum {
   FLOW_ARROW_SCHEMA, /* comes before any chunk, and again for each stream that follows another */

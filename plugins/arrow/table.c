@@ -1,7 +1,7 @@
 #include "plugins/arrow/table.h"
 
+#include "common/formats/arrow/column.h"
 #include "common/types/error.h"
-#include "plugins/arrow/column.h"
 
 enum {
   DEFAULT_ROWS = 1 << 20,

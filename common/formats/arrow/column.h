@@ -1,7 +1,10 @@
 /* Makes one column of a batch from rows of Arrow's arrays. */
 #pragma once
 
-#include "plugins/arrow/cells.h"
+#include "common/batch/batch.h"
+#include "common/formats/arrow/cells.h"
+#include "common/formats/arrow/chunk.h"
+#include "common/formats/host.h"
 
 G_BEGIN_DECLS
 

@@ -1,4 +1,4 @@
-#include "plugins/arrow/cells.h"
+#include "common/formats/arrow/cells.h"
 
 #include "common/formats/escape.h"
 #include "common/types/text.h"

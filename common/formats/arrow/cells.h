@@ -1,7 +1,8 @@
 /* Single values of Arrow's arrays, and their checked casts. Rows count from the array's own offset. */
 #pragma once
 
-#include "plugins/arrow/fields.h"
+#include "common/batch/storage.h"
+#include "common/formats/arrow/field.h"
 
 G_BEGIN_DECLS
 

@@ -1,4 +1,4 @@
-#include "plugins/arrow/column.h"
+#include "common/formats/arrow/column.h"
 
 #include <string.h>
 
@@ -197,7 +197,7 @@ static void enter_piece(Job *job, const FlowArrowPiece *piece) {
   job->count = piece->rows;
 }
 
-/* Back ends read nothing past the last value, but whole words of a bitmap, which is therefore copied. */
+/* Back ends read nothing past the last value. */
 static gboolean borrow(Job *job) {
   const FlowArrowPiece *piece = &job->rows->pieces[0];
   gsize size = job->field->size;

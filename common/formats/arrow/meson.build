@@ -1,0 +1,1 @@
+core_sources += files('cells.c', 'chunk.c', 'column.c', 'field.c')
