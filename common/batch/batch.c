@@ -94,6 +94,14 @@ guint64 flow_batch_bytes(const FlowBatch *batch) {
   return bytes;
 }
 
+gboolean flow_batch_is_lent(const FlowBatch *batch) {
+  const FlowSchema *schema = batch->schema;
+  gboolean is_lent = schema->width > 0 || schema->sample_rate > 0 || schema->media;
+  for (guint i = 0; !is_lent && i < batch->view.graph->n_slots; i++)
+    is_lent = batch->view.bindings[i].storage && batch->view.bindings[i].storage->is_lent;
+  return is_lent && !batch->is_passing;
+}
+
 gboolean flow_batch_get_column(const FlowBatch *batch, guint index, FlowColumn *column) {
   const FlowView *view = &batch->view;
   const FlowNode *value = flow_graph_root(view->graph, FLOW_ROOT_VALUE(index));

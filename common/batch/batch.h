@@ -45,10 +45,7 @@ FlowBatch *flow_batch_slice(const FlowBatch *batch, gint64 first, gint64 rows);
 /* The memory that the batch keeps alive. */
 guint64 flow_batch_bytes(const FlowBatch *batch);
 /* Whether its memory may be from a small pool, which an operator that kept the batch would starve. */
-static inline gboolean flow_batch_is_lent(const FlowBatch *batch) {
-  const FlowSchema *schema = batch->schema;
-  return !batch->is_passing && (schema->width > 0 || schema->sample_rate > 0 || schema->media);
-}
+gboolean flow_batch_is_lent(const FlowBatch *batch);
 
 /* FALSE if the column is deferred or a predicate is pending. */
 gboolean flow_batch_get_column(const FlowBatch *batch, guint index, FlowColumn *column);

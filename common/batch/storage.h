@@ -16,6 +16,7 @@ struct FlowStorage {
   gsize size;
   void (*destroy)(FlowStorage *storage);
   gboolean is_pinned; /* host memory that a GPU can copy by itself */
+  gboolean is_lent;   /* by an application, which may be waiting to have it back */
 };
 
 /* Host memory, uninitialised, aligned to 64 bytes. Fails with FLOW_ERROR_MEMORY. */

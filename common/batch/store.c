@@ -10,10 +10,17 @@ static gboolean is_validity(guint root) {
   return root > FLOW_ROOT_ROW && root % 2 == FLOW_ROOT_VALID(0) % 2;
 }
 
+/* Which stored columns are shared. The others are stored again. */
+typedef enum {
+  SHARE_ANY,
+  SHARE_DENSE, /* with no gaps, and bitmaps that start at a byte */
+  SHARE_WHOLE, /* dense, from the start of their storage */
+} Sharing;
+
 /* Storing one batch. Slots of the new batch start with the old batch's, which only row() goes on reading. */
 typedef struct {
   const FlowView *view;
-  gboolean only_dense;   /* share no column that is strided or starts late */
+  Sharing sharing;
   FlowBuilder *builder;  /* of the new batch */
   FlowRef *roots;        /* of the new batch */
   GArray *bindings;      /* of the new batch, borrowing their storage */
@@ -37,7 +44,7 @@ static guint add_binding(Store *store, FlowBinding binding) {
   return store->bindings->len - 1;
 }
 
-static gboolean can_share(const FlowView *view, guint root, gboolean only_dense) {
+static gboolean can_share(const FlowView *view, guint root, Sharing sharing) {
   const FlowNode *node = flow_graph_root(view->graph, root);
   if (is_validity(root) && flow_node_is_true(node))
     return TRUE;
@@ -46,7 +53,9 @@ static gboolean can_share(const FlowView *view, guint root, gboolean only_dense)
     return FALSE;
   const FlowBinding *binding = &view->bindings[node->slot];
   gboolean is_packed = is_validity(root) || binding->stride == (gint64)flow_type_size(node->type);
-  return !only_dense || (is_packed && view->start == 0 && binding->offset == 0);
+  if (sharing == SHARE_DENSE)
+    return is_packed && (!is_validity(root) || (binding->offset + view->start) % 8 == 0);
+  return sharing == SHARE_ANY || (is_packed && view->start == 0 && binding->offset == 0);
 }
 
 static FlowRef share_root(Store *store, guint root) {
@@ -63,13 +72,13 @@ static FlowRef share_root(Store *store, guint root) {
 static void plan_roots(Store *store) {
   const FlowGraph *graph = store->view->graph;
   for (guint root = FLOW_ROOT_VALUE(0); root < graph->n_roots; root++)
-    if (can_share(store->view, root, store->only_dense))
+    if (can_share(store->view, root, store->sharing))
       store->roots[root] = share_root(store, root);
 
   store->first_computed = store->bindings->len;
   g_autofree guint *slots = g_new0(guint, 2 * (gsize)graph->n_nodes);
   for (guint root = FLOW_ROOT_VALUE(0); root < graph->n_roots; root++) {
-    if (can_share(store->view, root, store->only_dense))
+    if (can_share(store->view, root, store->sharing))
       continue;
     guint *slot_after = &slots[2 * graph->roots[root] + is_validity(root)];
     if (!*slot_after) {
@@ -139,20 +148,20 @@ static FlowRef build_row(Store *store) {
   return roots[FLOW_ROOT_ROW];
 }
 
-static gboolean is_stored(const FlowView *view, gboolean only_dense) {
+static gboolean is_stored(const FlowView *view, Sharing sharing) {
   for (guint root = FLOW_ROOT_VALUE(0); root < view->graph->n_roots; root++)
-    if (!can_share(view, root, only_dense))
+    if (!can_share(view, root, sharing))
       return FALSE;
   return flow_node_is_true(flow_graph_root(view->graph, FLOW_ROOT_PREDICATE));
 }
 
-static FlowBatch *store_batch(FlowBatch *batch, gboolean only_dense, FlowStream *stream, GError **error) {
+static FlowBatch *store_batch(FlowBatch *batch, Sharing sharing, FlowStream *stream, GError **error) {
   const FlowView *view = &batch->view;
-  if (is_stored(view, only_dense))
+  if (is_stored(view, sharing))
     return flow_batch_ref(batch);
   g_auto(Store) store = {
       .view = view,
-      .only_dense = only_dense,
+      .sharing = sharing,
       .builder = flow_builder_new(),
       .roots = g_new(FlowRef, view->graph->n_roots),
       .bindings = g_array_new(FALSE, FALSE, sizeof(FlowBinding)),
@@ -172,7 +181,11 @@ static FlowBatch *store_batch(FlowBatch *batch, gboolean only_dense, FlowStream 
 }
 
 FlowBatch *flow_batch_store(FlowBatch *batch, FlowStream *stream, GError **error) {
-  return store_batch(batch, FALSE, stream, error);
+  return store_batch(batch, SHARE_ANY, stream, error);
+}
+
+FlowBatch *flow_batch_store_dense(FlowBatch *batch, FlowStream *stream, GError **error) {
+  return store_batch(batch, SHARE_DENSE, stream, error);
 }
 
 FlowBatch *flow_batch_apply_predicate(FlowBatch *batch, FlowStream *stream, GError **error) {
@@ -270,7 +283,7 @@ static FlowBatch *lighten_row(FlowBatch *batch, FlowStream *stream, GError **err
 FlowBatch *flow_batch_download(FlowBatch *batch, FlowStream *stream, FlowDevice *host, GError **error) {
   if (batch->device->is_host)
     return flow_batch_store(batch, stream, error);
-  g_autoptr(FlowBatch) stored = lighten_row(store_batch(batch, TRUE, stream, error), stream, error);
+  g_autoptr(FlowBatch) stored = lighten_row(store_batch(batch, SHARE_WHOLE, stream, error), stream, error);
   if (!stored)
     return NULL;
   g_auto(Transfer) transfer = plan_transfer(&stored->view);
@@ -288,7 +301,10 @@ FlowBatch *flow_batch_download(FlowBatch *batch, FlowStream *stream, FlowDevice 
 
 static FlowStorage *upload(FlowStream *stream, FlowStorage *source, gsize size, GError **error) {
   const FlowLendingMethods *lending = flow_device_lending(stream->device);
-  if (!source->is_pinned || !lending || size == 0)
+  gboolean is_pinned = lending && size > 0 &&
+                       (source->is_pinned ||
+                        (source->is_lent && lending->locate(stream->device, source->data, size) == FLOW_WHERE_PINNED));
+  if (!is_pinned)
     return flow_stream_backend(stream)->upload(stream, source->data, size, error);
   FlowForeignMemory memory = {.data = source->data, .size = size};
   return lending->borrow(stream, &memory, (GDestroyNotify)flow_storage_unref, flow_storage_ref(source), error);

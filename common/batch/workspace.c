@@ -117,6 +117,11 @@ FlowRef flow_work_column(FlowWorkspace *work, const FlowArray *array) {
   return flow_build_leaf(work->builder, FLOW_OP_COLUMN, array->type, add_slot(work, array->binding));
 }
 
+FlowRef flow_work_bit(FlowWorkspace *work, FlowStorage *bitmap, gint64 offset, gint64 rows) {
+  guint slot = add_slot(work, (FlowBinding){bitmap, offset, .length = rows});
+  return flow_build_leaf(work->builder, FLOW_OP_COLUMN_BIT, FLOW_TYPE_BOOL, slot);
+}
+
 FlowRef flow_work_gather(FlowWorkspace *work, const FlowArray *array, FlowRef index) {
   return flow_build_lookup(work->builder, FLOW_OP_GATHER, array->type, add_slot(work, array->binding), index);
 }

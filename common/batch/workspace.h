@@ -66,6 +66,8 @@ FlowRef flow_work_scalar(FlowWorkspace *work, FlowType type, FlowScalar value);
 FlowRef flow_work_i64(FlowWorkspace *work, gint64 value);
 /* The element at the row's index. The step must have no more rows than the array. */
 FlowRef flow_work_column(FlowWorkspace *work, const FlowArray *array);
+/* Likewise of a bitmap of `rows` bits, from bit `offset`. */
+FlowRef flow_work_bit(FlowWorkspace *work, FlowStorage *bitmap, gint64 offset, gint64 rows);
 /* The element at any index; 0 outside the array. */
 FlowRef flow_work_gather(FlowWorkspace *work, const FlowArray *array, FlowRef index);
 /* A node for each array: its element at `*index`, or at the row's index if that is NULL. */

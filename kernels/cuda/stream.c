@@ -1,5 +1,7 @@
 #include "kernels/cuda/stream.h"
 
+#include "kernels/cuda/media/reaper.h"
+
 typedef struct {
   CUevent begin, end;
   gboolean has_ended;
@@ -64,6 +66,8 @@ static void deliver_timings(FlowCudaStream *stream, gboolean waits) {
 
 void flow_cuda_stream_free(FlowStream *base) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
+  /* So that whoever lent it memory has that back once the pipeline has stopped. */
+  flow_reaper_wait(stream, 0);
   FLOW_GPU_SCOPE(stream->gpu);
   deliver_timings(stream, TRUE);
   for (guint i = 0; i < FLOW_MARKS; i++)

@@ -66,12 +66,16 @@ void flow_end_gst_launch(gpointer element) {
     gst_bus_post(bus, gst_message_new_eos(top));
 }
 
+GError *flow_error_translate(const GError *error) {
+  Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
+  return new_error(kind, error->message);
+}
+
 /* Not GST_ELEMENT_ERROR, whose debug text gst-launch-1.0 would print: two lines that name only this file. */
 void flow_post_error(gpointer element, const GError *error) {
   if (g_error_matches(error, FLOW_ERROR, FLOW_ERROR_DEVICE) && !claim_device_error(element))
     return;
-  Kind kind = error->domain == FLOW_ERROR ? kind_of((FlowError)error->code) : (Kind){error->domain, error->code};
-  g_autoptr(GError) posted = new_error(kind, error->message);
+  g_autoptr(GError) posted = flow_error_translate(error);
   flow_progress_make_way();
   gst_element_post_message(element, gst_message_new_error(element, posted, NULL));
   flow_end_gst_launch(element);

@@ -17,8 +17,10 @@ static inline gboolean flow_return_is_fatal(GstFlowReturn flow) {
   return flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS;
 }
 
-/* Posts `error` in the nearest of GStreamer's own domains. A GPU that has failed does so in every thread that uses it,
- * so only one element of a pipeline posts a FLOW_ERROR_DEVICE. */
+/* A copy in the nearest of GStreamer's own domains. */
+GError *flow_error_translate(const GError *error);
+/* Posts such a copy. A GPU that has failed does so in every thread that uses it, so only one element of a pipeline
+ * posts a FLOW_ERROR_DEVICE. */
 void flow_post_error(gpointer element, const GError *error);
 /* For an element that begins a stream: any element of its pipeline may post one again. */
 void flow_forget_device_error(gpointer element);

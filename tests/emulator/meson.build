@@ -29,7 +29,8 @@ configure_file(output: 'configuration.h', configuration: {
 
 shared_library(library_name,
   'accesses.c', 'basics.c', 'calls.c', 'copies.c', 'cub.c', 'devices.c', 'fibres.cpp', 'host-compiler.c', 'launches.c',
-  'meetings.c', 'memory.c', 'nvrtc.c', 'pinned.c', 'queues.c', 'scheduler.c', 'shared-memory.c', 'streams.c', 'video-memory.c',
+  'meetings.c', 'memory.c', 'nvrtc.c', 'pinned.c', 'pointers.c', 'queues.c', 'scheduler.c',
+  'shared-memory.c', 'streams.c', 'video-memory.c',
   include_directories: root_include, dependencies: glib_deps + [cuda_dep, boost_context],
   gnu_symbol_visibility: 'hidden',
   # With the driver's name, it is what libgstcuda finds once it is loaded.

@@ -35,13 +35,17 @@ CUresult cuMemFreeHost(void *p) {
   return call.result;
 }
 
-gboolean is_pinned(guintptr address, gsize size) {
+gsize count_pinned_from(guintptr address) {
   for (guint i = 0; blocks && i < blocks->len; i++) {
     const Pinned *block = &g_array_index(blocks, Pinned, i);
-    if (address >= ~block->inverted_start && address + size <= ~block->inverted_start + block->size)
-      return TRUE;
+    if (address - ~block->inverted_start < block->size)
+      return ~block->inverted_start + block->size - address;
   }
-  return FALSE;
+  return 0;
+}
+
+gboolean is_pinned(guintptr address, gsize size) {
+  return count_pinned_from(address) >= MAX(size, 1);
 }
 
 void check_pinned_write(guintptr address) {

@@ -15,6 +15,14 @@ CUstream queue_new(void) {
   return &streams[n_streams++];
 }
 
+CUstream queue_resolve(CUstream stream) {
+  static CUstream defaults[N_DEVICES];
+  if (stream != CU_STREAM_LEGACY)
+    return stream;
+  CUstream *known = &defaults[current_context() - contexts];
+  return *known ? *known : (*known = queue_new());
+}
+
 guint32 queue_work(CUstream stream, WorkKind kind, const char *name, void (*run)(gpointer), gpointer data,
                    GDestroyNotify destroy) {
   if (!stream)

@@ -44,6 +44,8 @@ extern const Work *running_work;
 extern guint64 running_serial;
 
 CUstream queue_new(void);
+/* The stream itself, or for CU_STREAM_LEGACY the context's default one, which orders nothing but its own work. */
+CUstream queue_resolve(CUstream stream);
 /* Returns the work's number. `run` and `destroy` may be NULL. */
 guint32 queue_work(CUstream stream, WorkKind kind, const char *name, void (*run)(gpointer), gpointer data,
                    GDestroyNotify destroy);

@@ -60,7 +60,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, G_GNUC_UNUSED unsigned Flags) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
-  clock_merge(&hStream->clock, &check_event(hEvent)->clock);
+  clock_merge(&queue_resolve(hStream)->clock, &check_event(hEvent)->clock);
   return CUDA_SUCCESS;
 }
 
@@ -83,6 +83,7 @@ CUresult cuEventDestroy(CUevent hEvent) {
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
+  hStream = queue_resolve(hStream);
   if (check_event(hEvent)->context != hStream->context)
     fault("An event was recorded on another device's stream.");
   hEvent->clock = hStream->clock;

@@ -19,6 +19,40 @@ static void unpin(FlowDevice *device, gpointer data) {
   flow_driver.cuMemFreeHost(data);
 }
 
+/* With `*rest` the bytes from there to the end of the allocation. */
+static FlowWhere locate_byte(const FlowGpu *gpu, CUdeviceptr address, gsize *rest) {
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int ordinal = 0;
+  CUcontext context = NULL;
+  CUdeviceptr start = 0;
+  size_t size = 0;
+  CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                 CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_CONTEXT,
+                                 CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void *values[] = {&type, &is_managed, &ordinal, &context, &start, &size};
+  if (!FLOW_CUDA(NULL, cuPointerGetAttributes, G_N_ELEMENTS(names), names, values, address) || !type)
+    return FLOW_WHERE_UNKNOWN;
+  *rest = address - start < size ? start + size - address : 0;
+  if (is_managed)
+    return FLOW_WHERE_DEVICE;
+  if (type == CU_MEMORYTYPE_HOST)
+    return FLOW_WHERE_PINNED;
+  return ordinal == (int)gpu->ordinal && (!context || context == gpu->context) ? FLOW_WHERE_DEVICE
+                                                                               : FLOW_WHERE_ELSEWHERE;
+}
+
+/* Device memory may be several mappings side by side, but one copy cannot span two pinned blocks. */
+static FlowWhere locate(FlowDevice *device, gconstpointer data, gsize size) {
+  const FlowGpu *gpu = (FlowGpu *)device;
+  FLOW_GPU_SCOPE(gpu);
+  gsize rest = 0;
+  FlowWhere where = locate_byte(gpu, (CUdeviceptr)data, &rest);
+  gboolean is_whole =
+      size <= rest || (where != FLOW_WHERE_PINNED && locate_byte(gpu, (CUdeviceptr)data + size - 1, &rest) == where);
+  return is_whole ? where : FLOW_WHERE_UNKNOWN;
+}
+
 typedef struct {
   CUdeviceptr target;
   const guint8 *source;
@@ -58,6 +92,12 @@ static FlowStorage *copy(FlowCudaStream *stream, const FlowForeignMemory *memory
   return g_steal_pointer(&storage);
 }
 
+static gboolean follow(FlowStream *base, gpointer queue, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  return flow_lane_order(stream->gpu, stream->lane, queue, stream->lane->handle, error);
+}
+
 static FlowStorage *borrow(FlowStream *base, const FlowForeignMemory *memory, GDestroyNotify release, gpointer owner,
                            GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
@@ -70,8 +110,9 @@ static FlowStorage *borrow(FlowStream *base, const FlowForeignMemory *memory, GD
     return storage;
   }
   g_autoptr(FlowStorage) storage = flow_cuda_wrap(stream, memory->data, memory->size, loan);
-  if (memory->queue) {
-    if (!flow_lane_order(gpu, stream->lane, memory->queue, stream->lane->handle, error))
+  if (memory->queue || memory->event) {
+    if (!(memory->event ? FLOW_CUDA(error, cuStreamWaitEvent, stream->lane->handle, memory->event, 0)
+                        : follow(base, memory->queue, error)))
       return NULL;
     flow_cuda_publish(storage);
   }
@@ -84,4 +125,49 @@ static void settle(FlowStream *stream, guint most) {
     flow_stats_report(stream, FLOW_STAT_THROTTLE, NULL, NULL, flow_stats_clock() - began);
 }
 
-const FlowLendingMethods flow_cuda_lending = {get_context, pin, unpin, borrow, settle};
+static gboolean acquire(FlowStream *base, FlowStorage *storage, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  return flow_cuda_acquire(stream, storage, error);
+}
+
+static gboolean lead(FlowStream *base, gpointer queue, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  return flow_lane_order(stream->gpu, stream->lane, stream->lane->handle, queue, error);
+}
+
+static gpointer mark(FlowStream *base, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  CUevent event = NULL;
+  if (FLOW_CUDA(error, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING) &&
+      !FLOW_CUDA(error, cuEventRecord, event, stream->lane->handle))
+    g_clear_pointer(&event, flow_driver.cuEventDestroy);
+  return event;
+}
+
+static void free_event(FlowDevice *device, gpointer event) {
+  FLOW_GPU_SCOPE((FlowGpu *)device);
+  flow_driver.cuEventDestroy(event);
+}
+
+static gboolean wait_for_event(FlowDevice *device, gpointer event, GError **error) {
+  FLOW_GPU_SCOPE((FlowGpu *)device);
+  return FLOW_CUDA(error, cuEventSynchronize, event);
+}
+
+const FlowLendingMethods flow_cuda_lending = {
+    .context = get_context,
+    .pin = pin,
+    .unpin = unpin,
+    .locate = locate,
+    .borrow = borrow,
+    .settle = settle,
+    .acquire = acquire,
+    .lead = lead,
+    .follow = follow,
+    .mark = mark,
+    .free_event = free_event,
+    .wait_for_event = wait_for_event,
+};

@@ -10,7 +10,7 @@ static struct {
   GMutex lock;
   GCond added, repaid;
   GQueue debts; /* the first stays here until it has been repaid */
-  gboolean has_thread;
+  GThread *thread;
 } reaper;
 
 static Debt *wait_for_debt(void) {
@@ -51,9 +51,8 @@ void flow_reaper_add(FlowGpu *gpu, FlowLane *lane, FlowLoan loan) {
     return;
   }
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reaper.lock);
-  if (!reaper.has_thread)
-    g_thread_unref(g_thread_new("flow-reaper", reap, NULL));
-  reaper.has_thread = TRUE;
+  if (!reaper.thread)
+    reaper.thread = g_thread_new("flow-reaper", reap, NULL);
   g_queue_push_tail(&reaper.debts, g_memdup2(&debt, sizeof debt));
   g_cond_signal(&reaper.added);
 }
@@ -68,7 +67,8 @@ static guint count_debts(gconstpointer borrower) {
 gboolean flow_reaper_wait(gconstpointer borrower, guint most) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reaper.lock);
   gboolean has_waited = FALSE;
-  for (; count_debts(borrower) > most; has_waited = TRUE)
+  /* An application's release may free the borrower. */
+  for (; count_debts(borrower) > most && g_thread_self() != reaper.thread; has_waited = TRUE)
     g_cond_wait(&reaper.repaid, &reaper.lock);
   return has_waited;
 }
