@@ -58,6 +58,8 @@ dataflow_dep = declare_dependency(link_with: engine, include_directories: root_i
   dependencies: glib_deps + gst_deps)
 
 subdir('plugins')
+subdir('plugins/api')
+subdir('pipelines/embedding')
 subdir('tests/emulator')
 subdir('tests/fuzz')
 subdir('tests/check')

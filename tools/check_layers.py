@@ -14,7 +14,15 @@ LAYERS = [
     ["kernels/cpu", "kernels/cuda"],
     ["kernels/operators"],
     ["plugins/base"],
-    ["plugins/operators", "plugins/io", "plugins/media", "plugins/arrow", "plugins/cuda", "plugins/plot"],
+    [
+        "plugins/operators",
+        "plugins/io",
+        "plugins/media",
+        "plugins/api",
+        "plugins/arrow",
+        "plugins/cuda",
+        "plugins/plot",
+    ],
     ["plugins"],
     ["tests", "pipelines"],
 ]

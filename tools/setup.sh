@@ -161,7 +161,8 @@ build_project() {
 build_tests() {
   is_prebuilt && return
   wants_emulator=1
-  install_packages libboost-context-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good fonts-dejavu-core
+  install_packages libboost-context-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good fonts-dejavu-core \
+    gobject-introspection libgirepository1.0-dev gir1.2-gst-plugins-base-1.0 python3-gi python3-numpy
   # The plugin for Arrow is built on the libraries in PyArrow.
   install_python_packages "$build/venv" "$root/tests/requirements.txt"
   build_project all
