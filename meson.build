@@ -24,12 +24,19 @@ gst_deps = [
   dependency('gstreamer-audio-1.0', version: '>= 1.22', include_type: 'system'),
 ]
 
+# The plugins and the C API share the engine. It has no stable interface, so it is installed off the linker's path.
+engine_folder = 'gst-dataflow-1.0'
+engine_install_dir = get_option('libdir') / engine_folder
+engine_rpaths = {}
+doc_install_dir = get_option('datadir') / 'doc' / meson.project_name()
+
 # Each folder adds to these. `core` is what knows GLib but not GStreamer.
 core_sources = []
 core_deps = glib_deps
 core_libraries = []
 base_sources = []
 plugin_sources = []
+install_notes = []
 
 subdir('common/types')
 subdir('common/expr')
@@ -47,13 +54,11 @@ subdir('plugins/operators')
 
 core = static_library('flowcore', core_sources,
   include_directories: root_include, dependencies: core_deps, link_whole: core_libraries, pic: true)
-# The plugins and the C API share the engine. It has no stable interface, so it is installed off the linker's path.
-engine_folder = 'gst-dataflow-1.0'
 engine_map = meson.current_source_dir() / 'plugins/base/engine.map'
 engine = shared_library('gstdataflow-engine-' + meson.project_version(), base_sources,
   include_directories: root_include, dependencies: core_deps + gst_deps, link_whole: core,
   link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete', '-Wl,--version-script=' + engine_map],
-  link_depends: engine_map, install: true, install_dir: get_option('libdir') / engine_folder)
+  link_depends: engine_map, install: true, install_dir: engine_install_dir, kwargs: engine_rpaths)
 dataflow_dep = declare_dependency(link_with: engine, include_directories: root_include,
   dependencies: glib_deps + gst_deps)
 
@@ -65,5 +70,23 @@ subdir('tests/fuzz')
 subdir('tests/check')
 subdir('tests/benchmarks')
 subdir('tests/elements')
+
+# Laid out as in the checkout, so that their links and commands hold.
+install_data('README.md', 'COPYING', install_dir: doc_install_dir)
+install_subdir('docs', install_dir: doc_install_dir)
+install_subdir('pipelines', install_dir: doc_install_dir, exclude_files: ['run', 'embedding/meson.build'])
+
+libdir = get_option('prefix') / get_option('libdir')
+if libdir / 'gstreamer-1.0' != gst_deps[0].get_variable(pkgconfig: 'pluginsdir')
+  environment_dir = get_option('prefix') / get_option('datadir') / meson.project_name()
+  configure_file(input: 'tools/environment.sh.in', output: 'environment.sh', configuration: {'LIBDIR': libdir},
+    install_dir: environment_dir)
+  install_notes += ('GStreamer does not search this prefix. Add to your shell profile: . '
+    + environment_dir / 'environment.sh')
+endif
+foreach note : install_notes
+  # Meson hides what a script prints, but shows its command.
+  meson.add_install_script(find_program('echo'), note)
+endforeach
 
 summary('CUDA back end', have_cuda, bool_yn: true)
