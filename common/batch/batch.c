@@ -94,12 +94,17 @@ guint64 flow_batch_bytes(const FlowBatch *batch) {
   return bytes;
 }
 
+gboolean flow_batch_has_lent_storage(const FlowBatch *batch) {
+  for (guint i = 0; i < batch->view.graph->n_slots; i++)
+    if (batch->view.bindings[i].storage && batch->view.bindings[i].storage->is_lent)
+      return TRUE;
+  return FALSE;
+}
+
 gboolean flow_batch_is_lent(const FlowBatch *batch) {
   const FlowSchema *schema = batch->schema;
-  gboolean is_lent = schema->width > 0 || schema->sample_rate > 0 || schema->media;
-  for (guint i = 0; !is_lent && i < batch->view.graph->n_slots; i++)
-    is_lent = batch->view.bindings[i].storage && batch->view.bindings[i].storage->is_lent;
-  return is_lent && !batch->is_passing;
+  return !batch->is_passing &&
+         (schema->width > 0 || schema->sample_rate > 0 || schema->media || flow_batch_has_lent_storage(batch));
 }
 
 gboolean flow_batch_get_column(const FlowBatch *batch, guint index, FlowColumn *column) {

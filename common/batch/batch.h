@@ -44,6 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowBatch, flow_batch_unref)
 FlowBatch *flow_batch_slice(const FlowBatch *batch, gint64 first, gint64 rows);
 /* The memory that the batch keeps alive. */
 guint64 flow_batch_bytes(const FlowBatch *batch);
+/* Whether it reads an application's memory. */
+gboolean flow_batch_has_lent_storage(const FlowBatch *batch);
 /* Whether its memory may be from a small pool, which an operator that kept the batch would starve. */
 gboolean flow_batch_is_lent(const FlowBatch *batch);
 

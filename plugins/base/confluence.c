@@ -3,6 +3,7 @@
 #include "kernels/cpu/capacity.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
+#include "kernels/operators/joining/concatenate.h"
 #include "plugins/base/cutter.h"
 
 /* Enough for an input's thread to work while another's does. */
@@ -152,10 +153,12 @@ static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffe
   if (piece) {
     if (is_table(self, input) && !check_table_size(self, input, piece, error))
       return FALSE;
-    FlowBatch *moved = flow_placement_move(&self->placement, piece, self->stream, error);
-    if (!moved)
+    g_autoptr(FlowBatch) moved = flow_placement_move(&self->placement, piece, self->stream, error);
+    FlowBatch *kept =
+        moved && is_table(self, input) ? flow_batch_detach(moved, self->stream, error) : g_steal_pointer(&moved);
+    if (!kept)
       return FALSE;
-    flow_feed_append(&input->feed, moved);
+    flow_feed_append(&input->feed, kept);
   }
   if (is_leader(self, input))
     gst_buffer_replace(&self->model, buffer);
@@ -304,6 +307,20 @@ static void trace_ancestries(FlowConfluence *self) {
     flow_ancestry_trace(&input_at(self, i)->ancestry, GST_PAD(input_at(self, i)));
 }
 
+/* An input that cannot be held back would take all of an application's pool. Takes the buffer. */
+static GstBuffer *detach(FlowConfluence *self, GstBuffer *buffer) {
+  FlowBatch *batch = flow_buffer_get_batch(buffer);
+  if (!batch || !flow_batch_has_lent_storage(batch) || is_halted(self))
+    return buffer;
+  g_autoptr(GError) error = NULL;
+  FlowStream *stream = flow_placement_get_stream(&self->placement, batch->device, &error);
+  FlowBatch *copy = stream ? flow_batch_copy(batch, stream, &error) : NULL;
+  if (copy)
+    return flow_buffer_replace_batch(buffer, copy, NULL);
+  flow_outlet_report(&self->outlet, error);
+  return buffer;
+}
+
 void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMiniObject *item) {
   GstEventType type = GST_IS_EVENT(item) ? GST_EVENT_TYPE(item) : GST_EVENT_UNKNOWN;
   GstClockTime time = GST_CLOCK_TIME_NONE;
@@ -321,6 +338,8 @@ void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMini
                                          : type == GST_EVENT_GAP && !is_leader(self, input);
   if (is_void)
     gst_mini_object_unref(item);
+  else if (GST_IS_BUFFER(item) && input->n_buffers >= MOST_BUFFERS_AHEAD)
+    flow_tributary_append(input, GST_MINI_OBJECT(detach(self, GST_BUFFER(item))));
   else
     flow_tributary_append(input, item);
 }

@@ -37,8 +37,13 @@ gboolean flow_framer_take(FlowFramer *framer, gint64 frame_rows, gint64 most_row
       *frames = take_whole_frames(framer, piece, frame_rows, stream);
       return TRUE;
     }
-    flow_feed_append(part, flow_batch_ref(piece));
-    if (part->rows == frame_rows) {
+    gboolean is_last = part->rows + piece->view.rows == frame_rows;
+    FlowBatch *kept =
+        is_last || piece->view.rows == 0 ? flow_batch_ref(piece) : flow_batch_detach(piece, stream, error);
+    if (!kept)
+      return FALSE;
+    flow_feed_append(part, kept);
+    if (is_last) {
       part->schema = piece->schema;
       *frames = flow_feed_concatenate(part, stream, error);
       return *frames != NULL;

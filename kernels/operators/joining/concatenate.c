@@ -229,3 +229,7 @@ FlowBatch *flow_batch_hold(FlowBatch *batch, FlowStream *stream, GError **error)
   gboolean wastes = flow_batch_is_filtered(batch) && flow_batch_bytes(batch) >= (guint64)batch->view.rows;
   return wastes || flow_batch_is_lent(batch) ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
 }
+
+FlowBatch *flow_batch_detach(FlowBatch *batch, FlowStream *stream, GError **error) {
+  return flow_batch_has_lent_storage(batch) ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
+}

@@ -14,5 +14,7 @@ FlowBatch *flow_batch_copy(FlowBatch *batch, FlowStream *stream, GError **error)
 /* The batch, or a copy, for an operator that holds its rows for long. Deferred rows stay as they are, since a sweep's
  * take no memory. But media may lie in a small pool, and rows that a filter has dropped need not be kept. */
 FlowBatch *flow_batch_hold(FlowBatch *batch, FlowStream *stream, GError **error);
+/* The batch, or a copy if it reads an application's memory, for rows that are held until more come. */
+FlowBatch *flow_batch_detach(FlowBatch *batch, FlowStream *stream, GError **error);
 
 G_END_DECLS

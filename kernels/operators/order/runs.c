@@ -3,6 +3,7 @@
 #include "common/batch/scanning.h"
 #include "common/batch/store.h"
 #include "kernels/operators/annotation.h"
+#include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/statistics/samples.h"
 #include "kernels/operators/summary.h"
 
@@ -158,8 +159,10 @@ static gboolean broadcast(Runs *runs, FlowWorkspace *work, const FlowBatch *batc
       return FALSE;
   }
   g_autoptr(FlowBatch) rest = flow_batch_slice(batch, ready, batch->view.rows - ready);
-  g_autoptr(FlowBatch) kept =
-      flow_workspace_check(work, error) ? flow_batch_apply_predicate(rest, work->stream, error) : NULL;
+  if (!flow_workspace_check(work, error))
+    return FALSE;
+  gboolean copies = rest->view.rows > 0 && flow_batch_is_lent(batch);
+  g_autoptr(FlowBatch) kept = (copies ? flow_batch_copy : flow_batch_apply_predicate)(rest, work->stream, error);
   if (kept && kept->view.rows > 0)
     g_ptr_array_add(runs->held, flow_batch_ref(kept));
   return kept != NULL;

@@ -2,6 +2,7 @@
 
 #include "common/batch/store.h"
 #include "common/types/error.h"
+#include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/summary.h"
 #include "kernels/operators/windows/broadcast.h"
 #include "kernels/operators/windows/panes.h"
@@ -104,8 +105,10 @@ static gboolean try_ordered(Window *window, const FlowBatch *batch, gboolean *is
 static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, G_GNUC_UNUSED GPtrArray *output,
                         GError **error) {
   Window *window = (Window *)transform;
-  /* Rows that are held back should not keep alive those that a filter has dropped. */
-  g_autoptr(FlowBatch) input = window->broadcast ? flow_batch_store(batch, stream, error) : flow_batch_ref(batch);
+  /* Rows that are held back should not keep alive those that a filter has dropped, or a small pool's memory. */
+  g_autoptr(FlowBatch) input = !window->broadcast          ? flow_batch_ref(batch)
+                               : flow_batch_is_lent(batch) ? flow_batch_copy(batch, stream, error)
+                                                           : flow_batch_store(batch, stream, error);
   gboolean is_added = FALSE;
   if (!input || !flow_ledger_start(&window->ledger, stream, error) || !try_ordered(window, input, &is_added, error))
     return FALSE;
