@@ -9,7 +9,7 @@ CORE = ["coreelements", "coretracers"]
 NETWORK = ["tcp"]
 VIDEO = ["videotestsrc", "videoconvertscale", "videocrop", "png", "imagefreeze", "videoparsersbad", "nvcodec"]
 AUDIO = ["audiotestsrc", "audioconvert", "audioresample", "wavenc", "wavparse"]
-MEDIA = [*VIDEO, *AUDIO, "compositor", "rawparse", "multifile", "playback", "typefindfunctions", "debug"]
+MEDIA = [*VIDEO, *AUDIO, "app", "compositor", "rawparse", "multifile", "playback", "typefindfunctions", "debug"]
 
 
 def link(names: Iterable[str], folder: Path) -> None:

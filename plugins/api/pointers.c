@@ -98,8 +98,8 @@ static FlowRef read_values(const FlowPointers *column, FlowType type, FlowStorag
   FlowBinding binding = {storage, column->values - storage->data, (gint64)column->stride, .length = lease->rows};
   if (type != FLOW_TYPE_BOOL)
     return flow_work_column(work, &(FlowArray){type, binding});
-  return flow_build_with(work->builder, FLOW_OP_NOT_EQUAL, flow_work_column(work, &(FlowArray){FLOW_TYPE_U8, binding}),
-                         0);
+  FlowRef byte = flow_work_column(work, &(FlowArray){FLOW_TYPE_U8, binding});
+  return flow_build_with(work->builder, FLOW_OP_NOT_EQUAL, flow_build_cast(work->builder, FLOW_TYPE_I64, byte), 0);
 }
 
 /* Strings */

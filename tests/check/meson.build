@@ -1,5 +1,7 @@
 # Each name is a program, test-NAME.c.
 check_programs = [
+  'api',
+  'api-pools',
   'base',
   'binary',
   'csv-forms',
@@ -27,8 +29,10 @@ check_programs = [
   'stateful',
   'window',
 ]
+check_programs += have_cuda ? ['api-gpu'] : []
 # What the programs share.
 check_sources = [
+  'application.c',
   'decoding.c',
   'device-rig.c',
   'gauges.c',
@@ -41,20 +45,19 @@ if not gst_check_dep.found()
   subdir_done()
 endif
 
-check_helpers = static_library('helpers', check_sources,
-  dependencies: [dataflow_dep, gst_check_dep, have_cuda ? cuda_dep : []])
+check_deps = [dataflow_dep, api_dep, gst_check_dep, have_cuda ? cuda_dep : []]
+check_helpers = static_library('helpers', check_sources, dependencies: check_deps)
 
 check_environment = environment({
   # CUDA does not survive the fork with which gst-check would begin each test.
   'CK_FORK': 'no',
   'GST_PLUGIN_PATH_1_0': plugin_directory,
-  'GST_PLUGIN_LOADING_WHITELIST': 'gstreamer:gst-dataflow',
+  'GST_PLUGIN_LOADING_WHITELIST': 'gstreamer:gst-plugins-base:gst-dataflow',
   'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
 })
 
 foreach name : check_programs
-  program = executable('test-' + name, 'test-' + name + '.c',
-    link_with: check_helpers, dependencies: [dataflow_dep, gst_check_dep])
+  program = executable('test-' + name, 'test-' + name + '.c', link_with: check_helpers, dependencies: check_deps)
   test(name, program, env: check_environment, depends: plugins, timeout: 600)
 endforeach
 
