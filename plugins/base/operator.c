@@ -79,6 +79,8 @@ static gboolean renew_transform(FlowElement *element, GError **error) {
 /* A transform that holds rows stays on the device of its first batch, and later batches are brought to it. */
 static gboolean choose_stream(FlowElement *element, FlowDevice *input, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
+  if (input->is_host && FLOW_OPERATOR_GET_CLASS(element)->get_gpu)
+    input = FLOW_OPERATOR_GET_CLASS(element)->get_gpu(FLOW_OPERATOR(element));
   if (state->stream) {
     if (G_LIKELY(state->stream->device == input) || !state->follows_input || !is_stateless(element) ||
         state->into_frame > 0)

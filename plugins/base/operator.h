@@ -25,6 +25,8 @@ struct _FlowOperatorClass {
   FlowTransform *(*create)(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error);
   /* Told of the input's schema when a transform has been made for it in earnest. May be NULL. */
   gboolean (*follow_input)(FlowOperator *self, const FlowSchema *input, GError **error);
+  /* For one that cannot work on the CPU: where device=auto takes input that is there. May be NULL. */
+  FlowDevice *(*get_gpu)(FlowOperator *self);
 };
 
 /* Adds `expr` and `params`, which are live settings. */
