@@ -2,6 +2,7 @@
 
 #include "tests/emulator/basics.h"
 #include "tests/emulator/configuration.h"
+#include "tests/emulator/image.h"
 
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -64,14 +65,31 @@ static guint find_architecture(const char *options) {
   return (guint)g_ascii_strtoull(strchr(option, '_') + 1, NULL, 10);
 }
 
+/* The rest of the first option that starts so, or NULL. */
+static char *find_option(const char *options, const char *start) {
+  const char *option = strstr(options, start);
+  return option ? g_strndup(option + strlen(start), strcspn(option, "\n") - strlen(start)) : NULL;
+}
+
+/* A user's kernel finds the files beside it, in the first folder, and the emulator's in the place of the toolkit's. */
+static void add_users_folders(GPtrArray *words, const char *options) {
+  g_autofree char *own = find_option(options, "--include-path=");
+  g_ptr_array_add(words, g_strconcat("-I", own, NULL));
+  g_ptr_array_add(words, g_strdup("-I" TOOLKIT_FOLDER));
+  g_ptr_array_add(words, g_strdup("-include" TOOLKIT_FOLDER "/cuda_runtime.h"));
+}
+
 static void compile(const char *set, const char *options, const char *source, const char *name, const char *library) {
   g_autofree char *unfinished = g_strdup_printf("%s.%d", library, getpid());
   g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(0, g_free, TRUE);
   for (gsize i = 0; i < G_N_ELEMENTS(command); i++)
     g_ptr_array_add(words, g_strdup(command[i]));
   g_ptr_array_add(words, g_strdup_printf("-D__CUDA_ARCH__=%u0", find_architecture(options)));
-  g_ptr_array_add(words, g_strconcat("-DEMULATOR_KERNEL=", name, NULL));
-  g_ptr_array_add(words, g_strconcat("-iquote", set, "/include", NULL));
+  g_autofree char *function = find_option(options, IMAGE_FUNCTION_OPTION);
+  g_ptr_array_add(words, g_strconcat("-DEMULATOR_KERNEL=", function ? function : name, NULL));
+  g_ptr_array_add(words, g_strconcat("-I", set, "/include", NULL));
+  if (function)
+    add_users_folders(words, options);
   g_ptr_array_add(words, g_strconcat("-include", source, NULL));
   g_ptr_array_add(words, g_strconcat("-o", unfinished, NULL));
 
@@ -97,7 +115,8 @@ char *build_kernel(GVariant *image, const char *name) {
     fault("NVRTC would contract the arithmetic of %s, which is not emulated.", name);
   g_autofree char *set = name_set(options, headers);
   g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, text, -1);
-  g_autofree char *source = g_strdup_printf("%s/%.*s.cu", set, NAME_DIGITS, digest);
+  const char *suffix = strstr(options, IMAGE_FUNCTION_OPTION) ? "user" : "cu";
+  g_autofree char *source = g_strdup_printf("%s/%.*s.%s", set, NAME_DIGITS, digest, suffix);
   char *library = g_strdup_printf("%s/%.*s-%s.so", set, NAME_DIGITS, digest, name);
   write_set(set, options, headers);
   write_once(source, text);

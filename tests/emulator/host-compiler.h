@@ -2,6 +2,7 @@
  *
  *   SET/options, SET/include/   what NVRTC was given with the source
  *   SET/KERNEL.cu               the source, touched at each use. tools/compile_kernels.py gives it to the real NVRTC
+ *   SET/KERNEL.user             likewise for a user's, which the real NVRTC has seen already
  *   SET/KERNEL-NAME.so
  */
 #pragma once

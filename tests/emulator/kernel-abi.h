@@ -36,6 +36,8 @@ void emulator_sync_block(void);
 /* The lanes that have come to the caller's place together. */
 unsigned emulator_active_mask(void);
 
+/* The device dies, though this launch runs to its end. */
+void emulator_trap(void);
 void emulator_fence(void);
 void emulator_wait_for_last_launch(void);
 /* Comes before an atomic operation, and may let other threads run. */

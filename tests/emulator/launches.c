@@ -82,6 +82,14 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
   return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, G_GNUC_UNUSED CUfunction hfunc) {
+  BEGIN_CALL(CUDA_ERROR_UNKNOWN);
+  if (attrib != CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+    fault("Function attribute %d is not emulated.", attrib);
+  *pi = THREADS_PER_MULTIPROCESSOR;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
   if (attrib != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
@@ -108,6 +116,10 @@ static void run_launch(gpointer data) {
   Launch *launch = data;
   run_grid(&launch->grid);
   memory_close();
+}
+
+void emulator_trap(void) {
+  running_work->stream->context->has_crashed = TRUE;
 }
 
 static void free_launch(gpointer data) {

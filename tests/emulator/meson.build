@@ -10,7 +10,7 @@ endif
 here = meson.current_source_dir()
 library_name = 'flow-emulator'
 kernel_headers = [here / 'kernel-abi.h', here / 'device/arithmetic.cuh', here / 'device/cooperation.cuh',
-  here / 'device/entry.cuh', here / 'device/language.cuh']
+  here / 'device/entry.cuh', here / 'device/language.cuh', here / 'device/toolkit/cuda_runtime.h']
 compiler_command = [cpp.cmd_array()[-1], '-std=c++17', '-O1', '-pipe', '-w', '-fPIC', '-shared', '-nostdlib', '-nostdinc',
   '-fvisibility=hidden', '-fno-exceptions', '-fno-rtti', '-fno-strict-aliasing', '-fno-math-errno',
   '-ffp-contract=off', '-fno-extern-tls-init', '-mtls-dialect=' + tls_dialects[host_machine.cpu_family()],
@@ -24,12 +24,13 @@ compiler_command = [cpp.cmd_array()[-1], '-std=c++17', '-O1', '-pipe', '-w', '-f
 configure_file(output: 'configuration.h', configuration: {
   'COMPILER_COMMAND': '"' + '", "'.join(compiler_command) + '"',
   'OWN_HEADERS': '"' + '", "'.join(kernel_headers) + '"',
+  'TOOLKIT_FOLDER': '"' + here / 'device/toolkit"',
   'KERNEL_FOLDER': '"' + meson.current_build_dir() / 'kernels"',
 })
 
 shared_library(library_name,
   'accesses.c', 'basics.c', 'calls.c', 'copies.c', 'cub.c', 'devices.c', 'fibres.cpp', 'host-compiler.c', 'launches.c',
-  'meetings.c', 'memory.c', 'nvrtc.c', 'pinned.c', 'pointers.c', 'queues.c', 'scheduler.c',
+  'meetings.c', 'memory.c', 'nvrtc.c', 'pinned.c', 'pointers.c', 'queues.c', 'real-nvrtc.c', 'scheduler.c',
   'shared-memory.c', 'streams.c', 'video-memory.c',
   include_directories: root_include, dependencies: glib_deps + [cuda_dep, boost_context],
   gnu_symbol_visibility: 'hidden',

@@ -23,6 +23,11 @@ static CUevent check_event(CUevent event) {
   return event;
 }
 
+/* Of a wait, during which a kernel may have trapped. */
+static CUresult outcome(void) {
+  return current_context()->has_crashed ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
+}
+
 static CUresult query(const Clock *clock, guint *n_queries) {
   if (clock_has_run(clock)) {
     clock_wait(clock);
@@ -37,7 +42,7 @@ CUresult cuCtxSynchronize(void) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
   Clock all = clock_of_context(current_context());
   clock_wait(&all);
-  return CUDA_SUCCESS;
+  return outcome();
 }
 
 CUresult cuStreamCreate(CUstream *phStream, G_GNUC_UNUSED unsigned Flags) {
@@ -55,7 +60,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
   if (hStream)
     clock_wait(&hStream->clock);
-  return CUDA_SUCCESS;
+  return outcome();
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, G_GNUC_UNUSED unsigned Flags) {
@@ -99,7 +104,7 @@ CUresult cuEventQuery(CUevent hEvent) {
 CUresult cuEventSynchronize(CUevent hEvent) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
   clock_wait(&check_event(hEvent)->clock);
-  return CUDA_SUCCESS;
+  return outcome();
 }
 
 /* No time is given that could be taken for a GPU's. */
