@@ -16,6 +16,7 @@
   X(flowsort)                                                                                                          \
   X(flowhistogram)                                                                                                     \
   X(flowgmm)                                                                                                           \
+  X(flowkernel)                                                                                                        \
   X(flowzip)                                                                                                           \
   X(flowjoin)                                                                                                          \
   X(flowfrommedia)                                                                                                     \

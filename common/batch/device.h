@@ -76,6 +76,7 @@ typedef struct FlowCanvas FlowCanvas;
 typedef struct FlowSortingMethods FlowSortingMethods;
 typedef struct FlowCountingMethods FlowCountingMethods;
 typedef struct FlowMixtureMethods FlowMixtureMethods;
+typedef struct FlowCustomMethods FlowCustomMethods;
 typedef struct FlowLendingMethods FlowLendingMethods;
 
 /* Gives the distinct keys that it meets the numbers from 1, with no gaps. A back end extends it. */
@@ -139,6 +140,7 @@ struct FlowDeviceClass {
   const FlowSortingMethods *sorting;
   const FlowCountingMethods *counting;
   const FlowMixtureMethods *mixture;
+  const FlowCustomMethods *custom;   /* NULL on the host */
   const FlowLendingMethods *lending; /* NULL on the host */
 };
 

@@ -29,6 +29,7 @@ static const FlowDeviceClass backend = {
     .sorting = &flow_cuda_sorting,
     .counting = &flow_cuda_counting,
     .mixture = &flow_cuda_mixture,
+    .custom = &flow_cuda_custom,
     .lending = &flow_cuda_lending,
 };
 

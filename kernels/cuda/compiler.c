@@ -5,13 +5,15 @@
 
 #include <dlfcn.h>
 #include <nvrtc.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X) \
   X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
   X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
-  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
+  X(nvrtcAddNameExpression) X(nvrtcGetLoweredName)
 /* clang-format on */
 
 static struct { NVRTC_FUNCTIONS(FLOW_FUNCTION_MEMBER) } nvrtc;
@@ -23,6 +25,15 @@ static const char *const options[] = {
 #if CUDA_VERSION >= 13000
     "--minimal",  /* declares less, and so starts sooner */
     "--no-cache", /* ours comes first */
+#endif
+};
+
+/* A user's arithmetic is not contracted either, so that it gives what the same expression would. */
+static const char *const custom_options[] = {
+    "--std=c++17",  "--device-as-default-execution-space",
+    "--fmad=false", "--disable-warnings", /* the log is shown only for errors, which they would bury */
+#if CUDA_VERSION >= 13000
+    "--no-cache",
 #endif
 };
 
@@ -105,31 +116,107 @@ static GBytes *take_image(nvrtcProgram program) {
   return g_bytes_new_take(image, size);
 }
 
-static void fail_with_log(nvrtcProgram program, nvrtcResult result, GError **error) {
+static char *take_log(nvrtcProgram program) {
   size_t size = 0;
   nvrtc.nvrtcGetProgramLogSize(program, &size);
-  g_autofree char *log = g_malloc0(size + 1);
+  char *log = g_malloc0(size + 1);
   nvrtc.nvrtcGetProgramLog(program, log);
+  return log;
+}
+
+static void fail_with_log(nvrtcProgram program, nvrtcResult result, GError **error) {
+  g_autofree char *log = take_log(program);
   flow_fail(error, FLOW_ERROR_DEVICE, "A kernel could not be compiled (%s).\n%.2000s",
             nvrtc.nvrtcGetErrorString(result), log);
 }
 
-GBytes *flow_compiler_compile(const char *source, const char *target, GError **error) {
-  g_autofree const char **names = g_new(const char *, flow_n_device_headers);
-  g_autofree const char **texts = g_new(const char *, flow_n_device_headers);
-  for (guint i = 0; i < flow_n_device_headers; i++) {
-    names[i] = flow_device_headers[i].name;
-    texts[i] = flow_device_headers[i].text;
+/* It can include the project's headers, and `more`. */
+static nvrtcResult create_program(nvrtcProgram *program, const char *source, const char *path,
+                                  const FlowDeviceHeader *more, guint n_more) {
+  guint count = flow_n_device_headers + n_more;
+  g_autofree const char **names = g_new(const char *, count);
+  g_autofree const char **texts = g_new(const char *, count);
+  for (guint i = 0; i < count; i++) {
+    const FlowDeviceHeader *header = i < n_more ? &more[i] : &flow_device_headers[i - n_more];
+    names[i] = header->name;
+    texts[i] = header->text;
   }
+  return nvrtc.nvrtcCreateProgram(program, source, path, (int)count, texts, names);
+}
+
+GBytes *flow_compiler_compile(const char *source, const char *target, GError **error) {
   const char *all_options[G_N_ELEMENTS(options) + 1] = {target};
   memcpy(all_options + 1, options, sizeof options);
 
   nvrtcProgram program = NULL;
-  nvrtcResult result =
-      nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", (int)flow_n_device_headers, texts, names);
+  nvrtcResult result = create_program(&program, source, "kernel.cu", NULL, 0);
   if (result == NVRTC_SUCCESS)
     result = nvrtc.nvrtcCompileProgram(program, G_N_ELEMENTS(all_options), all_options);
   GBytes *image = result == NVRTC_SUCCESS ? take_image(program) : NULL;
+  if (!image)
+    fail_with_log(program, result, error);
+  nvrtc.nvrtcDestroyProgram(&program);
+  return image;
+}
+
+/* Users' sources */
+
+char *flow_compiler_find_toolkit_headers(void) {
+  Dl_info library = {0};
+  dladdr((void *)nvrtc.nvrtcVersion, &library);
+  g_autofree char *own = g_path_get_dirname(library.dli_fname ? library.dli_fname : "/");
+  const char *const libraries[] = {own, FLOW_CUDA_LIBRARY_DIR, "/usr/local/cuda/lib64"};
+  for (gsize i = 0; i < G_N_ELEMENTS(libraries); i++) {
+    g_autofree char *folder = g_build_filename(libraries[i], "..", "include", NULL);
+    g_autofree char *header = g_build_filename(folder, "cuda_runtime.h", NULL);
+    if (g_file_test(header, G_FILE_TEST_EXISTS))
+      return realpath(folder, NULL);
+  }
+  return NULL;
+}
+
+static GPtrArray *list_custom_options(const FlowCompilation *compilation) {
+  GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
+  g_ptr_array_add(list, g_strdup(compilation->target));
+  for (gsize i = 0; i < G_N_ELEMENTS(custom_options); i++)
+    g_ptr_array_add(list, g_strdup(custom_options[i]));
+  for (const char *const *folder = compilation->folders; *folder; folder++)
+    g_ptr_array_add(list, g_strconcat("--include-path=", *folder, NULL));
+  return list;
+}
+
+char *flow_compiler_digest_custom(const FlowCompilation *compilation, const char *includes) {
+  g_autofree char *common = flow_compiler_digest(compilation->source, compilation->target);
+  g_autoptr(GPtrArray) all_options = list_custom_options(compilation);
+  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+  digest_text(checksum, common);
+  digest_text(checksum, includes);
+  digest_text(checksum, compilation->path);
+  digest_text(checksum, compilation->function);
+  for (guint i = 0; i < all_options->len; i++)
+    digest_text(checksum, all_options->pdata[i]);
+  for (guint i = 0; i < compilation->n_headers; i++) {
+    digest_text(checksum, compilation->headers[i].name);
+    digest_text(checksum, compilation->headers[i].text);
+  }
+  return g_strdup(g_checksum_get_string(checksum));
+}
+
+GBytes *flow_compiler_compile_custom(const FlowCompilation *compilation, char **symbol, char **log, GError **error) {
+  g_autoptr(GPtrArray) all_options = list_custom_options(compilation);
+  nvrtcProgram program = NULL;
+  const char *lowered = NULL;
+  nvrtcResult result =
+      create_program(&program, compilation->source, compilation->path, compilation->headers, compilation->n_headers);
+  if (result == NVRTC_SUCCESS)
+    result = nvrtc.nvrtcAddNameExpression(program, compilation->function);
+  if (result == NVRTC_SUCCESS)
+    result = nvrtc.nvrtcCompileProgram(program, (int)all_options->len, (const char *const *)all_options->pdata);
+  if (result == NVRTC_SUCCESS)
+    result = nvrtc.nvrtcGetLoweredName(program, compilation->function, &lowered);
+  GBytes *image = result == NVRTC_SUCCESS ? take_image(program) : NULL;
+  *symbol = g_strdup(lowered);
+  *log = result == NVRTC_ERROR_COMPILATION ? take_log(program) : NULL;
   if (!image)
     fail_with_log(program, result, error);
   nvrtc.nvrtcDestroyProgram(&program);

@@ -96,39 +96,41 @@ static FlowKernel *remember(FlowGpu *gpu, Entry *entry) {
   return (FlowKernel *)dropped;
 }
 
-static gboolean load_module(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *entry, GError **error) {
+static gboolean load_module(FlowCudaStream *stream, const FlowRecipe *recipe, FlowKernel *kernel, CUmodule *module,
+                            GError **error) {
   gint64 began = flow_stats_clock();
   const char *target = stream->gpu->target;
-  g_autofree char *source = flow_recipe_source(recipe, &entry->kernel.shape);
+  g_autofree char *source = flow_recipe_source(recipe, &kernel->shape);
   g_autofree char *digest = flow_compiler_digest(source, target);
   g_autoptr(GBytes) cached = flow_disk_cache_load(digest);
-  gboolean is_cached = cached && FLOW_CUDA(NULL, cuModuleLoadData, &entry->module, g_bytes_get_data(cached, NULL));
+  gboolean is_cached = cached && FLOW_CUDA(NULL, cuModuleLoadData, module, g_bytes_get_data(cached, NULL));
   if (!is_cached) {
     g_autoptr(GBytes) image = flow_compiler_compile(source, target, error);
-    if (!image || !FLOW_CUDA(error, cuModuleLoadData, &entry->module, g_bytes_get_data(image, NULL)))
+    if (!image || !FLOW_CUDA(error, cuModuleLoadData, module, g_bytes_get_data(image, NULL)))
       return FALSE;
     flow_disk_cache_store(digest, image);
   }
-  flow_stats_report(&stream->base, is_cached ? FLOW_STAT_CACHE_LOAD : FLOW_STAT_COMPILATION, entry->kernel.name,
+  flow_stats_report(&stream->base, is_cached ? FLOW_STAT_CACHE_LOAD : FLOW_STAT_COMPILATION, kernel->name,
                     recipe->view ? recipe->view->trail : NULL, flow_stats_clock() - began);
   return TRUE;
 }
 
-static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *entry, GError **error) {
+static gboolean build(FlowCudaStream *stream, gconstpointer data, FlowKernel *kernel, CUmodule *module,
+                      GError **error) {
+  const FlowRecipe *recipe = data;
   if (flow_recipe_slots(recipe) > MOST_SLOTS)
     return flow_fail(error, FLOW_ERROR_MEMORY,
                      "One pass on the GPU can use at most %d columns, tables and parameters, and this needs %u. "
                      "Split the expression, or set device=cpu.",
                      MOST_SLOTS, flow_recipe_slots(recipe));
-  FlowKernel *kernel = &entry->kernel;
   kernel->name = flow_recipe_name(recipe);
   kernel->n_slots = flow_recipe_slots(recipe);
   kernel->n_outputs = flow_recipe_outputs(recipe);
   kernel->shape = flow_recipe_shape(recipe);
   g_autofree char *name = g_strdelimit(g_strconcat("flow_", flow_skeleton_name(recipe), NULL), "-", '_');
   int blocks = 0;
-  if (!load_module(stream, recipe, entry, error) ||
-      !FLOW_CUDA(error, cuModuleGetFunction, &kernel->function, entry->module, name) ||
+  if (!load_module(stream, recipe, kernel, module, error) ||
+      !FLOW_CUDA(error, cuModuleGetFunction, &kernel->function, *module, name) ||
       !FLOW_CUDA(error, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, kernel->function,
                  (int)kernel->shape.threads, 0))
     return FALSE;
@@ -139,10 +141,9 @@ static gboolean build(FlowCudaStream *stream, const FlowRecipe *recipe, Entry *e
                                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, stream->gpu->shared_bytes);
 }
 
-FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GError **error) {
-  g_byte_array_set_size(stream->identity, 0);
-  flow_recipe_identify(recipe, stream->identity);
-  FlowGraph *graph = recipe->view ? recipe->view->graph : NULL;
+/* The kernel of this graph and the stream's `identity`. */
+static FlowKernel *get(FlowCudaStream *stream, FlowGraph *graph, FlowKernelLoader load, gconstpointer data,
+                       GError **error) {
   Entry wanted = {.graph = graph, .identity = stream->identity};
   g_autoptr(FlowKernel) kernel = find_or_claim(stream->gpu, &wanted);
   if (kernel)
@@ -152,9 +153,22 @@ FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GE
   kernel = &entry->kernel;
   entry->graph = graph ? flow_graph_ref(graph) : NULL;
   entry->identity = g_byte_array_append(g_byte_array_new(), stream->identity->data, stream->identity->len);
-  gboolean is_built = build(stream, recipe, entry, error);
+  gboolean is_built = load(stream, data, kernel, &entry->module, error);
   FlowKernel *dropped = is_built ? remember(stream->gpu, entry) : NULL;
   end_build(stream->gpu, &wanted);
   g_clear_pointer(&dropped, flow_kernel_unref);
   return is_built ? g_steal_pointer(&kernel) : NULL;
+}
+
+FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GError **error) {
+  g_byte_array_set_size(stream->identity, 0);
+  flow_recipe_identify(recipe, stream->identity);
+  return get(stream, recipe->view ? recipe->view->graph : NULL, build, recipe, error);
+}
+
+FlowKernel *flow_kernel_get_other(FlowCudaStream *stream, const char *digest, FlowKernelLoader load, gconstpointer data,
+                                  GError **error) {
+  g_byte_array_set_size(stream->identity, 0);
+  g_byte_array_append(stream->identity, (const guint8 *)digest, strlen(digest));
+  return get(stream, NULL, load, data, error);
 }

@@ -15,6 +15,12 @@ typedef struct {
 } FlowKernel;
 
 FlowKernel *flow_kernel_get(FlowCudaStream *stream, const FlowRecipe *recipe, GError **error);
+/* Fills in the name and the function of a kernel that has no recipe. The caller unloads the module, even on failure. */
+typedef gboolean (*FlowKernelLoader)(FlowCudaStream *stream, gconstpointer data, FlowKernel *kernel, CUmodule *module,
+                                     GError **error);
+/* Such a kernel, which `digest` tells from every other. It is loaded only if the process does not have it. */
+FlowKernel *flow_kernel_get_other(FlowCudaStream *stream, const char *digest, FlowKernelLoader load, gconstpointer data,
+                                  GError **error);
 void flow_kernel_unref(FlowKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowKernel, flow_kernel_unref)
 

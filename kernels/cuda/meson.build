@@ -32,6 +32,7 @@ cuda_sources = files('backend.c', 'compiler.c', 'correlate.c', 'dense-plan.c', '
   'gpu.c', 'kernel.c', 'keyed-table.c', 'launch.c', 'memory.c', 'numberer.c', 'pinned.c', 'recipe.c', 'reduce.c',
   'row-function.c', 'scan-recipe.c', 'scan.c', 'source.c', 'stream.c', 'transfer.c')
 subdir('counting')
+subdir('custom')
 subdir('media')
 subdir('mixture')
 subdir('sorting')

@@ -34,6 +34,7 @@ gboolean flow_cuda_paint(FlowStream *base, const FlowView *view, const FlowCanva
 extern const FlowSortingMethods flow_cuda_sorting;
 extern const FlowCountingMethods flow_cuda_counting;
 extern const FlowMixtureMethods flow_cuda_mixture;
+extern const FlowCustomMethods flow_cuda_custom;
 extern const FlowLendingMethods flow_cuda_lending;
 
 G_END_DECLS

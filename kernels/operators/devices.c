@@ -64,3 +64,18 @@ FlowDevice *flow_devices_open(const char *name, char **warning, GError **error) 
     *warning = g_strdup_printf("Running on the CPU, because the GPU cannot be used. %s", failure->message);
   return flow_cpu_device();
 }
+
+FlowDevice *flow_devices_open_gpu(const char *name, GError **error) {
+  Choice choice = {0};
+  if (g_strcmp0(name, "cpu") == 0) {
+    flow_fail(error, FLOW_ERROR_SETTING, "This element runs only on a GPU, so device cannot be cpu.");
+    return NULL;
+  }
+  if (!resolve(name, &choice, error))
+    return NULL;
+  gboolean is_absent = FALSE;
+  FlowDevice *device = flow_cuda_open(choice.ordinal, &is_absent, error);
+  if (!device)
+    g_prefix_error(error, "This element runs only on a GPU. ");
+  return device;
+}

@@ -14,5 +14,7 @@ void flow_devices_finish_preparing(void);
 /* `auto` is GST_FLOW_DEVICE, else the first GPU, else the CPU. If `auto` passes over a GPU that is present but cannot
  * be used, `*warning` is a new string with the reason. */
 FlowDevice *flow_devices_open(const char *name, char **warning, GError **error);
+/* For work that the CPU cannot do: `auto` is the GPU that GST_FLOW_DEVICE names, else the first, and `cpu` fails. */
+FlowDevice *flow_devices_open_gpu(const char *name, GError **error);
 
 G_END_DECLS

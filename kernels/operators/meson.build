@@ -3,6 +3,7 @@ core_sources += files(
   'aggregation.c',
   'annotation.c',
   'axis.c',
+  'custom.c',
   'devices.c',
   'extent.c',
   'groups.c',

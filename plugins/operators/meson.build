@@ -5,6 +5,7 @@ plugin_sources += files(
   'gmm.c',
   'histogram.c',
   'join.c',
+  'kernel.c',
   'map.c',
   'recur.c',
   'reduce.c',

@@ -17,6 +17,7 @@ check_programs = [
   'files',
   'jsondec',
   'junction',
+  'kernel',
   'lifetime',
   'live',
   'live-load',

@@ -44,6 +44,10 @@ ACROSS = (
     'flowframe width=1000 ! flowrecur across=frames init="s = 0" expr="s = s[1, 0] + w, w = s" ! flowfilter expr=true'
 )
 RUNS = 'flowreduce by="y // 10" runs=true expr="w = sum(w)"'
+KERNEL = "flowkernel location=copy.cu function=copy outputs=w:f64"
+KERNEL_SOURCE = """__global__ void copy(long long rows, const double *x, double *w) {
+  if (const long long i = blockIdx.x * blockDim.x + threadIdx.x; i < rows) w[i] = x[i];
+}"""
 
 # The elements, the cost of a buffer, and the launches and waits at the end.
 PIPELINES = {
@@ -63,6 +67,9 @@ PIPELINES = {
     "recurrence in order": ([FILE, MAPS, FILTER, IN_ORDER, TOTAL], Cost(2, uploads=2), (2, 1)),
     "stencil": ([FILE, MAPS, STENCIL, TOTAL], Cost(1, uploads=2), (2, 1)),
     "across frames": ([FILE, MAPS, ACROSS, TOTAL], Cost(2, uploads=2), (2, 1)),
+    "kernel on a column": ([FILE, f"{KERNEL} inputs=x", TOTAL], Cost(2, uploads=2), (2, 2)),
+    "kernel on an expression": ([FILE, MAPS, f"{KERNEL} inputs=w*y", TOTAL], Cost(3, uploads=2), (2, 2)),
+    "kernel after a filter": ([FILE, MAPS, FILTER, f"{KERNEL} inputs=w*y", TOTAL], Cost(3, uploads=2, waits=1), (2, 2)),
     # These also work on a table, or on every buffer again at the end, so only the cost of one more buffer is fixed.
     "lookup": ([FILE, MAPS, FILTER, LOOKUP, TOTAL], Cost(1, uploads=2), None),
     "repeated keys": ([FILE, MAPS, FILTER, REPEATS, TOTAL], Cost(5, 2, (16,), waits=1), None),
@@ -96,6 +103,7 @@ CALLS = {
 
 
 def describe(flow, name, buffers):
+    flow.write("copy.cu", KERNEL_SOURCE)
     rows = range(buffers * BATCH_ROWS)
     flow.source({"x": [row % 97 / 4 for row in rows], "y": [row % 89 for row in rows]})
     return " ! ".join(PIPELINES[name][0]).format(buffers=buffers, fuse="fuse=false" if "unfused" in name else "")

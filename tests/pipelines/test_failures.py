@@ -136,6 +136,23 @@ def test_a_failure_at_every_allocation_and_launch_of_a_large_reduction(emulator)
             assert check_outcome(emulator, *run_logged(emulator, pipeline, FAIL_AT=number), expected)
 
 
+@pytest.mark.parametrize("way", ["FAIL_AT", "CRASH_AT"], ids=["one call fails", "the device dies"])
+def test_a_failure_at_every_call_for_a_users_kernel(emulator, way):
+    """The other pipelines cover starting a GPU, changing contexts, and fetching results."""
+    body = "if (const int i = threadIdx.x; i < rows) y[i] = 2 * x[i], z[i] = x[i] > 1;"
+    emulator.write("k.cu", f"__global__ void f(long rows, const long *x, long *y, bool *z) {{ {body} }}")
+    kernel = "flowkernel location=k.cu function=f inputs=x outputs=x:i64,z:bool"
+    pipeline, expected = f'flowsweepsrc axes="x = range(3)" ! {kernel} ! {SINK}', "x,z\n0,false\n2,false\n4,true\n"
+    result, calls = run_logged(emulator, pipeline)
+    assert not check_outcome(emulator, result, calls, expected)
+    names = [name for name, _ in calls]
+    launches = [number for number, name in enumerate(names, 1) if name == "cuLaunchKernelEx"]
+    numbers = [n for n in range(names.index("cuStreamCreate") + 1, launches[1] + 1) if "cuCtx" not in names[n - 1]]
+    assert len(numbers) > 10
+    for number in numbers:
+        assert check_outcome(emulator, *run_logged(emulator, pipeline, **{way: number}), expected), names[number - 1]
+
+
 @pytest.mark.usefixtures("media_plugins")
 @pytest.mark.parametrize(
     ("memory", "way"),

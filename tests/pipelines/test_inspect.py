@@ -10,6 +10,7 @@ from harness import Flow
 pytestmark = pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="the texts are those of the plain build")
 
 NEED_ARROW = {"flowarrowdec", "flowarrowenc"}
+NEED_GPU = {"flowkernel"}
 
 # Text properties that take one of a few words. Any other has a syntax, which an example shows.
 CHOICES = {
@@ -69,7 +70,7 @@ def test_every_element_is_explained_and_its_example_runs(cpu):
         page = inspect(cpu, name)
         assert len(detail(page, "Description").split()) >= 8, f"{name} is not explained"
         check_properties(name, page, stock_pages)
-        if name not in NEED_ARROW:
+        if name not in NEED_ARROW | NEED_GPU:
             run_example(cpu, name, page)
 
 
@@ -77,6 +78,11 @@ def test_every_element_is_explained_and_its_example_runs(cpu):
 @pytest.mark.parametrize("name", sorted(NEED_ARROW))
 def test_example_that_needs_arrow(cpu, name):
     run_example(cpu, name, inspect(cpu, name))
+
+
+@pytest.mark.parametrize("name", sorted(NEED_GPU))
+def test_example_that_needs_a_gpu(cuda, name):
+    run_example(cuda, name, inspect(cuda, name))
 
 
 def test_the_plugin_lists_each_element_on_one_short_line(cpu):

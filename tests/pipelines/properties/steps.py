@@ -46,5 +46,6 @@ STEPS = {
 # Operator elements that no step makes, each with the reason.
 LEFT_OUT = {
     "flowgmm": "a fit is inexact in every column; test_mixture.py compares it with scikit-learn's",
+    "flowkernel": "it cannot run on the CPU; test_kernel.py compares it with NumPy, over nulls, filters and cuts",
     "flowmessage": "it changes no row; test-message.c reads what it posts",
 }
