@@ -2,6 +2,7 @@
 
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/outlet.h"
+#include "plugins/base/profiler.h"
 
 /* After the pads, all of this belongs to the streaming thread. */
 typedef struct {
@@ -72,6 +73,7 @@ void flow_element_preroll(FlowElement *element, GstClockTime time) {
 /* Input */
 
 static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer) {
+  FLOW_PROFILE(parent);
   FlowElement *self = (FlowElement *)parent;
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   if (G_UNLIKELY(state->outlet.has_failed)) {
@@ -101,6 +103,7 @@ static void report_event_failure(FlowElement *self, const GError *error) {
 }
 
 void flow_element_run(FlowElement *element, FlowElementHook hook) {
+  FLOW_PROFILE(element);
   FlowElementPrivate *state = flow_element_get_instance_private(element);
   if (state->outlet.has_failed || state->has_ended || state->outlet.flow != GST_FLOW_OK)
     return;
@@ -110,6 +113,7 @@ void flow_element_run(FlowElement *element, FlowElementHook hook) {
 }
 
 static void receive_caps(FlowElement *self, GstEvent *event) {
+  FLOW_PROFILE(self);
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   FlowElementClass *klass = FLOW_ELEMENT_GET_CLASS(self);
   GstCaps *caps = NULL;
@@ -125,6 +129,7 @@ static void receive_caps(FlowElement *self, GstEvent *event) {
 
 /* Returns whether the stream is whole, and so whether EOS may be passed on. */
 static gboolean drain(FlowElement *self) {
+  FLOW_PROFILE(self);
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   state->has_ended = TRUE;
   /* Upstream has reported this, and ends the stream only because of it. */

@@ -2,11 +2,13 @@
 
 #include "kernels/operators/devices.h"
 #include "plugins/base/messages.h"
+#include "plugins/base/profiler.h"
 #include "plugins/base/settings.h"
 
 static gboolean start(const FlowLifecycle *lifecycle, GstElement *element) {
   flow_settings_latch(element);
   flow_forget_device_error(element);
+  flow_profiler_start();
   g_autoptr(GError) error = NULL;
   if (lifecycle->start(element, &error))
     return TRUE;

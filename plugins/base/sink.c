@@ -3,6 +3,7 @@
 #include "plugins/base/consumer.h"
 #include "plugins/base/ending.h"
 #include "plugins/base/lifecycle.h"
+#include "plugins/base/profiler.h"
 
 typedef struct {
   FlowConsumer consumer;
@@ -77,6 +78,7 @@ static gboolean set_caps(GstBaseSink *sink, GstCaps *caps) {
 }
 
 static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
+  FLOW_PROFILE(sink);
   FlowSinkPrivate *state = state_of(sink);
   g_autoptr(GError) error = NULL;
   state->flow = GST_FLOW_OK;
@@ -88,6 +90,7 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
 }
 
 static void finish(GstBaseSink *sink) {
+  FLOW_PROFILE(sink);
   FlowSinkPrivate *state = state_of(sink);
   FlowSinkClass *klass = FLOW_SINK_GET_CLASS(sink);
   g_autoptr(GError) error = NULL;

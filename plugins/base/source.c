@@ -3,6 +3,7 @@
 #include "plugins/base/cutter.h"
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/profiler.h"
 #include "plugins/base/progress.h"
 
 typedef struct {
@@ -75,6 +76,7 @@ static gboolean next_piece(FlowSource *source, FlowBatch **piece, GError **error
 
 static GstFlowReturn create(GstBaseSrc *base, G_GNUC_UNUSED guint64 offset, G_GNUC_UNUSED guint size,
                             GstBuffer **buffer) {
+  FLOW_PROFILE(base);
   FlowSourcePrivate *state = state_of(base);
   if (g_atomic_int_get(&state->has_failed))
     return FLOW_RETURN_FAILED;
