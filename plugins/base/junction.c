@@ -4,6 +4,7 @@
 #include "plugins/base/confluence.h"
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/messages.h"
+#include "plugins/base/profiler.h"
 
 #include <string.h>
 
@@ -92,6 +93,7 @@ static gboolean end_turn(FlowJunctionPrivate *state) {
 /* For gst_element_call_async(), when work has become possible and no input's thread may come to do it. An
  * application's own thread must not, since a push may block until the pipeline plays. */
 static void catch_up(GstElement *element, G_GNUC_UNUSED gpointer data) {
+  FLOW_PROFILE(element);
   FlowJunctionPrivate *state = state_of(element);
   if (begin_turn(state, NULL, FALSE)) {
     flow_confluence_advance(&state->confluence);
@@ -103,6 +105,7 @@ static void catch_up(GstElement *element, G_GNUC_UNUSED gpointer data) {
 
 /* Takes a buffer or a serialized event. */
 static GstFlowReturn receive(FlowJunctionPrivate *state, FlowTributary *input, GstMiniObject *item) {
+  FLOW_PROFILE(state->confluence.junction);
   if (!begin_turn(state, input, GST_IS_BUFFER(item))) {
     gst_mini_object_unref(item);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state->lock);
