@@ -6,7 +6,7 @@
 #include "common/batch/workspace.h"
 #include "common/expr/conversion.h"
 #include "common/types/error.h"
-#include "kernels/operators/projection.h"
+#include "kernels/operators/frames/layers.h"
 
 #include <string.h>
 
@@ -158,6 +158,10 @@ static gboolean add_inputs(Custom *custom, const GPtrArray *items, GArray *argum
     flow_projection_add_input(projection, column);
   for (guint i = 0; i < items->len; i++) {
     const FlowItem *item = items->pdata[i];
+    if (flow_reads_neighbour_of_item(flow_projection_program(projection), item->expression))
+      return flow_syntax_fail(item->expression, error,
+                              "inputs can read neighbours of columns, but not of its own items. Compute that in a "
+                              "flowmap before this element.");
     if (!flow_projection_add(projection, item->name, item->expression, item->is_named, error))
       return FALSE;
     FlowType type = flow_projection_schema(projection)->fields[custom->n_columns + i].type;

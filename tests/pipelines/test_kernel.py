@@ -316,6 +316,7 @@ def test_bad_properties(cpu, settings, words):
         ("inputs=\"'text'\"", "cannot read strings"),
         ("inputs=sum(x)", "sum"),
         ("inputs=x[1,0]", "framed"),
+        ("inputs=a=x+1,a[1,0]", "not of its own items"),
         ("params=\"s = 'text'\"", "the parameter 's'"),
     ],
 )

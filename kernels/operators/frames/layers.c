@@ -1,11 +1,11 @@
 #include "kernels/operators/frames/layers.h"
 
-static gboolean reads_neighbour_of_item(const FlowProgram *program, const FlowSyntax *syntax) {
+gboolean flow_reads_neighbour_of_item(const FlowProgram *program, const FlowSyntax *syntax) {
   for (guint i = 0; i < syntax->operands->len; i++) {
     const FlowSyntax *operand = syntax->operands->pdata[i];
     gboolean is_subject = syntax->kind == FLOW_SYNTAX_NEIGHBOUR && i == 0 && operand->kind == FLOW_SYNTAX_NAME;
     if (is_subject ? flow_program_definition(program, operand->text) != NULL
-                   : reads_neighbour_of_item(program, operand))
+                   : flow_reads_neighbour_of_item(program, operand))
       return TRUE;
   }
   return FALSE;
@@ -27,7 +27,7 @@ GPtrArray *flow_layers_new(FlowSchema *input, const GPtrArray *items, FlowParame
   for (guint i = 0; i < items->len; i++) {
     const FlowItem *item = items->pdata[i];
     FlowProjection *last = flow_layers_last(layers);
-    if (reads_neighbour_of_item(flow_projection_program(last), item->expression)) {
+    if (flow_reads_neighbour_of_item(flow_projection_program(last), item->expression)) {
       flow_layers_add_all(layers, items);
       flow_projection_seal(last);
       start_layer(layers, flow_projection_schema(last), parameters);

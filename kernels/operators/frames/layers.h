@@ -6,6 +6,9 @@
 
 G_BEGIN_DECLS
 
+/* Whether one projection cannot take the expression, since it reads a neighbour of what the program has defined. */
+gboolean flow_reads_neighbour_of_item(const FlowProgram *program, const FlowSyntax *syntax);
+
 /* An array that owns one or more FlowProjections. The last has defined its items, but has no output and is not sealed.
  * Each of the others gives its input with its items added or replaced. */
 GPtrArray *flow_layers_new(FlowSchema *input, const GPtrArray *items, FlowParameters *parameters, GError **error);
