@@ -11,6 +11,7 @@ import stock_plugins
 from devices import ROOT
 
 BUILD = ROOT / "build" / "sanitized"
+PROGRAMS = [BUILD / "tests" / "benchmarks", BUILD / "pipelines" / "embedding"]
 EXIT = "exitcode=98"  # a status that no test expects
 ADDRESS_OPTIONS = [
     EXIT,
@@ -49,7 +50,7 @@ def variables(folder: Path) -> dict[str, str]:
     link_plugins(folder)
     (folder / "leaks").write_text("leak:libfontconfig.so\n")  # what it has read of its configuration
     return {
-        "PATH": os.pathsep.join([str(folder), str(BUILD / "tests" / "benchmarks"), os.environ["PATH"]]),
+        "PATH": os.pathsep.join([str(folder), *map(str, PROGRAMS), os.environ["PATH"]]),
         "GST_PLUGIN_PATH": str(BUILD / "tests" / "elements"),
         # With no registry every process loads tests/elements/tracer-keeper.c, and every other plugin, so there are few.
         "GST_PLUGIN_SYSTEM_PATH": str(folder / "core"),

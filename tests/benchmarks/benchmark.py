@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import application_workloads
 import frame_workloads
 import mixture_workloads
 import ordered_workloads
@@ -46,6 +47,7 @@ MODULES = (
     frame_workloads,
     mixture_workloads,
     video_workloads,
+    application_workloads,
 )
 WORKLOADS = {name: make for module in MODULES for name, make in module.WORKLOADS.items()}
 YARDSTICKS = ["copy", "geq"]
@@ -90,6 +92,8 @@ def driver_command(case: Case, options: argparse.Namespace) -> list[str]:
         rounds = 2 if options.device == "cpu" or options.shrink > 1 else 50
         return [VIDEO_DRIVER, f"--rounds={rounds}", *case.film.pipelines(case.pipeline, options.device)]
     command = [DRIVER, f"--device={options.device}", f"--batch-rows={case.batch_rows}"]
+    if case.lent_from:
+        command.append(f"--lend={case.lent_from}")
     for name, column in {} if case.has_source else case.columns.items():
         assert isinstance(column, np.memmap)
         command.append(f"--input={name}:{flow_type(column.dtype)}:{column.filename}")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from film import Film
+from film import Film, Memory
 from peers import Columns
 
 ROWS = 1 << 28
@@ -23,5 +23,6 @@ class Case:
     peers_get_batches: bool = False  # rather than the whole input at once
     repeats: int = 1  # times are divided by this, such as the iterations of a fit
     film: Film | None = None  # if the columns come and go as video
+    lent_from: Memory | None = None  # if the input is an application's
     # Other peers. Each takes the device, and gives its time, or None where it does not apply.
     yardsticks: Mapping[str, Callable[[str], float | None]] = field(default_factory=dict)

@@ -4,7 +4,8 @@
  *
  * One thread pushes the batches straight into the first element; a pipeline with its own source needs no --input. The
  * clock runs from the first buffer until the last result is stored on the device. Each run has a new pipeline, which is
- * built, started and given caps before the clock. With no pipeline, it only names the device. */
+ * built, started and given caps before the clock. With --lend, the input is an application's, and is wrapped and
+ * pushed into an appsrc on the clock. With no pipeline, it only names the device. */
 #include <stdlib.h>
 
 #include "common/batch/store.h"
@@ -13,12 +14,13 @@
 #include "plugins/base/caps.h"
 #include "plugins/base/memory.h"
 #include "tests/benchmarks/columns.h"
+#include "tests/benchmarks/lender.h"
 #include "tests/benchmarks/rig.h"
 
 typedef struct {
   char *device;
   char **inputs;
-  char *output;
+  char *output, *lend;
   gint64 batch_rows;
   gint warm_up, runs;
 } Options;
@@ -111,16 +113,33 @@ static void push_input(Run *run, GstPad *pad, GPtrArray *batches) {
   gst_pad_push_event(pad, gst_event_new_eos());
 }
 
-static gboolean play(Run *run, GstPad *source, GPtrArray *batches, GError **error) {
-  if (gst_element_set_state(run->pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE && batches)
-    push_input(run, source, batches);
+static void lend_input(Run *run, Lender *lender) {
+  g_autoptr(GError) error = NULL;
+  run->start = rig_now();
+  if (!lender_push(lender, run->pipeline, &error))
+    post_failure(run, error);
+}
+
+/* One or neither. */
+typedef struct {
+  GPtrArray *batches;
+  Lender *lender;
+} Input;
+
+static gboolean play(Run *run, GstPad *source, Input input, GError **error) {
+  gboolean has_started = gst_element_set_state(run->pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
+  if (has_started && input.batches)
+    push_input(run, source, input.batches);
+  else if (has_started && input.lender)
+    lend_input(run, input.lender);
   return rig_finish(run->pipeline, error);
 }
 
 /* Appends the result's batches to `results`. */
-static gboolean run_once(const char *description, GPtrArray *batches, FlowStream *stream, GPtrArray *results,
+static gboolean run_once(const char *description, Input input, FlowStream *stream, GPtrArray *results,
                          double *milliseconds, GError **error) {
-  g_autoptr(GstElement) pipeline = rig_build_pipeline(description, error);
+  g_autofree char *whole = input.lender ? lender_describe(input.lender, description) : g_strdup(description);
+  g_autoptr(GstElement) pipeline = rig_build_pipeline(whole, error);
   if (!pipeline)
     return FALSE;
   g_autoptr(GPtrArray) elsewhere = g_ptr_array_new();
@@ -132,12 +151,13 @@ static gboolean run_once(const char *description, GPtrArray *batches, FlowStream
   gst_pad_set_event_function(sink, receive_event);
 
   g_autoptr(GstPad) unfed = gst_bin_find_unlinked_pad(GST_BIN(pipeline), GST_PAD_SINK);
-  if (unfed && !batches)
+  if (unfed && !input.batches)
     return flow_fail(error, FLOW_ERROR_SETTING, "A pipeline with no source needs --input.");
   g_autoptr(GstIterator) sources = gst_bin_iterate_sources(GST_BIN(pipeline));
-  gst_iterator_foreach(sources, watch_source, &run);
-  if (!rig_attach(pipeline, sink, error) || (batches && !rig_attach(pipeline, source, error)) ||
-      !play(&run, source, batches, error))
+  if (!input.lender)
+    gst_iterator_foreach(sources, watch_source, &run);
+  if (!rig_attach(pipeline, sink, error) || (input.batches && !rig_attach(pipeline, source, error)) ||
+      !play(&run, source, input, error))
     return FALSE;
   *milliseconds = run.start > 0 ? run.end - run.start : 0;
   return TRUE;
@@ -158,7 +178,12 @@ static gboolean benchmark(const Options *options, const char *description, GErro
   if (!stream)
     return FALSE;
   g_autoptr(GPtrArray) batches = NULL;
-  if (options->inputs) {
+  g_autoptr(Lender) lender = NULL;
+  if (options->lend) {
+    lender = lender_new(options->inputs, options->lend, options->batch_rows, stream, error);
+    if (!lender)
+      return FALSE;
+  } else if (options->inputs) {
     batches = columns_read(options->inputs, options->batch_rows, stream, error);
     if (!batches)
       return FALSE;
@@ -167,7 +192,7 @@ static gboolean benchmark(const Options *options, const char *description, GErro
   g_autofree double *times = g_new0(double, options->warm_up + options->runs);
   for (gint index = 0; index < options->warm_up + options->runs; index++) {
     g_ptr_array_set_size(results, 0);
-    if (!run_once(description, batches, stream, results, &times[index], error))
+    if (!run_once(description, (Input){batches, lender}, stream, results, &times[index], error))
       return FALSE;
   }
   rig_print_times(times + options->warm_up, options->runs);
@@ -178,6 +203,8 @@ static gboolean parse_options(Options *options, int *argc, char ***argv, GError 
   const GOptionEntry entries[] = {
       {"device", 0, 0, G_OPTION_ARG_STRING, &options->device, "auto, cpu, cuda or cuda:N", "DEVICE"},
       {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, "A column of raw values", "NAME:TYPE:FILE"},
+      {"lend", 0, 0, G_OPTION_ARG_STRING, &options->lend, "Lend the input from device, pinned or plain memory",
+       "MEMORY"},
       {"batch-rows", 0, 0, G_OPTION_ARG_INT64, &options->batch_rows, "Rows in a buffer (67108864)", "N"},
       {"warm-up", 0, 0, G_OPTION_ARG_INT, &options->warm_up, "Runs that are not timed (2)", "N"},
       {"runs", 0, 0, G_OPTION_ARG_INT, &options->runs, "Runs that are timed (9)", "N"},

@@ -1,4 +1,4 @@
-"""Peers of the video workloads that are not libraries of arrays. Each gives milliseconds for a frame."""
+"""Peers that are not libraries of arrays. Each gives milliseconds, which for video are for a frame."""
 
 import ctypes
 import shutil
@@ -20,8 +20,8 @@ def elapsed_ms(call: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
-def pinned_copies(film: Film, device: str) -> float | None:
-    """The driver's bare copies of the frames that are not on the GPU: the input, and then the output."""
+def pinned_copies(up: int, down: int, device: str) -> float | None:
+    """The driver's bare copy of so many bytes from pinned memory, and then of so many back."""
     if device == "cpu":
         return None
     driver = ctypes.CDLL("libcuda.so.1")
@@ -31,7 +31,7 @@ def pinned_copies(film: Film, device: str) -> float | None:
             raise RuntimeError(f"{name} returned {status}")
 
     context, host, memory = (ctypes.c_void_p() for _ in range(3))
-    size, ordinal = ctypes.c_size_t(film.frame_bytes), int(device.split(":")[1])
+    size, ordinal = ctypes.c_size_t(max(up, down)), int(device.split(":")[1])
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), ordinal)
     call("cuCtxPushCurrent_v2", context)
@@ -39,10 +39,10 @@ def pinned_copies(film: Film, device: str) -> float | None:
     call("cuMemAlloc_v2", ctypes.byref(memory), size)
 
     def copy() -> None:
-        if film.source != "device":
-            call("cuMemcpyHtoD_v2", memory, host, size)
-        if film.target != "device":
-            call("cuMemcpyDtoH_v2", host, memory, size)
+        if up:
+            call("cuMemcpyHtoD_v2", memory, host, ctypes.c_size_t(up))
+        if down:
+            call("cuMemcpyDtoH_v2", host, memory, ctypes.c_size_t(down))
 
     times = [elapsed_ms(copy) for _ in range(50)]
     call("cuMemFree_v2", memory)

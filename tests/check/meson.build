@@ -1,6 +1,7 @@
 # Each name is a program, test-NAME.c.
 check_programs = [
   'api',
+  'api-arrow',
   'api-pools',
   'base',
   'binary',

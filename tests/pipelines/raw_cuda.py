@@ -1,4 +1,4 @@
-"""The emulator's driver and NVRTC through ctypes, with no product in between."""
+"""CUDA's driver, or the emulator's driver and NVRTC, through ctypes, with no product in between."""
 
 import ctypes
 import os
@@ -7,6 +7,7 @@ from typing import Any
 
 Handle = ctypes.c_void_p
 _OVERLAPS = 6  # CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
+_POOL_OF_DEVICE_0 = (1, 0, 1, 0)  # the start of CUmemPoolProps
 
 
 class _Configuration(ctypes.Structure):
@@ -22,9 +23,10 @@ class Cuda:
     """Memory is counted in 32-bit words, and a kernel is the body of `kernel(int *a, int *b)`."""
 
     def __init__(self) -> None:
-        self.library = ctypes.CDLL(os.environ["GST_FLOW_CUDA_STAND_IN"])
+        self.library = ctypes.CDLL(os.environ["GST_FLOW_CUDA_STAND_IN"] or "libcuda.so.1")
+        self.call("cuInit", 0)
         self.call("cuCtxPushCurrent_v2", self.make("cuDevicePrimaryCtxRetain", 0))
-        self.pool = self.make("cuMemPoolCreate", bytes(128))
+        self.pool = self.make("cuMemPoolCreate", (ctypes.c_int * 32)(*_POOL_OF_DEVICE_0))
         self.stream, self.other = (self.make("cuStreamCreate", 1) for _ in range(2))
 
     def call(self, name: str, *arguments: Any) -> None:

@@ -70,10 +70,11 @@ static FlowArrowField find_type(const char *format) {
 static gboolean read_decimal_format(const char *format, FlowArrowField *field) {
   char *rest = NULL;
   gint64 precision = g_ascii_strtoll(format, &rest, 10);
-  field->scale = g_ascii_strtoll(rest + 1, &rest, 10);
+  field->scale = *rest ? g_ascii_strtoll(rest + 1, &rest, 10) : G_MAXINT64;
   if (*rest)
     field->size = g_ascii_strtoull(rest + 1, NULL, 10) / 8;
-  if (ABS(field->scale) > MOST_SCALE)
+  gboolean has_size = field->size == 4 || field->size == 8 || field->size == 16 || field->size == 32;
+  if (!has_size || field->scale > MOST_SCALE || field->scale < -MOST_SCALE)
     field->layout = FLOW_ARROW_UNSUPPORTED;
   field->type = field->scale == 0 ? FLOW_TYPE_I64 : FLOW_TYPE_F64;
   return precision <= (field->scale == 0 ? I64_DIGITS : DBL_DIG);

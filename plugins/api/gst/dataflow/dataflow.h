@@ -33,7 +33,8 @@ struct ArrowDeviceArray;
  *
  * Makes the buffers of one stream out of the application's memory, and counts their rows for `row()`.
  *
- * Once its pipeline has stopped and its buffers are gone, dropping the wrapper waits for the last #FlowRelease.
+ * Drop it last: once its pipeline has stopped, and its buffers and all that came of them are gone, that waits for the
+ * last #FlowRelease.
  */
 #define FLOW_TYPE_WRAPPER (flow_wrapper_get_type())
 G_DECLARE_FINAL_TYPE(FlowWrapper, flow_wrapper, FLOW, WRAPPER, GObject)
