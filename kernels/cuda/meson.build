@@ -42,14 +42,16 @@ device_headers = custom_target('device-headers.c',
   output: 'device-headers.c',
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', meson.project_source_root(), '@INPUT@'])
 
-# A toolkit in the checkout or in a Python environment may not outlast the installation, which so gets its own NVRTC.
+# A toolkit in the checkout or in a Python environment may not outlast the installation, which so gets its own NVRTC,
+# and beside it the headers that users' kernels may include.
 nvrtc_folder = toolkit_libraries
 if (toolkit.contains('/site-packages/') or toolkit.startswith(meson.project_source_root() + '/')
     or toolkit.startswith(meson.project_build_root() + '/'))
-  nvrtc_folder = get_option('prefix') / engine_install_dir
-  engine_rpaths = {'build_rpath': toolkit_libraries, 'install_rpath': '$ORIGIN'}
+  nvrtc_folder = get_option('prefix') / engine_install_dir / 'cuda/lib'
+  engine_rpaths = {'build_rpath': toolkit_libraries, 'install_rpath': '$ORIGIN/cuda/lib'}
   install_data(toolkit_libraries / 'libnvrtc.so.' + nvcc_version.split('.')[0],
-    toolkit_libraries / 'libnvrtc-builtins.so.' + nvcc_version, install_dir: engine_install_dir)
+    toolkit_libraries / 'libnvrtc-builtins.so.' + nvcc_version, install_dir: nvrtc_folder)
+  install_subdir(toolkit / 'include', install_dir: engine_install_dir / 'cuda')
 endif
 
 cuda_dep = declare_dependency(compile_args: toolkit_include + ['-DFLOW_CUDA_LIBRARY_DIR="@0@"'.format(nvrtc_folder)])

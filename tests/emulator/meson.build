@@ -25,6 +25,7 @@ configure_file(output: 'configuration.h', configuration: {
   'COMPILER_COMMAND': '"' + '", "'.join(compiler_command) + '"',
   'OWN_HEADERS': '"' + '", "'.join(kernel_headers) + '"',
   'TOOLKIT_FOLDER': '"' + here / 'device/toolkit"',
+  'TOOLKIT_LIBRARIES': '"' + toolkit_libraries + '"',
   'KERNEL_FOLDER': '"' + meson.current_build_dir() / 'kernels"',
 })
 

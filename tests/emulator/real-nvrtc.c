@@ -1,6 +1,7 @@
 #include "tests/emulator/real-nvrtc.h"
 
 #include "tests/emulator/basics.h"
+#include "tests/emulator/configuration.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -11,11 +12,11 @@
 
 static gpointer open_library(G_GNUC_UNUSED gpointer unused) {
   /* NVRTC opens its companion by its bare name, which works off the loader's path only if it is open. */
-  g_autofree char *builtins = g_strdup_printf("%s/libnvrtc-builtins.so.%d.%d", FLOW_CUDA_LIBRARY_DIR,
-                                              CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+  g_autofree char *builtins = g_strdup_printf("%s/libnvrtc-builtins.so.%d.%d", TOOLKIT_LIBRARIES, CUDA_VERSION / 1000,
+                                              CUDA_VERSION % 1000 / 10);
   dlopen(builtins, RTLD_LAZY | RTLD_LOCAL);
   g_autofree char *name = g_strdup_printf("libnvrtc.so.%d", CUDA_VERSION / 1000);
-  g_autofree char *path = g_build_filename(FLOW_CUDA_LIBRARY_DIR, name, NULL);
+  g_autofree char *path = g_build_filename(TOOLKIT_LIBRARIES, name, NULL);
   void *library = dlopen(g_file_test(path, G_FILE_TEST_EXISTS) ? path : name, RTLD_LAZY | RTLD_LOCAL);
   if (!library)
     fault("A user's kernel needs the real NVRTC: %s", dlerror());
