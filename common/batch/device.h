@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/batch/fold.h"
+#include "common/batch/tasks.h"
 #include "common/batch/view.h"
 
 G_BEGIN_DECLS
@@ -22,7 +23,8 @@ struct FlowDevice {
 /* An ordered queue of work, owned by one element and used by one thread at a time. A back end extends it. */
 typedef struct {
   FlowDevice *device;
-  char *owner; /* for statistics: the element's name */
+  char *owner;    /* for statistics: the element's name */
+  FlowRunner run; /* the host's threads, which a GPU's stream may use for long uploads; or NULL */
 } FlowStream;
 
 /* Where `evaluate` put the values of one root. They are dense, and start at a multiple of 64 bytes. */

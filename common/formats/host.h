@@ -10,8 +10,7 @@ typedef struct {
   FlowDevice *device; /* the CPU */
   guint threads;
   gsize grain; /* how many bytes of text make one task */
-  /* Returns when all tasks are done. `cost` is a guess at the nanoseconds that one thread would need. */
-  void (*run)(FlowWorker function, gpointer data, guint n_tasks, double cost);
+  FlowRunner run;
   /* Uninitialised memory for the columns of a batch, aligned to 64 bytes. It is used again once the batch is gone, and
    * may be pinned for the device that the batch goes to. For any thread. */
   FlowStorage *(*allocate)(gpointer owner, gsize size, GError **error);

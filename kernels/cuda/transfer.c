@@ -7,6 +7,8 @@
 
 /* The driver takes this much into its own queue, and returns at once. */
 enum { SMALL_UPLOAD = 64 << 10 };
+/* One thread fills pinned buffers far more slowly than the GPU empties them. */
+enum { MOST_COPIERS = 8, PIECES_A_COPIER = 2 };
 
 static gboolean upload_piece(FlowCudaStream *stream, CUdeviceptr target, const char *data, gsize size, GError **error) {
   if (size <= SMALL_UPLOAD)
@@ -17,16 +19,47 @@ static gboolean upload_piece(FlowCudaStream *stream, CUdeviceptr target, const c
          flow_pinned_mark_use(staging, stream, error);
 }
 
+typedef struct {
+  FlowCudaStream *stream;
+  CUdeviceptr target;
+  const char *data;
+  gsize size;
+  FlowTasks pieces;
+  GError *error; /* atomic: the first */
+} Upload;
+
+static void upload_pieces(gpointer data, G_GNUC_UNUSED FlowTasks *copiers, G_GNUC_UNUSED guint worker) {
+  Upload *upload = data;
+  FLOW_GPU_SCOPE(upload->stream->gpu);
+  GError *error = NULL;
+  for (guint piece = 0; !error && flow_tasks_claim(&upload->pieces, &piece);) {
+    gsize done = (gsize)piece * FLOW_STAGING_BYTES;
+    upload_piece(upload->stream, upload->target + done, upload->data + done,
+                 MIN(upload->size - done, FLOW_STAGING_BYTES), &error);
+  }
+  if (!error)
+    return;
+  flow_tasks_cancel(&upload->pieces);
+  if (!g_atomic_pointer_compare_and_exchange(&upload->error, NULL, error))
+    g_error_free(error);
+}
+
 FlowStorage *flow_cuda_upload(FlowStream *base, const void *data, gsize size, GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
   FLOW_GPU_SCOPE(stream->gpu);
   g_autoptr(FlowStorage) storage = flow_cuda_allocate(stream, size, error);
   if (!storage)
     return NULL;
-  for (gsize done = 0; done < size; done += FLOW_STAGING_BYTES)
-    if (!upload_piece(stream, flow_cuda_pointer(storage) + done, (const char *)data + done,
-                      MIN(size - done, FLOW_STAGING_BYTES), error))
-      return NULL;
+  guint n_pieces = (guint)((size + FLOW_STAGING_BYTES - 1) / FLOW_STAGING_BYTES);
+  Upload upload = {stream, flow_cuda_pointer(storage), data, size, .pieces.count = n_pieces};
+  if (base->run && n_pieces >= 2 * PIECES_A_COPIER)
+    base->run(upload_pieces, &upload, MIN(n_pieces / PIECES_A_COPIER, MOST_COPIERS), (double)size / 8);
+  else
+    upload_pieces(&upload, NULL, 0);
+  if (upload.error) {
+    g_propagate_error(error, upload.error);
+    return NULL;
+  }
   flow_cuda_publish(storage);
   flow_stats_report(base, FLOW_STAT_UPLOAD, NULL, NULL, (gint64)size);
   return g_steal_pointer(&storage);

@@ -2,6 +2,7 @@
 
 #include "common/types/error.h"
 #include "common/types/suggest.h"
+#include "kernels/cpu/threads.h"
 #include "kernels/operators/devices.h"
 #include "plugins/base/messages.h"
 
@@ -18,7 +19,10 @@ FlowStream *flow_api_open(const char *device, const char *owner, GError **error)
     return NULL;
   }
   FlowDevice *opened = flow_devices_open(device, NULL, error);
-  return opened ? flow_stream_new(opened, owner, error) : NULL;
+  FlowStream *stream = opened ? flow_stream_new(opened, owner, error) : NULL;
+  if (stream)
+    stream->run = flow_threads_run;
+  return stream;
 }
 
 gint flow_api_find(const FlowSchema *schema, const char *name, GError **error) {

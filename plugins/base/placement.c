@@ -2,6 +2,7 @@
 
 #include "common/batch/store.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/threads.h"
 #include "kernels/operators/devices.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/settings.h"
@@ -48,8 +49,10 @@ FlowStream *flow_placement_get_stream(FlowPlacement *placement, FlowDevice *devi
   }
   g_autofree char *name = gst_element_get_name(placement->element);
   FlowStream *stream = flow_stream_new(device, name, error);
-  if (stream)
-    placement->streams = g_slist_prepend(placement->streams, stream);
+  if (!stream)
+    return NULL;
+  stream->run = flow_threads_run;
+  placement->streams = g_slist_prepend(placement->streams, stream);
   return stream;
 }
 

@@ -188,6 +188,26 @@ GST_START_TEST(test_pinned_memory_is_uploaded_from_where_it_lies) {
 }
 GST_END_TEST
 
+/* Several threads share such a copy. */
+GST_START_TEST(test_a_long_pageable_column_is_uploaded_whole) {
+  NEEDS_GPU();
+  const gint64 rows = (3 << 20) + 1;
+  gint64 *values = g_new(gint64, rows);
+  for (gint64 row = 0; row < rows; row++)
+    values[row] = row;
+  g_autoptr(FlowWrapper) wrapper = flow_wrapper_new("x:i64", "cpu", NULL);
+  flow_test_set_column(wrapper, "x", values, 0, NULL);
+  g_autoptr(FlowTest) test = flow_test_new("flowmap device=cuda", "x:i64");
+  assert_equals_int(gst_harness_push(test->harness, flow_wrapper_wrap(wrapper, rows, NULL, NULL, g_free, values, NULL)),
+                    GST_FLOW_OK);
+  g_autoptr(FlowColumns) columns = flow_test_columns(gst_harness_pull(test->harness), "cpu", NULL);
+  const gint64 *back = flow_test_values(columns, "x", "i64");
+  assert_equals_int64(flow_columns_get_rows(columns), rows);
+  for (gint64 row = 0; row < rows; row++)
+    g_assert_true(back[row] == row);
+}
+GST_END_TEST
+
 GST_START_TEST(test_host_rows_come_out_on_the_gpu) {
   NEEDS_GPU();
   g_autoptr(FlowBatch) batch = flow_test_batch("x:u32, n:u32", "7,null;8,1;");
@@ -255,6 +275,7 @@ static Suite *gpu_suite(void) {
   tcase_add_loop_test(tests, test_device_memory_is_ordered_and_not_copied, BY_STREAM, BY_DEFAULT_STREAM + 1);
   tcase_add_test(tests, test_device_memory_outlasts_a_reduction);
   tcase_add_test(tests, test_pinned_memory_is_uploaded_from_where_it_lies);
+  tcase_add_test(tests, test_a_long_pageable_column_is_uploaded_whole);
   tcase_add_test(tests, test_host_rows_come_out_on_the_gpu);
   tcase_add_test(tests, test_memory_of_another_device_is_refused);
   tcase_add_test(tests, test_a_release_may_drop_the_wrapper);
