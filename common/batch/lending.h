@@ -48,6 +48,8 @@ struct FlowLendingMethods {
    * from any thread, once the device has finished with the memory, even after a failure. */
   FlowStorage *(*borrow)(FlowStream *stream, const FlowForeignMemory *memory, GDestroyNotify release, gpointer owner,
                          GError **error);
+  /* Storage over more of the device's memory, which has the same writer and owner as `borrowed`. It costs no events. */
+  FlowStorage *(*borrow_more)(FlowStorage *borrowed, guint8 *data, gsize size);
   /* Waits until at most `most` of the stream's loans are kept by nothing but unfinished work. */
   void (*settle)(FlowStream *stream, guint most);
 

@@ -24,7 +24,7 @@ static void destroy(FlowStorage *base) {
     flow_driver.cuCtxSynchronize();
   if (!storage->loan.release)
     flow_driver.cuMemFreeAsync(flow_cuda_pointer(base), last->handle);
-  else if (flow_driver.cuStreamQuery(last->handle) == CUDA_SUCCESS)
+  else if (!flow_loan_is_small(storage->loan) && flow_driver.cuStreamQuery(last->handle) == CUDA_SUCCESS)
     storage->loan.release(storage->loan.owner);
   else
     flow_reaper_add(gpu, last, storage->loan);
@@ -54,6 +54,24 @@ FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **err
   if (!flow_driver_check(result, "cuMemAllocFromPoolAsync", error))
     return NULL;
   return flow_cuda_wrap(stream, (guint8 *)pointer, size, (FlowLoan){0});
+}
+
+typedef struct {
+  FlowStorage base;
+  FlowStorage *whole;
+} Alias;
+
+static void destroy_alias(FlowStorage *base) {
+  flow_storage_unref(((Alias *)base)->whole);
+  g_free(base);
+}
+
+FlowStorage *flow_cuda_alias(FlowStorage *whole, guint8 *data, gsize size) {
+  Alias *alias = g_new(Alias, 1);
+  *alias =
+      (Alias){{.device = whole->device, .data = data, .size = size, .destroy = destroy_alias}, flow_storage_ref(whole)};
+  g_atomic_ref_count_init(&alias->base.references);
+  return &alias->base;
 }
 
 typedef struct {
@@ -115,7 +133,9 @@ void flow_cuda_hand_over(FlowStorage **storage, gboolean is_written) {
 gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error) {
   FlowGpu *gpu = stream->gpu;
   g_assert(storage->device == &gpu->base);
-  if (storage->destroy == destroy_deferred)
+  if (storage->destroy == destroy_alias)
+    storage = ((Alias *)storage)->whole;
+  else if (storage->destroy == destroy_deferred)
     storage = make_deferred(stream, (DeferredStorage *)storage, error);
   if (!storage)
     return FALSE;

@@ -74,6 +74,18 @@ static const char *explain_misplacement(FlowDevice *device, const guint8 *data, 
   }
 }
 
+static FlowStorage *make_storage(FlowLease *lease, guint8 *data, gsize size) {
+  FlowStream *stream = lease->work->stream;
+  if (stream->device->is_host)
+    return flow_storage_wrap_host(data, size, unref_lender, g_atomic_rc_box_acquire(lease->lender));
+  const FlowLendingMethods *lending = flow_device_lending(stream->device);
+  if (lease->borrowed->len > 0)
+    return lending->borrow_more(lease->borrowed->pdata[0], data, size);
+  FlowForeignMemory memory = {data, size, lending->context(stream->device, &(guint){0}), lease->queue,
+                              .event = lease->event};
+  return lending->borrow(stream, &memory, unref_lender, g_atomic_rc_box_acquire(lease->lender), &lease->work->error);
+}
+
 FlowStorage *flow_lease_borrow(FlowLease *lease, guint column, gconstpointer data, gsize size) {
   FlowWorkspace *work = lease->work;
   FlowDevice *device = work->stream->device;
@@ -85,16 +97,7 @@ FlowStorage *flow_lease_borrow(FlowLease *lease, guint column, gconstpointer dat
               lease->schema->fields[column].name, size, data, device->is_host ? "the host" : device->name, explanation);
     return NULL;
   }
-  FlowLender *lender = g_atomic_rc_box_acquire(lease->lender);
-  FlowStorage *storage = NULL;
-  if (device->is_host) {
-    storage = flow_storage_wrap_host((void *)data, size, unref_lender, lender);
-  } else {
-    const FlowLendingMethods *lending = flow_device_lending(device);
-    FlowForeignMemory memory = {(guint8 *)data, size, lending->context(device, &(guint){0}), lease->queue,
-                                .event = lease->event};
-    storage = lending->borrow(work->stream, &memory, unref_lender, lender, &work->error);
-  }
+  FlowStorage *storage = make_storage(lease, (guint8 *)data, size);
   if (storage) {
     storage->is_lent = TRUE;
     g_ptr_array_add(lease->borrowed, storage);

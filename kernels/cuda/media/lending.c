@@ -98,19 +98,27 @@ static gboolean follow(FlowStream *base, gpointer queue, GError **error) {
   return flow_lane_order(stream->gpu, stream->lane, queue, stream->lane->handle, error);
 }
 
+/* Asking is cheaper than the waits of this stream and of each reader, which would also keep launches from overlapping.
+ */
+static gboolean is_being_written(const FlowForeignMemory *memory) {
+  if (memory->event)
+    return flow_driver.cuEventQuery(memory->event) != CUDA_SUCCESS;
+  return memory->queue && flow_driver.cuStreamQuery(memory->queue) != CUDA_SUCCESS;
+}
+
 static FlowStorage *borrow(FlowStream *base, const FlowForeignMemory *memory, GDestroyNotify release, gpointer owner,
                            GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
   FlowGpu *gpu = stream->gpu;
   FLOW_GPU_SCOPE(gpu);
-  FlowLoan loan = {stream, release, owner};
+  FlowLoan loan = {stream, release, owner, memory->size};
   if (memory->context != gpu->context) {
     FlowStorage *storage = copy(stream, memory, error);
     flow_reaper_add(gpu, stream->lane, loan);
     return storage;
   }
   g_autoptr(FlowStorage) storage = flow_cuda_wrap(stream, memory->data, memory->size, loan);
-  if (memory->queue || memory->event) {
+  if (is_being_written(memory)) {
     if (!(memory->event ? FLOW_CUDA(error, cuStreamWaitEvent, stream->lane->handle, memory->event, 0)
                         : follow(base, memory->queue, error)))
       return NULL;
@@ -163,6 +171,7 @@ const FlowLendingMethods flow_cuda_lending = {
     .unpin = unpin,
     .locate = locate,
     .borrow = borrow,
+    .borrow_more = flow_cuda_alias,
     .settle = settle,
     .acquire = acquire,
     .lead = lead,

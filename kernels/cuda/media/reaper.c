@@ -3,7 +3,9 @@
 typedef struct {
   FlowLoan loan;
   FlowGpu *gpu;
-  CUevent event;
+  FlowLane *lane;
+  CUevent event; /* NULL if it is left to the thread to make one */
+  gboolean is_due;
 } Debt;
 
 static struct {
@@ -13,25 +15,44 @@ static struct {
   GThread *thread;
 } reaper;
 
-static Debt *wait_for_debt(void) {
+/* NULL if it fails. */
+static CUevent record_event(const FlowLane *lane) {
+  CUevent event = NULL;
+  if (FLOW_CUDA(NULL, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC) &&
+      !FLOW_CUDA(NULL, cuEventRecord, event, lane->handle))
+    g_clear_pointer(&event, flow_driver.cuEventDestroy);
+  return event;
+}
+
+/* Returns whether the first debt's work has still to be waited for. That wait then serves those that it marks. */
+static gboolean take_debt(Debt **first) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reaper.lock);
   while (g_queue_is_empty(&reaper.debts))
     g_cond_wait(&reaper.added, &reaper.lock);
-  return g_queue_peek_head(&reaper.debts);
+  *first = g_queue_peek_head(&reaper.debts);
+  if ((*first)->is_due)
+    return FALSE;
+  for (const GList *link = reaper.debts.head; link && !(*first)->event; link = link->next) {
+    Debt *debt = link->data;
+    debt->is_due |= !debt->event && debt->lane == (*first)->lane;
+  }
+  return TRUE;
 }
 
 /* If this fails the GPU has, which its next user reports. */
 static void wait_for_work(const Debt *debt) {
   FLOW_GPU_SCOPE(debt->gpu);
-  if (flow_driver.cuEventSynchronize(debt->event) != CUDA_SUCCESS)
+  CUevent event = debt->event ? debt->event : record_event(debt->lane);
+  if (!event || flow_driver.cuEventSynchronize(event) != CUDA_SUCCESS)
     flow_driver.cuCtxSynchronize();
-  flow_driver.cuEventDestroy(debt->event);
+  g_clear_pointer(&event, flow_driver.cuEventDestroy);
 }
 
 static gpointer reap(G_GNUC_UNUSED gpointer unused) {
   for (;;) {
-    const Debt *debt = wait_for_debt();
-    wait_for_work(debt);
+    Debt *debt = NULL;
+    if (take_debt(&debt))
+      wait_for_work(debt);
     debt->loan.release(debt->loan.owner);
     g_mutex_lock(&reaper.lock);
     g_free(g_queue_pop_head(&reaper.debts));
@@ -42,14 +63,7 @@ static gpointer reap(G_GNUC_UNUSED gpointer unused) {
 }
 
 void flow_reaper_add(FlowGpu *gpu, FlowLane *lane, FlowLoan loan) {
-  Debt debt = {loan, gpu, NULL};
-  if (!FLOW_CUDA(NULL, cuEventCreate, &debt.event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC) ||
-      !FLOW_CUDA(NULL, cuEventRecord, debt.event, lane->handle)) {
-    g_clear_pointer(&debt.event, flow_driver.cuEventDestroy);
-    flow_driver.cuCtxSynchronize();
-    loan.release(loan.owner);
-    return;
-  }
+  Debt debt = {loan, gpu, lane, flow_loan_is_small(loan) ? NULL : record_event(lane), FALSE};
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reaper.lock);
   if (!reaper.thread)
     reaper.thread = g_thread_new("flow-reaper", reap, NULL);

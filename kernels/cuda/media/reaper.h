@@ -10,7 +10,13 @@ typedef struct {
   gconstpointer borrower;
   GDestroyNotify release;
   gpointer owner;
+  gsize size;
 } FlowLoan;
+
+/* An event costs more than the work on so few bytes. Such loans share one that the thread records, a little later. */
+static inline gboolean flow_loan_is_small(FlowLoan loan) {
+  return loan.size <= 1 << 20;
+}
 
 /* Releases the loan after all that has been given to the lane. Needs the GPU's context to be current. */
 void flow_reaper_add(FlowGpu *gpu, FlowLane *lane, FlowLoan loan);
