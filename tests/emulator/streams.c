@@ -53,6 +53,7 @@ CUresult cuStreamCreate(CUstream *phStream, G_GNUC_UNUSED unsigned Flags) {
 
 CUresult cuStreamQuery(CUstream hStream) {
   BEGIN_CALL(CUDA_ERROR_UNKNOWN);
+  hStream = queue_resolve(hStream);
   return query(&hStream->clock, &hStream->n_queries);
 }
 
