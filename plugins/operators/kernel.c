@@ -76,6 +76,9 @@ static void flow_kernel_class_init(FlowKernelClass *klass) {
   operator_class->check = check;
   operator_class->create = create;
   operator_class->get_gpu = get_gpu;
+  flow_class_add_text(klass, "device",
+                      "Where to work: cuda, cuda:N, or auto for the GPU that the input is on, else the default one",
+                      "auto");
   flow_class_add_text(klass, "location", "The file of CUDA source, such as square.cu", NULL);
   flow_class_add_text(klass, "function", "The __global__ function to launch, such as square or my::square<float>",
                       NULL);
