@@ -31,7 +31,7 @@ check_programs = [
   'stateful',
   'window',
 ]
-check_programs += have_cuda ? ['api-gpu'] : []
+check_programs += have_cuda ? ['api-failures', 'api-gpu'] : []
 # What the programs share.
 check_sources = [
   'application.c',
