@@ -44,9 +44,9 @@ static gboolean fail_unknown(const FlowParameters *known, const FlowItem *item, 
   if (nearest)
     return flow_syntax_fail(item->expression, error, "There is no parameter '%s'. Did you mean '%s'?", item->name,
                             nearest);
-  return flow_syntax_fail(item->expression, error,
-                          "There is no parameter '%s'. To add one while running, set it together with a new expr.",
-                          item->name);
+  return flow_syntax_fail(
+      item->expression, error,
+      "There is no parameter '%s'. To add one, set it together with a new expr, or stop the element.", item->name);
 }
 
 /* A float may round; any other type must hold the value exactly. */
@@ -69,9 +69,11 @@ static gboolean fit(FlowProgram *program, const FlowParameters *known, const Flo
   const Parameter *parameter = parameter_at(known, number);
   FlowType type = parameter->constant.type;
   if (!can_hold(program, type, *value))
-    return flow_syntax_fail(item->expression, error,
-                            "The parameter '%s' has type %s, from its first value, and cannot hold this one.",
-                            item->name, flow_type_name(type));
+    return flow_syntax_fail(
+        item->expression, error, "The parameter '%s' has type %s, from its first value, and cannot hold this one.%s",
+        item->name, flow_type_name(type),
+        flow_type_is_integer(type) && flow_type_is_float(value->type) ? " For a float, start it as 1.0 and not 1."
+                                                                      : "");
   FlowValue time = *value;
   return (!parameter->is_timestamp_text || flow_value_convert(program, &time, FLOW_TYPE_TIMESTAMP, error)) &&
          flow_value_convert(program, value, type, error);

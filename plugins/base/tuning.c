@@ -52,6 +52,13 @@ static void copy_texts(FlowSetup *setup, const FlowEdit *edit) {
     flow_setup_set(setup, name, text);
 }
 
+/* Whether the expressions in force cannot be used as they are, as when a parameter of theirs is still to come. */
+static gboolean is_incomplete(FlowTuning *tuning) {
+  g_autoptr(FlowParameters) parameters = flow_parameters_copy(tuning->setup->parameters);
+  g_autoptr(GError) reason = NULL;
+  return !tuning->trial(tuning->element, parameters, FALSE, &reason);
+}
+
 /* The setup that some edits make of `before`, if it passes the trial. */
 static FlowSetup *try_edits(FlowTuning *tuning, const FlowSetup *before, FlowEdit *const *edits, guint count,
                             FlowTake take, GError **error) {
@@ -59,7 +66,8 @@ static FlowSetup *try_edits(FlowTuning *tuning, const FlowSetup *before, FlowEdi
   for (guint i = 0; i < count; i++)
     copy_texts(after, edits[i]);
   /* With the same expressions nothing could read a new parameter, so its name must be a slip. */
-  gboolean may_add = take == FLOW_TAKE_FIRST || !flow_setups_differ_only_in_values(after, tuning->setup);
+  gboolean may_add =
+      !flow_setups_differ_only_in_values(after, tuning->setup) || (take == FLOW_TAKE_FIRST && is_incomplete(tuning));
   for (guint i = 0; i < count; i++) {
     const char *text = g_hash_table_lookup(edits[i]->texts, FLOW_PARAMS);
     if (!(may_add ? flow_parameters_extend : flow_parameters_update)(after->parameters, text, error))

@@ -27,7 +27,7 @@ typedef struct {
 typedef enum {
   FLOW_TAKE_VALUES, /* new expressions, and whatever was set after them, go on waiting */
   FLOW_TAKE_ALL,
-  FLOW_TAKE_FIRST, /* no expression has been read yet, so a parameter may be added without a new one */
+  FLOW_TAKE_FIRST, /* no expression has been read yet, so a parameter that one lacks may be added */
 } FlowTake;
 
 /* From then on the element's live settings are kept here. */

@@ -428,6 +428,24 @@ GST_START_TEST(test_endless_new_names_are_refused) {
 }
 GST_END_TEST
 
+GST_START_TEST(test_a_parameter_is_new_before_the_first_caps_only_if_one_is_missing) {
+  g_autoptr(FlowTest) whole = flow_test_new("flowmap name=e expr=x=gain*x params=gain=2", NULL);
+  set(whole, "params", "gian = 3");
+  flow_test_set_schema(whole, SCHEMA);
+  assert_warns_once(whole, "Did you mean 'gain'?");
+  flow_test_assert_turns(whole, "5;", "10;");
+  set(whole, "params", "gain = 2.5");
+  flow_test_assert_turns(whole, "5;", "10;");
+  assert_warns_once(whole, "start it as 1.0");
+
+  g_autoptr(FlowTest) lacking = flow_test_new("flowmap name=e expr=x=gain*x", NULL);
+  set(lacking, "params", "gain = 3");
+  flow_test_set_schema(lacking, SCHEMA);
+  flow_test_assert_turns(lacking, "5;", "15;");
+  assert_quiet(lacking);
+}
+GST_END_TEST
+
 static Suite *live_suite(void) {
   Suite *suite = suite_create("live");
   TCase *tests = tcase_create("general");
@@ -451,6 +469,7 @@ static Suite *live_suite(void) {
   tcase_add_test(tests, test_merged_notifications_lose_no_update);
   tcase_add_test(tests, test_updates_do_not_pile_up);
   tcase_add_test(tests, test_endless_new_names_are_refused);
+  tcase_add_test(tests, test_a_parameter_is_new_before_the_first_caps_only_if_one_is_missing);
   return suite;
 }
 

@@ -34,7 +34,8 @@ static void explain(const FlowCustomKernel *custom, FlowCompilation compilation,
   g_autoptr(GBytes) image = flow_compiler_compile_custom(&compilation, &symbol, &log, &failure);
   if (image) {
     flow_fail(error, FLOW_ERROR_SETTING,
-              "%s in %s does not take the arguments that inputs, outputs and params give it. It must be\n  %s",
+              "%s in %s does not take the arguments that inputs, outputs and params (where 2 is a long long, and 2.0 a "
+              "double) give it. It must be\n  %s",
               custom->function, path, custom->signature);
   } else if (!log) {
     g_propagate_error(error, g_steal_pointer(&failure));
