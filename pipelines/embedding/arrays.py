@@ -4,6 +4,7 @@ It needs PyGObject and NumPy. To work on a GPU, give the chain's first element `
 """
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -20,12 +21,24 @@ DTYPES |= {"bool": "b1", "timestamp": "M8[ns]", "string": "u4"}
 
 
 def wrap(wrapper: Any, batch: Batch, types: dict[str, str]) -> Any:
-    """The arrays stay alive until the pipeline has finished with them, since the release function holds them."""
-    arrays = {name: np.ascontiguousarray(batch[name], DTYPES[types[name]]) for name in types}
-    (rows,) = {len(array) for array in arrays.values()}
-    for name, array in arrays.items():
-        wrapper.set_column(name, array.ctypes.data, 0, None)
-    return wrapper.wrap(rows, None, None, arrays.clear)
+    """Masked values are nulls. The release function holds the arrays, and so keeps them alive."""
+    shapes = {np.shape(batch[name]) for name in types}
+    if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
+        raise ValueError("The columns of a batch must have one dimension, and one length.")
+    held = []
+    for name, kind in types.items():
+        values, mask = np.ma.getdata(batch[name]), np.ma.getmask(batch[name])
+        if kind == "string":
+            strings, codes = np.unique(values.astype(str), return_inverse=True)
+            wrapper.set_strings(name, strings.tolist())
+            values = codes.astype(np.uint32)
+        values = np.require(values.astype(DTYPES[kind], casting="safe", copy=False), requirements="CA")
+        validity = np.packbits(~mask, bitorder="little") if mask.any() else None
+        wrapper.set_column(
+            name, values.ctypes.data, values.itemsize, None if validity is None else validity.ctypes.data
+        )
+        held += [values, validity]
+    return wrapper.wrap(shape[0], None, None, held.clear)
 
 
 class Memory:
@@ -51,8 +64,10 @@ def read_column(columns: Any, name: str) -> Any:
 
 
 def check_bus(pipeline: Any) -> None:
-    if message := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
-        raise message.parse_error()[0]
+    while message := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR | Gst.MessageType.WARNING):
+        if message.type == Gst.MessageType.ERROR:
+            raise message.parse_error()[0]
+        warnings.warn(message.parse_warning()[0].message, stacklevel=1)
 
 
 def take_results(pipeline: Any, sink: Any, timeout: int) -> Iterator[Batch]:
@@ -64,7 +79,10 @@ def take_results(pipeline: Any, sink: Any, timeout: int) -> Iterator[Batch]:
 
 
 def run(chain: str, types: dict[str, str], batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Gives the chain's results as they come. It takes a batch only when the chain has few that are waiting."""
+    """Gives the chain's results as they come. It takes a batch only when the chain has few that are waiting.
+
+    Arrays are read later, and results may share them, so give new ones for each batch rather than fill one again.
+    """
     wrapper = GstDataflow.Wrapper.new(", ".join(f"{name}:{kind}" for name, kind in types.items()), "cpu")
     text = f"appsrc name=source ! {chain} ! appsink name=sink max-buffers=2 sync=false"
     pipeline = Gst.parse_launch_full(text, None, Gst.ParseFlags.FATAL_ERRORS)
@@ -74,8 +92,10 @@ def run(chain: str, types: dict[str, str], batches: Iterable[Batch]) -> Iterator
         pipeline.set_state(Gst.State.PLAYING)
         for batch in batches:
             yield from take_results(pipeline, sink, 0)
-            while source.get_current_level_buffers() > 2:
+            while source.get_current_level_buffers() > 2 and not sink.is_eos():
                 yield from take_results(pipeline, sink, Gst.MSECOND)
+            if sink.is_eos():
+                break
             source.push_buffer(wrap(wrapper, batch, types))
         source.end_of_stream()
         while not sink.is_eos():
@@ -88,7 +108,7 @@ def run(chain: str, types: dict[str, str], batches: Iterable[Batch]) -> Iterator
 def main() -> None:
     Gst.init(None)
     chain = sys.argv[1] if len(sys.argv) > 1 else 'flowreduce by=key expr="n = count(), mean = avg(x)"'
-    rows = (np.arange(first, first + 100_000) for first in range(0, 1_000_000, 100_000))
+    rows = (np.arange(first, first + 100_000, dtype=np.int32) for first in range(0, 1_000_000, 100_000))
     try:
         for result in run(chain, {"key": "i32", "x": "f64"}, ({"key": row % 3, "x": row} for row in rows)):
             for values in zip(*(array.tolist() for array in result.values()), strict=True):

@@ -67,7 +67,7 @@ static gpointer produce(gpointer source) {
     count_from<<<BUFFER_ROWS / THREADS, THREADS, 0, stream>>>(i * BUFFER_ROWS, BUFFER_ROWS, x);
     check(cudaGetLastError());
     /* The pipeline's kernels will wait for that one. */
-    GstBuffer *buffer = flow_wrapper_set_column(wrapper, "x", x, 0, nullptr, &error)
+    GstBuffer *buffer = flow_wrapper_set_column(wrapper, "x", x, sizeof *x, nullptr, &error)
                             ? flow_wrapper_wrap(wrapper, BUFFER_ROWS, stream, nullptr, give_back, x, &error)
                             : nullptr;
     if (!buffer)
@@ -76,7 +76,8 @@ static gpointer produce(gpointer source) {
   }
   gst_app_src_end_of_stream(GST_APP_SRC(source));
   check(cudaStreamDestroy(stream));
-  return wrapper;
+  g_object_unref(wrapper);
+  return nullptr;
 }
 
 static void consume(GstSample *sample, cudaStream_t stream, unsigned long long *total) {
@@ -113,7 +114,7 @@ static unsigned long long run(GstElement *pipeline) {
   check(cudaMemcpyAsync(&result, total, sizeof result, cudaMemcpyDeviceToHost, stream));
   check(cudaStreamSynchronize(stream));
   gst_element_set_state(pipeline, GST_STATE_NULL);
-  g_object_unref(g_thread_join(producer));
+  g_thread_join(producer);
   check(cudaFree(total));
   check(cudaStreamDestroy(stream));
   return result;
@@ -136,6 +137,7 @@ int main(int argc, char **argv) {
     fail(error->message);
   std::printf("%llu\n", run(pipeline));
   gst_object_unref(pipeline);
+  /* This waits for any block that is still out. */
   for (int i = 0; i < N_BLOCKS; i++)
     check(cudaFree(g_async_queue_pop(idle_blocks)));
   g_async_queue_unref(idle_blocks);

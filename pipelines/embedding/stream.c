@@ -42,8 +42,8 @@ static GstBuffer *make_buffer(const Producer *producer, int64_t first, GError **
     block->key[row] = (int32_t)((first + row) % 3);
     block->x[row] = (double)(first + row);
   }
-  if (flow_wrapper_set_column(producer->wrapper, "key", block->key, 0, NULL, error) &&
-      flow_wrapper_set_column(producer->wrapper, "x", block->x, 0, NULL, error))
+  if (flow_wrapper_set_column(producer->wrapper, "key", block->key, sizeof *block->key, NULL, error) &&
+      flow_wrapper_set_column(producer->wrapper, "x", block->x, sizeof *block->x, NULL, error))
     return flow_wrapper_wrap(producer->wrapper, rows, NULL, NULL, give_back, block, error);
   give_back(block);
   return NULL;
@@ -125,19 +125,28 @@ static gboolean print_sample(GstSample *sample, gboolean is_first, GError **erro
   return TRUE;
 }
 
+/* Prints warnings, such as those of late rows, and fails at an error. */
 static gboolean check_bus(GstElement *pipeline, GError **error) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
-  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR);
-  if (message)
-    gst_message_parse_error(message, error, NULL);
-  return !message;
+  for (;;) {
+    g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+    if (!message)
+      return TRUE;
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
+      gst_message_parse_error(message, error, NULL);
+      return FALSE;
+    }
+    g_autoptr(GError) warning = NULL;
+    gst_message_parse_warning(message, &warning, NULL);
+    g_printerr("%s\n", warning->message);
+  }
 }
 
-/* No end of stream follows an error, so this looks at the bus whenever no sample comes. */
+/* No end of stream follows an error, so this never waits long for a sample. */
 static gboolean consume(GstElement *pipeline, GstAppSink *sink, GError **error) {
   for (gboolean is_first = TRUE; !gst_app_sink_is_eos(sink);) {
     g_autoptr(GstSample) sample = gst_app_sink_try_pull_sample(sink, 50 * GST_MSECOND);
-    if (!(sample ? print_sample(sample, is_first, error) : check_bus(pipeline, error)))
+    if ((sample && !print_sample(sample, is_first, error)) || !check_bus(pipeline, error))
       return FALSE;
     is_first &= !sample;
   }
@@ -154,7 +163,7 @@ static gboolean play(GstElement *pipeline, Producer *producer, GError **error) {
   gboolean has_started = gst_element_set_state(pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
   GThread *thread = has_started ? g_thread_new("producer", produce, producer) : NULL;
   gboolean is_good = (has_started ? consume(pipeline, GST_APP_SINK(sink), error) : check_bus(pipeline, error));
-  /* This gives back every block, so a producer that waits for one goes on, and ends. */
+  /* This gives back the blocks that were waiting, so a producer that needs one goes on, and ends. */
   gst_element_set_state(pipeline, GST_STATE_NULL);
   g_clear_pointer(&thread, g_thread_join);
   return is_good && has_started;
@@ -167,13 +176,17 @@ static gboolean run(const char *chain, int64_t rows, GError **error) {
     block->home = blocks;
     give_back(block);
   }
-  /* These go in the reverse of this order: the pipeline, then the wrapper, then the blocks. */
   g_autoptr(FlowWrapper) wrapper = flow_wrapper_new("key:i32, x:f64", "cpu", error);
+  if (!wrapper)
+    return FALSE;
   g_autofree char *text =
       g_strdup_printf("appsrc name=source ! %s ! appsink name=sink max-buffers=2 sync=false", chain);
-  g_autoptr(GstElement) pipeline =
-      wrapper ? gst_parse_launch_full(text, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error) : NULL;
-  return pipeline && play(pipeline, &(Producer){NULL, wrapper, blocks, rows}, error);
+  GstElement *pipeline = gst_parse_launch_full(text, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  gboolean is_good = pipeline && play(pipeline, &(Producer){NULL, wrapper, blocks, rows}, error);
+  /* The appsink keeps a block until it is gone, and a GPU may still be reading others. */
+  gst_clear_object(&pipeline);
+  flow_wrapper_wait(wrapper, GST_CLOCK_TIME_NONE);
+  return is_good;
 }
 
 int main(int argc, char **argv) {

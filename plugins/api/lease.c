@@ -11,6 +11,7 @@
 #define MOST_ROWS (G_GINT64_CONSTANT(1) << 48)
 
 struct FlowLender {
+  FlowAccount *account;
   GDestroyNotify release;
   gpointer owner;
 };
@@ -19,13 +20,15 @@ static void repay(gpointer data) {
   const FlowLender *lender = data;
   if (lender->release)
     lender->release(lender->owner);
+  flow_account_end_loan(lender->account);
 }
 
 static void unref_lender(gpointer lender) {
   g_atomic_rc_box_release_full(lender, repay);
 }
 
-FlowLease *flow_lease_new(FlowStream *stream, FlowSchema *schema, GDestroyNotify release, gpointer owner) {
+FlowLease *flow_lease_new(FlowStream *stream, FlowSchema *schema, FlowAccount *account, GDestroyNotify release,
+                          gpointer owner) {
   FlowWorkspace *work = flow_workspace_new(stream);
   FlowLease *lease = g_new(FlowLease, 1);
   *lease = (FlowLease){work,
@@ -34,7 +37,8 @@ FlowLease *flow_lease_new(FlowStream *stream, FlowSchema *schema, GDestroyNotify
                        .dictionaries = flow_work_allocate(work, schema->n_fields * sizeof(FlowDictionary *)),
                        .lender = g_atomic_rc_box_new(FlowLender),
                        .borrowed = g_ptr_array_new_with_free_func((GDestroyNotify)flow_storage_unref)};
-  *lease->lender = (FlowLender){release, owner};
+  *lease->lender = (FlowLender){account, release, owner};
+  flow_account_begin_loan(account);
   return lease;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/batch/workspace.h"
+#include "plugins/api/account.h"
 
 G_BEGIN_DECLS
 
@@ -23,7 +24,8 @@ typedef struct {
 } FlowLease;
 
 /* `release` may be NULL. */
-FlowLease *flow_lease_new(FlowStream *stream, FlowSchema *schema, GDestroyNotify release, gpointer owner);
+FlowLease *flow_lease_new(FlowStream *stream, FlowSchema *schema, FlowAccount *account, GDestroyNotify release,
+                          gpointer owner);
 void flow_lease_free(FlowLease *lease);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowLease, flow_lease_free)
 

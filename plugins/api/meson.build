@@ -3,8 +3,8 @@ api_include = include_directories('.')
 api_map = meson.current_source_dir() / 'dataflow.map'
 gstreamer_dep = gst_deps[0]
 
-api = shared_library('gstdataflow-1.0', 'arguments.c', 'arrow-export.c', 'arrow-import.c', 'columns.c', 'lease.c',
-  'mirror.c', 'pointers.c', 'wrapper.c',
+api = shared_library('gstdataflow-1.0', 'account.c', 'arguments.c', 'arrow-export.c', 'arrow-import.c', 'columns.c',
+  'lease.c', 'mirror.c', 'pointers.c', 'wrapper.c',
   include_directories: api_include, dependencies: dataflow_dep,
   link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete', '-Wl,--version-script=' + api_map], link_depends: api_map,
   version: '0.0.0', install: true, install_rpath: '$ORIGIN' / engine_folder)

@@ -6,20 +6,23 @@
 
 #include <string.h>
 
-gboolean flow_pointers_set(FlowPointers *column, const FlowField *field, gconstpointer values, gsize stride,
+gboolean flow_pointers_set(FlowPointers *column, const FlowField *field, gconstpointer values, gssize stride,
                            gconstpointer validity, GError **error) {
   gsize size = flow_type_size(field->type);
   column->is_set = FALSE;
-  if ((guintptr)values % size != 0 || stride % size != 0)
+  if (stride <= 0 || stride > G_MAXINT32)
+    return flow_fail(
+        error, FLOW_ERROR_DATA,
+        "The stride of column '%s' is %zd. It must be above 0 and below 2 GiB: %zu for values with no gaps.",
+        field->name, stride, size);
+  if ((guintptr)values % size != 0 || (gsize)stride % size != 0)
     return flow_fail(error, FLOW_ERROR_DATA,
-                     "Column '%s' is %s, so its address (%p) and its stride (%zu) must be multiples of %zu bytes.",
+                     "Column '%s' is %s, so its address (%p) and its stride (%zd) must be multiples of %zu bytes.",
                      field->name, flow_type_name(field->type), values, stride, size);
-  if (stride > G_MAXINT32)
-    return flow_fail(error, FLOW_ERROR_DATA, "The stride of column '%s' is negative, or 2 GiB or more.", field->name);
   column->is_set = TRUE;
   column->values = values;
   column->validity = validity;
-  column->stride = stride ? stride : size;
+  column->stride = (gsize)stride;
   return TRUE;
 }
 

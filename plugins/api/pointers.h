@@ -17,7 +17,7 @@ typedef struct {
   guint32 n_strings;
 } FlowPointers;
 
-gboolean flow_pointers_set(FlowPointers *column, const FlowField *field, gconstpointer values, gsize stride,
+gboolean flow_pointers_set(FlowPointers *column, const FlowField *field, gconstpointer values, gssize stride,
                            gconstpointer validity, GError **error);
 gboolean flow_pointers_set_strings(FlowPointers *column, const FlowField *field, const char *const *strings,
                                    FlowStream *stream, GError **error);

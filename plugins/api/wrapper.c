@@ -14,6 +14,7 @@ struct _FlowWrapper {
   FlowSchema *schema;
   GstCaps *caps;
   FlowStream *stream;
+  FlowAccount *account;
   gint64 rows; /* so far */
   FlowPointers *pointers;
   FlowArrowColumn *converters;
@@ -32,6 +33,7 @@ static void finalize(GObject *object) {
   flow_schema_unref(self->schema);
   gst_clear_caps(&self->caps);
   g_clear_pointer(&self->stream, flow_stream_free);
+  flow_account_close(self->account);
   G_OBJECT_CLASS(flow_wrapper_parent_class)->finalize(object);
 }
 
@@ -41,6 +43,7 @@ static void flow_wrapper_class_init(FlowWrapperClass *klass) {
 
 static void flow_wrapper_init(FlowWrapper *self) {
   self->schema = flow_schema_new();
+  self->account = flow_account_new();
 }
 
 /* A binding may call g_object_new(), which gives one that can do nothing. */
@@ -90,7 +93,7 @@ GstCaps *flow_wrapper_get_caps(FlowWrapper *wrapper) {
   return wrapper->caps;
 }
 
-gboolean flow_wrapper_set_column(FlowWrapper *wrapper, const char *name, gconstpointer values, gsize stride,
+gboolean flow_wrapper_set_column(FlowWrapper *wrapper, const char *name, gconstpointer values, gssize stride,
                                  gconstpointer validity, GError **error) {
   g_return_val_if_fail(is_usable(wrapper) && name, FALSE);
   g_autoptr(GError) failure = NULL;
@@ -124,7 +127,7 @@ static GstBuffer *finish(FlowWrapper *self, FlowLease *lease, GError **error) {
 GstBuffer *flow_wrapper_wrap(FlowWrapper *wrapper, gint64 rows, gpointer stream, gpointer event, FlowRelease release,
                              gpointer user_data, GError **error) {
   g_return_val_if_fail(is_usable(wrapper), NULL);
-  g_autoptr(FlowLease) lease = flow_lease_new(wrapper->stream, wrapper->schema, release, user_data);
+  g_autoptr(FlowLease) lease = flow_lease_new(wrapper->stream, wrapper->schema, wrapper->account, release, user_data);
   lease->event = event;
   lease->queue = stream ? stream : FLOW_DEFAULT_QUEUE;
   if (wrapper->stream->device->is_host && (stream || event))
@@ -138,6 +141,12 @@ GstBuffer *flow_wrapper_wrap(FlowWrapper *wrapper, gint64 rows, gpointer stream,
   for (guint i = 0; i < wrapper->schema->n_fields; i++)
     wrapper->pointers[i].is_set = FALSE;
   return finish(wrapper, lease, error);
+}
+
+gboolean flow_wrapper_wait(FlowWrapper *wrapper, GstClockTime timeout) {
+  g_return_val_if_fail(is_usable(wrapper), FALSE);
+  /* GST_CLOCK_TIME_NONE is some centuries. */
+  return flow_account_wait(wrapper->account, g_get_monotonic_time() + (gint64)GST_TIME_AS_USECONDS(timeout));
 }
 
 /* Arrow */
@@ -177,7 +186,7 @@ GstBuffer *flow_wrapper_wrap_arrow_device(FlowWrapper *wrapper, const struct Arr
   g_return_val_if_fail(is_usable(wrapper) && schema && array, NULL);
   struct ArrowArray *moved = g_memdup2(&array->array, sizeof *moved);
   array->array.release = NULL;
-  g_autoptr(FlowLease) lease = flow_lease_new(wrapper->stream, wrapper->schema, free_array, moved);
+  g_autoptr(FlowLease) lease = flow_lease_new(wrapper->stream, wrapper->schema, wrapper->account, free_array, moved);
   if (!moved->release)
     flow_fail(&lease->work->error, FLOW_ERROR_DATA, "The Arrow array has been released.");
   else if (await_array(array, lease))

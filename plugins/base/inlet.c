@@ -20,6 +20,10 @@ static gboolean check_batch(FlowInlet *inlet, const FlowBatch *batch, GError **e
   if (!flow_schema_equal(batch->schema, inlet->schema)) {
     g_autofree char *found = flow_schema_to_string(batch->schema);
     g_autofree char *promised = flow_schema_to_string(inlet->schema);
+    if (g_str_equal(found, promised))
+      return flow_fail(error, FLOW_ERROR_DATA,
+                       "A buffer has the columns of its caps, but not their other fields. Give an appsrc its wrapper's "
+                       "own caps, and put flowframe after it for frames.");
     return flow_fail(error, FLOW_ERROR_DATA, "A buffer of %s does not match its caps, which are for %s.", found,
                      promised);
   }

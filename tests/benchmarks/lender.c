@@ -52,6 +52,8 @@ Lender *lender_new(char *const *inputs, const char *memory, gint64 batch_rows, F
 }
 
 void lender_free(Lender *lender) {
+  if (lender->wrapper)
+    flow_wrapper_wait(lender->wrapper, GST_CLOCK_TIME_NONE);
   g_clear_object(&lender->wrapper);
   for (guint i = 0; i < lender->pinned->len; i++)
     flow_device_lending(lender->device)->unpin(lender->device, lender->pinned->pdata[i]);
@@ -67,8 +69,9 @@ char *lender_describe(const Lender *lender, const char *description) {
 static GstBuffer *wrap_rows(Lender *lender, gint64 first, gint64 rows, GError **error) {
   const FlowSchema *schema = lender->whole->schema;
   for (guint i = 0; i < schema->n_fields; i++) {
-    const guint8 *values = find_values(lender, i) + first * flow_type_size(schema->fields[i].type);
-    if (!flow_wrapper_set_column(lender->wrapper, schema->fields[i].name, values, 0, NULL, error))
+    gssize size = (gssize)flow_type_size(schema->fields[i].type);
+    const guint8 *values = find_values(lender, i) + first * size;
+    if (!flow_wrapper_set_column(lender->wrapper, schema->fields[i].name, values, size, NULL, error))
       return NULL;
   }
   return flow_wrapper_wrap(lender->wrapper, rows, NULL, NULL, NULL, NULL, error);

@@ -35,7 +35,9 @@ FlowWrapper *flow_test_wrapper(const char *schema) {
 void flow_test_set_column(FlowWrapper *wrapper, const char *name, const void *values, gsize stride,
                           const void *validity) {
   g_autoptr(GError) error = NULL;
-  flow_wrapper_set_column(wrapper, name, values, stride, validity, &error);
+  g_autoptr(FlowSchema) schema = flow_caps_to_schema(flow_wrapper_get_caps(wrapper), NULL);
+  gsize size = flow_type_size(schema->fields[flow_schema_find(schema, name)].type);
+  flow_wrapper_set_column(wrapper, name, values, (gssize)(stride ? stride : size), validity, &error);
   g_assert_no_error(error);
 }
 

@@ -22,7 +22,7 @@ void flow_loans_release(gpointer loans);
 /* FALSE if none comes. */
 gboolean flow_loans_await_release(GAsyncQueue *released);
 
-/* These fail the test if the call fails. The wrapper is for the test device. */
+/* These fail the test if the call fails. The wrapper is for the test device. A stride of 0 stands for no gaps. */
 FlowWrapper *flow_test_wrapper(const char *schema);
 void flow_test_set_column(FlowWrapper *wrapper, const char *name, const void *values, gsize stride,
                           const void *validity);

@@ -101,6 +101,7 @@ static char *run(const char *chain, gboolean lends) {
   GThread *thread = g_thread_new("producer", produce, &producer);
   g_autoptr(FlowOutcome) outcome = flow_test_play(pipeline);
   gint made = GPOINTER_TO_INT(g_thread_join(thread));
+  fail_unless(flow_wrapper_wait(wrapper, GST_CLOCK_TIME_NONE));
   g_object_unref(wrapper);
   fail_unless(made == BUFFERS, "%s starved the pool", chain);
   fail_unless(outcome->has_ended && outcome->rows->len > 0, "%s: %s", chain, GST_STR_NULL(outcome->error));

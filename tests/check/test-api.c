@@ -118,6 +118,42 @@ GST_START_TEST(test_memory_is_released_once_after_its_last_use) {
 }
 GST_END_TEST
 
+GST_START_TEST(test_the_application_can_wait_for_all_releases) {
+  g_autoptr(GAsyncQueue) released = g_async_queue_new();
+  g_autoptr(FlowWrapper) wrapper = flow_test_wrapper("x:i64");
+  fail_unless(flow_wrapper_wait(wrapper, 0));
+  GstElement *pipeline = flow_test_parse("appsrc name=in ! flowmap expr=y=x+1 ! appsink name=out");
+  GstElement *source = gst_bin_get_by_name(GST_BIN(pipeline), "in");
+  GstElement *sink = gst_bin_get_by_name(GST_BIN(pipeline), "out");
+  g_object_set(source, "caps", flow_wrapper_get_caps(wrapper), NULL);
+  gst_element_set_state(pipeline, GST_STATE_PLAYING);
+  for (int i = 0; i < 3; i++) {
+    g_autoptr(GstBuffer) buffer = wrap_numbers(wrapper, 3, released);
+    g_signal_emit_by_name(source, "push-buffer", buffer, &(GstFlowReturn){GST_FLOW_OK});
+  }
+  GstSample *sample = NULL;
+  g_signal_emit_by_name(sink, "pull-sample", &sample);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+  gst_object_unref(source);
+  gst_object_unref(sink);
+  gst_object_unref(pipeline);
+  fail_if(flow_wrapper_wait(wrapper, GST_MSECOND));
+  gst_sample_unref(sample);
+  fail_unless(flow_wrapper_wait(wrapper, GST_CLOCK_TIME_NONE));
+  assert_equals_int(g_async_queue_length(released), 3);
+}
+GST_END_TEST
+
+GST_START_TEST(test_caps_cannot_add_framing) {
+  g_autoptr(FlowWrapper) wrapper = flow_test_wrapper("x:i64");
+  g_autoptr(FlowTest) test = flow_test_new("flowmap", NULL);
+  gst_harness_set_src_caps_str(test->harness, FLOW_CAPS ", schema=x:i64, width=3, height=1");
+  gst_harness_push(test->harness, wrap_numbers(wrapper, 3, NULL));
+  g_autofree char *error = flow_test_take_error(test);
+  assert_contains(error, "flowframe");
+}
+GST_END_TEST
+
 GST_START_TEST(test_a_wrapper_refuses_bad_settings) {
   assert_refused(flow_wrapper_new("x:float", "cpu", &error), "*float*");
   assert_refused(flow_wrapper_new("x:f32, x:f32", "cpu", &error), "*'x'*");
@@ -129,13 +165,16 @@ GST_START_TEST(test_a_wrapper_refuses_bad_settings) {
   g_autoptr(GError) failure = NULL;
   g_autoptr(FlowWrapper) wrapper = flow_wrapper_new("speed:f32", "cpu", NULL);
   const float values[4] = {0};
-  fail_if(flow_wrapper_set_column(wrapper, "sped", values, 0, NULL, &failure));
+  fail_if(flow_wrapper_set_column(wrapper, "sped", values, 4, NULL, &failure));
   g_assert_error(failure, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS);
   assert_equals_string(failure->message, "There is no column 'sped'. Did you mean 'speed'?");
-  assert_refused(flow_wrapper_set_column(wrapper, "speed", (const char *)values + 1, 0, NULL, &error),
+  assert_refused(flow_wrapper_set_column(wrapper, "speed", (const char *)values + 1, 4, NULL, &error),
                  "*multiples of 4*");
   assert_refused(flow_wrapper_set_column(wrapper, "speed", values, 6, NULL, &error), "*multiples of 4*");
-  assert_refused(flow_wrapper_set_column(wrapper, "speed", values, (gsize)-4, NULL, &error), "*is negative*");
+  assert_refused(flow_wrapper_set_column(wrapper, "speed", values, -4, NULL, &error), "*is -4. It must be above 0*");
+  /* To NumPy this means one value for all rows. */
+  assert_refused(flow_wrapper_set_column(wrapper, "speed", values, 0, NULL, &error),
+                 "*is 0.*4 for values with no gaps.");
   assert_refused(flow_wrapper_set_strings(wrapper, "speed", (const char *[]){NULL}, &error), "*is f32, not string.");
   flow_test_set_column(wrapper, "speed", NULL, 0, NULL);
   assert_refused(flow_wrapper_wrap(wrapper, 1, NULL, NULL, NULL, NULL, &error), "Column 'speed' has no values.*");
@@ -283,6 +322,8 @@ static Suite *api_suite(void) {
   tcase_add_test(tests, test_strings_go_in);
   tcase_add_test(tests, test_rows_are_counted_across_buffers);
   tcase_add_test(tests, test_memory_is_released_once_after_its_last_use);
+  tcase_add_test(tests, test_the_application_can_wait_for_all_releases);
+  tcase_add_test(tests, test_caps_cannot_add_framing);
   tcase_add_test(tests, test_a_wrapper_refuses_bad_settings);
   tcase_add_test(tests, test_host_memory_that_cannot_be_read_is_refused);
   tcase_add_test(tests, test_columns_come_out_on_the_host);

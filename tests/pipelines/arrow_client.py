@@ -179,6 +179,7 @@ def pull_samples(pipeline: c_void_p) -> Iterator[c_void_p]:
             print(error.contents.message.decode(), file=sys.stderr, flush=True)
             os._exit(1)
     call("gst_object_unref", sink)
+    call("gst_object_unref", bus)
 
 
 def run(wrapper: c_void_p, schema: Any, device: str, chain: str, batches: Iterator[Any], gpu: Gpu | None) -> Any:
@@ -212,6 +213,7 @@ def main(device: str, chain: str, source: str, target: str, first_row: str = "0"
     wrapper = checked("flow_wrapper_new_for_arrow", schema, device)
     batches = (batch.slice(int(first_row)) for batch in reader)
     Path(target).write_bytes(run(wrapper, schema, device, chain, batches, gpu))
+    call("flow_wrapper_wait", wrapper, c_int64(60 * 10**9))
     call("g_object_unref", wrapper)
     pa.Schema._import_from_c(addressof(schema))
     del reader, batches

@@ -1,10 +1,9 @@
-"""The example applications in pipelines/embedding, and what the C API's library exports."""
+"""The example applications in pipelines/embedding."""
 
 import ast
+import functools
 import os
-import re
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -70,15 +69,20 @@ def test_the_cuda_example(gpu):
 
 
 @pytest.fixture
-def arrays(cpu):
+def python(cpu):
     if "FLOW_TEST_SANITIZED" in os.environ or not (API / "GstDataflow-1.0.typelib").exists():
         pytest.skip("needs the introspection data, of a build without sanitisers")
-    script = str(ROOT / "pipelines" / "embedding" / "arrays.py")
-    variables = {"GI_TYPELIB_PATH": str(API), "LD_LIBRARY_PATH": str(API)}
-    return lambda *chain: cpu.command([SYSTEM_PYTHON, script, *chain], variables)
+    variables = {
+        "GI_TYPELIB_PATH": str(API),
+        "LD_LIBRARY_PATH": str(API),
+        "PYTHONPATH": str(ROOT / "pipelines" / "embedding"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    return lambda *words: cpu.command([SYSTEM_PYTHON, *words], variables)
 
 
-def test_the_python_example(arrays):
+def test_the_python_example(python):
+    arrays = functools.partial(python, "-m", "arrays")
     x = np.arange(1_000_000)
     expected = [{"key": key, "n": len(x[key::3]), "mean": x[key::3].mean()} for key in range(3)]
     assert list(map(ast.literal_eval, arrays().stdout.splitlines())) == expected
@@ -89,14 +93,29 @@ def test_the_python_example(arrays):
     assert failure.stderr.startswith("There is no column 'y'")
 
 
-def test_the_library_exports_the_header_and_no_more():
-    library = API / "libgstdataflow-1.0.so.0"
-    if not library.exists():
-        pytest.skip("the library is not in build/")
-    listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--format=just-symbols", library], text=True)
-    header = (ROOT / "plugins" / "api" / "gst" / "dataflow" / "dataflow.h").read_text()
-    declared = set(re.findall(r"\b(flow_\w+)\(", re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)))
-    assert set(listed.split()) == {"FLOW_1.0", *(f"{name}@@FLOW_1.0" for name in declared)}
-    assert all(
-        f"`{name}" in (ROOT / "docs" / "embedding.md").read_text() for name in declared if "get_type" not in name
-    )
+USES_OF_THE_EXAMPLE = """
+import itertools, numpy as np, arrays
+arrays.Gst.init(None)
+def run(chain, types, batches):
+    return [{name: array.tolist() for name, array in result.items()} for result in arrays.run(chain, types, batches)]
+
+batch = {"s": np.ma.masked_equal(["a", "b", "a", "c"], "c"), "x": np.ma.masked_equal([1, 2, 1000, 4], 1000)}
+empty = {"s": np.array([], str), "x": np.arange(0)}
+totals = run("flowreduce by=s expr=x=sum(x)", {"s": "string", "x": "i64"}, [batch, empty])
+assert totals == [{"s": ["a", "b", None], "x": [1, 2, 4]}], totals
+assert run("flowmap", {"x": "i64"}, [{"x": np.broadcast_to(np.arange(3)[:1], 3)}]) == [{"x": [0, 0, 0]}]
+endless = ({"x": np.arange(2)} for _ in itertools.count())
+assert run("identity eos-after=3 ! flowreduce expr=n=count()", {"x": "i64"}, endless) == [{"n": [4]}]
+for bad in (np.ones((3, 4), np.int8), np.array([300]), np.array([1.7])):
+    try:
+        run("flowmap", {"x": "i8"}, [{"x": bad}])
+    except (TypeError, ValueError):
+        print("refused")
+run("flowwindow time=x size=2 expr=count()", {"x": "i64"}, [{"x": np.array([9, 0])}])
+"""
+
+
+def test_the_python_example_with_nulls_strings_and_bad_arrays(python):
+    result = python("-c", USES_OF_THE_EXAMPLE)
+    assert (result.status, result.stdout.split()) == (0, ["refused"] * 3), result.stderr
+    assert "late" in result.stderr

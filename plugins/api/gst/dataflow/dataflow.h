@@ -32,9 +32,6 @@ struct ArrowDeviceArray;
  * FlowWrapper:
  *
  * Makes the buffers of one stream out of the application's memory, and counts their rows for `row()`.
- *
- * Drop it last: once its pipeline has stopped, and its buffers and all that came of them are gone, that waits for the
- * last #FlowRelease.
  */
 #define FLOW_TYPE_WRAPPER (flow_wrapper_get_type())
 G_DECLARE_FINAL_TYPE(FlowWrapper, flow_wrapper, FLOW, WRAPPER, GObject)
@@ -50,7 +47,7 @@ typedef void (*FlowRelease)(gpointer user_data);
 
 /**
  * flow_wrapper_new:
- * @schema: the columns, such as "id:i64, x:f32"
+ * @schema: the columns, such as "id:i64, x:f32, 'Fare, net':f64"
  * @device: where their memory will be
  * @error: where a failure is described
  *
@@ -83,7 +80,7 @@ GstCaps *flow_wrapper_get_caps(FlowWrapper *wrapper);
  * @wrapper: a wrapper
  * @name: the column
  * @values: (nullable): the first row's value, aligned to its type
- * @stride: the bytes from one value to the next, as in an array of structures; 0 if they have no gaps
+ * @stride: the bytes from one value to the next: the size of a value or, in an array of structures, a multiple of it
  * @validity: (nullable): the bitmap, on the same device; %NULL if no row is null
  * @error: where a failure is described
  *
@@ -91,7 +88,7 @@ GstCaps *flow_wrapper_get_caps(FlowWrapper *wrapper);
  *
  * Returns: whether it succeeded
  */
-gboolean flow_wrapper_set_column(FlowWrapper *wrapper, const char *name, gconstpointer values, gsize stride,
+gboolean flow_wrapper_set_column(FlowWrapper *wrapper, const char *name, gconstpointer values, gssize stride,
                                  gconstpointer validity, GError **error);
 
 /**
@@ -153,6 +150,19 @@ GstBuffer *flow_wrapper_wrap_arrow(FlowWrapper *wrapper, const struct ArrowSchem
  */
 GstBuffer *flow_wrapper_wrap_arrow_device(FlowWrapper *wrapper, const struct ArrowSchema *schema,
                                           struct ArrowDeviceArray *array, GError **error);
+
+/**
+ * flow_wrapper_wait:
+ * @wrapper: a wrapper
+ * @timeout: in nanoseconds, or %GST_CLOCK_TIME_NONE
+ *
+ * Waits until all that has been wrapped has been released. An appsink keeps its last buffer for as long as it exists,
+ * so first drop the pipeline, its elements, and its samples and columns. Any thread may call this at any time, but not
+ * from a #FlowRelease.
+ *
+ * Returns: %FALSE if the time ran out
+ */
+gboolean flow_wrapper_wait(FlowWrapper *wrapper, GstClockTime timeout);
 
 /**
  * FlowColumns:
