@@ -32,7 +32,7 @@ def wrap(wrapper: Any, batch: Batch, types: dict[str, str]) -> Any:
             strings, codes = np.unique(values.astype(str), return_inverse=True)
             wrapper.set_strings(name, strings.tolist())
             values = codes.astype(np.uint32)
-        values = np.require(values.astype(DTYPES[kind], casting="safe", copy=False), requirements="CA")
+        values = np.require(values.astype(DTYPES[kind], casting="safe", copy=False), requirements=["C", "A"])
         validity = np.packbits(~mask, bitorder="little") if mask.any() else None
         wrapper.set_column(
             name, values.ctypes.data, values.itemsize, None if validity is None else validity.ctypes.data

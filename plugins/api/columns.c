@@ -55,7 +55,8 @@ static FlowBatch *store_on(FlowBatch *batch, FlowStream *stream, GError **error)
   g_autoptr(FlowBatch) downloaded = NULL;
   if (batch->device != stream->device && !batch->device->is_host) {
     g_autoptr(FlowStream) there = flow_stream_new(batch->device, OWNER, error);
-    batch = downloaded = there ? flow_batch_download(batch, there, flow_cpu_device(), error) : NULL;
+    downloaded = there ? flow_batch_download(batch, there, flow_cpu_device(), error) : NULL;
+    batch = downloaded;
   }
   g_autoptr(FlowBatch) moved = batch ? flow_batch_upload(batch, stream, error) : NULL;
   return moved ? flow_batch_store_dense(moved, stream, error) : NULL;

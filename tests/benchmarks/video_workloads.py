@@ -65,8 +65,8 @@ def five_maps(source: Memory, target: Memory, inputs: Inputs) -> Case:
     case = Case(steps, planes, dict(zip(planes, by_numpy(*planes.values()), strict=True)), formulas)
     case = as_video(case, inputs, source, target)
     if case.film and not is_on_device:
-        sizes = [0 if memory == "device" else case.film.frame_bytes for memory in (source, target)]
-        case.yardsticks = {"copy": functools.partial(yardsticks.pinned_copies, *sizes)}
+        up, down = (0 if memory == "device" else case.film.frame_bytes for memory in (source, target))
+        case.yardsticks = {"copy": functools.partial(yardsticks.pinned_copies, up, down)}
     return case
 
 

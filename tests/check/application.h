@@ -17,8 +17,8 @@ FlowLoans *flow_loans_new(GAsyncQueue *released);
 const void *flow_loans_add(FlowLoans *loans, const void *data, gsize size);
 #define flow_loans_add_array(loans, type, ...)                                                                         \
   flow_loans_add(loans, (const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}))
-/* A FlowRelease. */
-void flow_loans_release(gpointer loans);
+/* A FlowRelease, whose data is the loans. */
+void flow_loans_release(gpointer data);
 /* FALSE if none comes. */
 gboolean flow_loans_await_release(GAsyncQueue *released);
 

@@ -40,10 +40,9 @@ static const char *const chains[] = {
     "flowgmm columns=x components=1 mode=online ! flowmap keep=\"x, component\"",
     "flowcsvenc",
     "flownpyenc",
-    "tee name=t ! queue ! flowzip name=z  t. ! queue ! flowreduce expr=s=sum(x) broadcast=true ! flowmap keep=s ! z.  "
-    "z.",
-    "tee name=t ! queue ! flowfilter expr=x>90 ! flowzip name=z  t. ! queue ! flowfilter expr=x>90 ! flowsort expr=x "
-    "! flowmap expr=y=x keep=y ! z.  z.",
+    "tee name=t ! queue ! flowzip name=z  t. ! queue ! flowreduce expr=s=sum(x) broadcast=true ! z.  z.",
+    ("tee name=t ! queue ! flowfilter expr=x>90 ! flowzip name=z  t. ! queue ! flowfilter expr=x>90 ! flowsort expr=x "
+     "! flowmap expr=y=x keep=y ! z.  z."),
     "j.table  flowsweepsrc axes=\"t = range(9)\" ! flowjoin name=j on=t",
     "tee name=t ! queue ! flowjoin name=j on=key  t. ! queue ! flowreduce by=key expr=s=sum(x) ! j.table  j.",
 };
