@@ -23,7 +23,7 @@ class Cuda:
     """Memory is counted in 32-bit words, and a kernel is the body of `kernel(int *a, int *b)`."""
 
     def __init__(self) -> None:
-        self.library = ctypes.CDLL(os.environ["GST_FLOW_CUDA_STAND_IN"] or "libcuda.so.1")
+        self.library = ctypes.CDLL(os.environ.get("GST_FLOW_CUDA_STAND_IN") or "libcuda.so.1")
         self.call("cuInit", 0)
         self.call("cuCtxPushCurrent_v2", self.make("cuDevicePrimaryCtxRetain", 0))
         self.pool = self.make("cuMemPoolCreate", (ctypes.c_int * 32)(*_POOL_OF_DEVICE_0))

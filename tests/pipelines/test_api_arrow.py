@@ -22,8 +22,10 @@ def send(flow, table, chain, rows=None, first_row=0):
     with pa.ipc.new_stream(flow.folder / "in.arrows", table.schema) as writer:
         writer.write_table(table, rows)
     client = str(ROOT / "tests" / "pipelines" / "arrow_client.py")
+    # With backtraces of the host, compute-sanitizer keeps Python's arrays from ever being released.
+    options = ["--show-backtrace", "device"] if "compute-sanitizer" in flow.wrapper else []
     return flow.command(
-        [*flow.wrapper, sys.executable, client, flow.device, chain, "in.arrows", "out.arrows", str(first_row)]
+        [*flow.wrapper, *options, sys.executable, client, flow.device, chain, "in.arrows", "out.arrows", str(first_row)]
     )
 
 
