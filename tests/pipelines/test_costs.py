@@ -141,8 +141,16 @@ def test_what_the_driver_is_asked_for_one_more_buffer(emulator, name):
 
 @pytest.mark.usefixtures("media_plugins")
 def test_what_the_driver_is_asked_for_one_more_frame(emulator):
-    """One wait is for the output. The other is that of the thread which gives the input back."""
+    """One wait is for the output. The other is that of the thread which gives the input back.
+
+    Frames of up to 1 MiB share that thread's waits whenever it falls behind, so only larger ones have a fixed cost.
+    """
     steps = 'flowfrommedia ! flowmap expr="r = g[1, 0]" ! flowconvolve expr=b kernel="1,2; 3,4" ! flowtomedia'
-    source = "videotestsrc num-buffers={} ! video/x-raw,format=RGBA,width=64,height=8"
-    more, fewer = (count_calls(emulator, f"{source.format(frames)} ! {steps} ! fakesink") for frames in (9, 4))
+    source = "videotestsrc num-buffers={} ! video/x-raw,format=RGBA,width=1024,height={}"
+    more, fewer, small = (
+        count_calls(emulator, f"{source.format(frames, height)} ! {steps} ! fakesink")
+        for frames, height in [(9, 257), (4, 257), (9, 8)]
+    )
     assert {field: (more[field] - fewer[field]) / 5 for field in Cost._fields} == Cost(1, 1, 1, 2)._asdict()
+    assert all(small[field] == more[field] for field in ("launches", "uploads", "downloads"))
+    assert more["waits"] - 8 <= small["waits"] <= more["waits"]
