@@ -30,6 +30,27 @@ static GstBuffer *wrap(Exported *exported, const char *schema, const char *devic
   return buffer;
 }
 
+typedef struct {
+  struct ArrowArray original;
+  GAsyncQueue *released;
+} Watched;
+
+static void release_watched(struct ArrowArray *array) {
+  g_autofree Watched *watched = array->private_data;
+  g_autoptr(GAsyncQueue) released = watched->released;
+  watched->original.release(&watched->original);
+  array->release = NULL;
+  g_async_queue_push(released, released);
+}
+
+/* The queue gets an item when the array has been released, which on a GPU is some time after its buffer is dropped. */
+static GAsyncQueue *watch_release(struct ArrowArray *array) {
+  Watched watched = {*array, g_async_queue_new()};
+  array->private_data = g_memdup2(&watched, sizeof watched);
+  array->release = release_watched;
+  return g_async_queue_ref(watched.released);
+}
+
 GST_START_TEST(test_a_batch_outlasts_its_columns_and_its_wrapper) {
   const char *device = flow_test_device()->name;
   g_auto(Exported) exported = {0};
@@ -38,8 +59,12 @@ GST_START_TEST(test_a_batch_outlasts_its_columns_and_its_wrapper) {
   /* A struct's own offset and length apply to its children. */
   exported.data.array.offset = 1;
   exported.data.array.length = 2;
-  g_autoptr(GstBuffer) buffer = wrap(&exported, SCHEMA, device, NULL);
+  g_autoptr(GAsyncQueue) released = watch_release(&exported.data.array);
+  GstBuffer *buffer = wrap(&exported, SCHEMA, device, NULL);
   assert_new_string(flow_test_rows(flow_buffer_get_batch(buffer)), "null,false,null;3,null,bc;");
+  assert_equals_int(g_async_queue_length(released), 0);
+  gst_buffer_unref(buffer);
+  fail_unless(flow_loans_await_release(released));
 }
 GST_END_TEST
 
