@@ -2,9 +2,11 @@
 
 #include "common/types/decimal.h"
 #include "common/types/error.h"
+#include "common/types/job.h"
 #include "kernels/cpu/cgroup.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 enum { MOST_THREADS = 1024 };
 
@@ -67,7 +69,9 @@ static guint available_threads(void) {
   cpu_set_t allowed;
   double cores =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : (int)g_get_num_processors();
-  cores = fmin(cores, flow_cgroup_find_limit("cpu", read_quota));
+  /* Ranks on one host share it, unless their launcher has given each fewer cores than its share. */
+  double of_host = fmin(fmax(cores, (double)sysconf(_SC_NPROCESSORS_ONLN)), flow_cgroup_find_limit("cpu", read_quota));
+  cores = fmin(cores, of_host / flow_job()->local_size);
   return (guint)CLAMP(ceil(cores), 1, MOST_THREADS);
 }
 

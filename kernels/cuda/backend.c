@@ -1,6 +1,7 @@
 #include "kernels/cuda/backend.h"
 
 #include "common/types/error.h"
+#include "common/types/job.h"
 #include "kernels/cuda/compiler.h"
 #include "kernels/cuda/primitives.h"
 #include "kernels/cuda/stream.h"
@@ -75,6 +76,8 @@ FlowDevice *flow_cuda_open(guint ordinal, gboolean *is_absent, GError **error) {
     g_propagate_error(error, g_error_copy(machine.failure));
     return NULL;
   }
+  if (ordinal == FLOW_GPU_OF_RANK)
+    ordinal = flow_job()->local_rank % MAX(machine.count, 1);
   if (ordinal >= (guint)machine.count) {
     flow_fail(error, FLOW_ERROR_DEVICE, "There is no device cuda:%u. This machine has %d GPU%s.", ordinal,
               machine.count, machine.count == 1 ? "" : "s");

@@ -5,6 +5,9 @@
 
 G_BEGIN_DECLS
 
+/* An ordinal by which the ranks on a host take its GPUs in turn. */
+#define FLOW_GPU_OF_RANK G_MAXUINT
+
 /* Starts the device and loads the compiler in the background. */
 void flow_cuda_prepare(guint ordinal);
 /* Waits for that. A process must not exit while the driver is starting. */

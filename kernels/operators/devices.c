@@ -15,11 +15,12 @@ typedef struct {
 static gboolean read_choice(const char *name, const char *origin, Choice *choice, GError **error) {
   guint64 ordinal = 0;
   if (!name || strcmp(name, "auto") == 0)
-    *choice = (Choice){CHOICE_AUTO, 0};
+    *choice = (Choice){CHOICE_AUTO, FLOW_GPU_OF_RANK};
   else if (strcmp(name, "cpu") == 0)
     *choice = (Choice){CHOICE_CPU, 0};
-  else if (strcmp(name, "cuda") == 0 ||
-           (g_str_has_prefix(name, "cuda:") && flow_decimal_parse_within(name + 5, 0, G_MAXINT, &ordinal)))
+  else if (strcmp(name, "cuda") == 0)
+    *choice = (Choice){CHOICE_CUDA, FLOW_GPU_OF_RANK};
+  else if (g_str_has_prefix(name, "cuda:") && flow_decimal_parse_within(name + 5, 0, G_MAXINT, &ordinal))
     *choice = (Choice){CHOICE_CUDA, (guint)ordinal};
   else
     return flow_fail(error, FLOW_ERROR_SETTING, "Unknown device '%s'%s. Use auto, cpu, cuda or cuda:N.", name, origin);

@@ -5,6 +5,7 @@
 #include "plugins/base/placement.h"
 #include "plugins/base/profiler.h"
 #include "plugins/base/progress.h"
+#include "plugins/base/spread.h"
 
 typedef struct {
   GstFormat format;
@@ -15,6 +16,7 @@ typedef struct {
   FlowPlacement placement;
   FlowOrigin *origin;
   gint64 batch_rows;
+  FlowShard shard;
   FlowSchema *schema; /* of the last batch */
   FlowCutter cutter;  /* owns its batch */
   gint has_failed;    /* atomic: it has posted an error, from any thread */
@@ -25,6 +27,17 @@ G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowSource, flow_source, GST_TYPE_BASE_SRC)
 
 static FlowSourcePrivate *state_of(gpointer source) {
   return flow_source_get_instance_private(source);
+}
+
+void flow_source_class_add_shard(FlowSourceClass *klass) {
+  flow_class_add_text(klass, "shard",
+                      "The part of the rows to give: 2/8 for the third of eight, or auto for this MPI rank's; all if "
+                      "unset",
+                      NULL);
+}
+
+FlowShard flow_source_get_shard(FlowSource *source) {
+  return state_of(source)->shard;
 }
 
 gint64 flow_source_get_batch_rows(FlowSource *source, gint64 fallback) {
@@ -120,9 +133,19 @@ static gboolean post_message(GstElement *element, GstMessage *message) {
   return GST_ELEMENT_CLASS(flow_source_parent_class)->post_message(element, message);
 }
 
+/* Sinks ask before the source has started, and so before it has latched its settings. */
+static FlowSpread get_spread(GstBaseSrc *base) {
+  g_autofree char *shard = NULL;
+  if (flow_has_setting(base, "shard"))
+    g_object_get(base, "shard", &shard, NULL);
+  return g_strcmp0(shard, "auto") == 0 ? FLOW_SPREAD_SHARDS : 0;
+}
+
 /* Only one format is answered: progressreport takes the first that is, and GstBaseSrc would claim to know the time. */
 static gboolean query(GstBaseSrc *base, GstQuery *query) {
   GstQueryType type = GST_QUERY_TYPE(query);
+  if (flow_query_is_spread(query))
+    return flow_spread_answer(query, get_spread(base));
   if (type != GST_QUERY_POSITION && type != GST_QUERY_DURATION)
     return GST_BASE_SRC_CLASS(flow_source_parent_class)->query(base, query);
   GST_OBJECT_LOCK(base);
@@ -149,7 +172,9 @@ static gboolean start(GstElement *element, GError **error) {
   state->origin = flow_origin_new(element);
   g_atomic_int_set(&state->has_failed, FALSE);
   flow_progress_watch(GST_BASE_SRC_PAD(element));
+  const char *shard = flow_has_setting(element, "shard") ? flow_setting_text(element, "shard") : NULL;
   return flow_check_maker_settings(element, &state->batch_rows, error) &&
+         flow_shard_parse(shard, &state->shard, error) &&
          FLOW_SOURCE_GET_CLASS(element)->start(FLOW_SOURCE(element), error);
 }
 

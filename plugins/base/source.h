@@ -3,6 +3,7 @@
 
 #include <gst/base/gstbasesrc.h>
 
+#include "common/types/shard.h"
 #include "plugins/base/element.h"
 
 G_BEGIN_DECLS
@@ -23,6 +24,10 @@ struct _FlowSourceClass {
   gboolean (*next)(FlowSource *source, FlowBatch **batch, GError **error);
 };
 
+/* Adds `shard`. */
+void flow_source_class_add_shard(FlowSourceClass *klass);
+/* The part of its rows that the source is to give. */
+FlowShard flow_source_get_shard(FlowSource *source);
 /* `batch-rows`, or `fallback` if it is not set. No batch is cut unless it is set. */
 gint64 flow_source_get_batch_rows(FlowSource *source, gint64 fallback);
 /* For a source that makes batches on the device itself. Waits for the device to start, so call it from `next`. */

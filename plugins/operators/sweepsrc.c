@@ -1,7 +1,7 @@
 /* flowsweepsrc: every combination of some axes, last axis fastest.
  *
  * Its rows never exist in memory: the kernel that reads them works them out from their numbers. Its position and
- * duration are in rows. */
+ * duration are in rows of its shard. */
 #include "kernels/operators/sweep.h"
 #include "plugins/base/source.h"
 
@@ -14,7 +14,7 @@ struct _FlowSweepSrc {
   FlowSource parent;
   FlowSweep *sweep;
   FlowBatch *whole;
-  gint64 position;
+  gint64 begin, position, end; /* among the rows of the whole */
 };
 
 G_DEFINE_FINAL_TYPE(FlowSweepSrc, flow_sweep_src, FLOW_TYPE_SOURCE)
@@ -22,7 +22,7 @@ GST_ELEMENT_REGISTER_DEFINE(flowsweepsrc, "flowsweepsrc", GST_RANK_NONE, flow_sw
 
 static void move_to(FlowSweepSrc *self, gint64 position) {
   self->position = position;
-  flow_source_set_progress(FLOW_SOURCE(self), GST_FORMAT_DEFAULT, position, flow_sweep_rows(self->sweep));
+  flow_source_set_progress(FLOW_SOURCE(self), GST_FORMAT_DEFAULT, position - self->begin, self->end - self->begin);
 }
 
 static gboolean start(FlowSource *source, GError **error) {
@@ -33,7 +33,9 @@ static gboolean start(FlowSource *source, GError **error) {
   self->sweep = flow_sweep_new(axes, error);
   if (!self->sweep)
     return FALSE;
-  move_to(self, 0);
+  self->begin = (gint64)flow_shard_begin(flow_source_get_shard(source), flow_sweep_rows(self->sweep));
+  self->end = (gint64)flow_shard_end(flow_source_get_shard(source), flow_sweep_rows(self->sweep));
+  move_to(self, self->begin);
   return TRUE;
 }
 
@@ -45,7 +47,7 @@ static void stop(FlowSource *source) {
 
 static gboolean next(FlowSource *source, FlowBatch **batch, GError **error) {
   FlowSweepSrc *self = FLOW_SWEEP_SRC(source);
-  gint64 left = flow_sweep_rows(self->sweep) - self->position;
+  gint64 left = self->end - self->position;
   if (self->whole && left == 0)
     return TRUE;
   if (!self->whole) {
@@ -72,6 +74,7 @@ static void flow_sweep_src_class_init(FlowSweepSrcClass *klass) {
   source_class->next = next;
   flow_class_add_text(klass, "axes", "The axes, such as \"s = linspace(80, 120, 1000), v = [0.1, 0.2], i = range(10)\"",
                       NULL);
+  flow_source_class_add_shard(source_class);
 }
 
 static void flow_sweep_src_init(G_GNUC_UNUSED FlowSweepSrc *self) {}
