@@ -9,5 +9,6 @@ plugin_directory = meson.current_build_dir()
 # These are optional, and add to `plugins`.
 subdir('arrow')
 subdir('cuda')
+subdir('mpi')
 subdir('plot')
 alias_target('all-plugins', plugins)

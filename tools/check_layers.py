@@ -21,6 +21,7 @@ LAYERS = [
         "plugins/api",
         "plugins/arrow",
         "plugins/cuda",
+        "plugins/mpi",
         "plugins/plot",
     ],
     ["plugins"],

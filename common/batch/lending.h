@@ -40,6 +40,15 @@ struct FlowLendingMethods {
   gpointer (*pin)(FlowDevice *device, gsize size);
   void (*unpin)(FlowDevice *device, gpointer data);
 
+  /* Device memory from no pool, which a library can share with other processes. It is slow to get and to free. */
+  gpointer (*allocate_plain)(FlowDevice *device, gsize size, GError **error);
+  void (*free_plain)(FlowDevice *device, gpointer data);
+  /* Copies all of the storage to such memory, and waits. */
+  gboolean (*copy_out)(FlowStream *stream, FlowStorage *storage, gpointer target, GError **error);
+  /* Makes the device's context the thread's current one, for a library that expects it so; and undoes that. */
+  gboolean (*enter)(FlowDevice *device);
+  void (*leave)(void);
+
   /* Where these bytes, of which there is at least one, lie. */
   FlowWhere (*locate)(FlowDevice *device, gconstpointer data, gsize size);
 

@@ -18,6 +18,7 @@ core_sources += files(
   'sweep.c',
   'vocabulary.c',
 )
+subdir('exchange')
 subdir('frames')
 subdir('joining')
 subdir('media')

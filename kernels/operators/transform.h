@@ -31,6 +31,9 @@ typedef struct {
 
 /* Work of a transform that takes no batch. */
 typedef gboolean (*FlowTransformStep)(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error);
+/* Work that takes one, as `process` does. */
+typedef gboolean (*FlowTransformFeed)(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, GPtrArray *output,
+                                      GError **error);
 
 struct FlowTransform {
   const FlowTransformClass *methods;

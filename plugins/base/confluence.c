@@ -5,6 +5,8 @@
 #include "kernels/operators/devices.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "plugins/base/cutter.h"
+#include "plugins/base/sender-news.h"
+#include "plugins/base/spread.h"
 
 /* Enough for an input's thread to work while another's does. */
 enum { MOST_BUFFERS_AHEAD = 4 };
@@ -109,7 +111,8 @@ static gboolean take_event(FlowConfluence *self, FlowTributary *input, GError **
   }
   if (type == GST_EVENT_SEGMENT)
     gst_event_replace(&input->segment, event);
-  if (is_leader(self, input) && !input->is_unused && (self->combiner || !flow_event_must_follow_caps(event)))
+  if (is_leader(self, input) && !input->is_unused && !flow_event_is_pace(event) &&
+      (self->combiner || !flow_event_must_follow_caps(event)))
     flow_outlet_push_event(&self->outlet, g_steal_pointer(&event));
   return TRUE;
 }
@@ -238,6 +241,28 @@ static gboolean begins_stream(FlowTributary *input) {
   return !input->feed.has_ended && (type == GST_EVENT_STREAM_START || type == GST_EVENT_CAPS);
 }
 
+/* An input whose rows have all gone to rank 0, or NULL. */
+static FlowTributary *find_absent(const FlowConfluence *self) {
+  for (guint i = 0; i < self->inputs->len; i++)
+    if (input_at(self, i)->feed.has_ended && flow_spread_is_elsewhere(flow_pad_get_spread(GST_PAD(input_at(self, i)))))
+      return input_at(self, i);
+  return NULL;
+}
+
+/* The work is then rank 0's alone, which is right only if that has the other inputs' rows too. */
+static gboolean leave_to_root(FlowConfluence *self, const FlowTributary *absent, GError **error) {
+  for (guint i = 0; i < self->inputs->len; i++) {
+    FlowSpread spread = flow_pad_get_spread(GST_PAD(input_at(self, i)));
+    if (flow_spread_is_split(spread) || (i == 0 && !spread))
+      return flow_fail(error, FLOW_ERROR_SETTING,
+                       "The rows of the pad '%s' are all on rank 0, but each rank has rows on '%s'. Exchange both "
+                       "with to=root or to=key, or the shorter with to=all.",
+                       absent->feed.name, input_at(self, i)->feed.name);
+  }
+  finish(self);
+  return TRUE;
+}
+
 static gboolean work(FlowConfluence *self, GError **error) {
   if (self->is_finished)
     return await_next_stream(self, error);
@@ -245,7 +270,8 @@ static gboolean work(FlowConfluence *self, GError **error) {
     for (guint i = 0; i < self->inputs->len; i++)
       if (!input_at(self, i)->feed.schema || begins_stream(input_at(self, i)))
         return take(self, input_at(self, i), error);
-    return create_combiner(self, error);
+    const FlowTributary *absent = find_absent(self);
+    return absent ? leave_to_root(self, absent, error) : create_combiner(self, error);
   }
   if (self->stream)
     return run_combiner(self, error);

@@ -127,6 +127,20 @@ static void receive_caps(FlowElement *self, GstEvent *event) {
   report_event_failure(self, error);
 }
 
+static gboolean receive_news(FlowElement *self, GstEvent *event) {
+  FlowElementPrivate *state = flow_element_get_instance_private(self);
+  FlowSenderNews news;
+  if (!FLOW_ELEMENT_GET_CLASS(self)->hear || !flow_event_parse_sender_news(event, &news))
+    return FALSE;
+  FLOW_PROFILE(self);
+  g_autoptr(GError) error = NULL;
+  if (state->outlet.flow == GST_FLOW_OK) {
+    FLOW_ELEMENT_GET_CLASS(self)->hear(self, &news, &error);
+    report_event_failure(self, error);
+  }
+  return TRUE;
+}
+
 /* Returns whether the stream is whole, and so whether EOS may be passed on. */
 static gboolean drain(FlowElement *self) {
   FLOW_PROFILE(self);
@@ -184,7 +198,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
     FLOW_ELEMENT_GET_CLASS(self)->observe(self, event);
   if (FLOW_ELEMENT_GET_CLASS(self)->next_stream && starts_next_stream(pad, event))
     flow_element_run(self, FLOW_ELEMENT_GET_CLASS(self)->next_stream);
-  if (state->outlet.has_failed)
+  if (state->outlet.has_failed || receive_news(self, event))
     return swallow(event);
   if (type == GST_EVENT_CAPS) {
     receive_caps(self, event);

@@ -10,6 +10,7 @@
 #include "plugins/base/memory.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/proposal.h"
+#include "plugins/base/sender-news.h"
 #include "plugins/base/settings.h"
 
 G_BEGIN_DECLS
@@ -35,6 +36,8 @@ struct _FlowElementClass {
   gboolean (*try_schema)(FlowElement *element, FlowSchema *schema, GError **error);
   /* Sees each serialized event but a flush, before anything is done about it. May be NULL. */
   void (*observe)(FlowElement *element, GstEvent *event);
+  /* News from an exchange, in place of its event. If it is NULL, the event is passed on. */
+  gboolean (*hear)(FlowElement *element, const FlowSenderNews *news, GError **error);
   /* Takes the buffer. */
   gboolean (*chain)(FlowElement *element, GstBuffer *buffer, GError **error);
   /* Another stream starts with no EOS before it, as from concat. May be NULL. */

@@ -5,6 +5,7 @@
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/profiler.h"
+#include "plugins/base/spread.h"
 
 #include <string.h>
 
@@ -248,9 +249,18 @@ static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return GST_EVENT_TYPE(event) == GST_EVENT_QOS || gst_pad_event_default(pad, parent, g_steal_pointer(&owned));
 }
 
+static gboolean answer_spread(FlowJunctionPrivate *state, GstQuery *query) {
+  g_mutex_lock(&state->lock);
+  g_autoptr(GPtrArray) inputs = copy_inputs(state);
+  g_mutex_unlock(&state->lock);
+  return flow_spread_answer(query, flow_pads_get_spread((GstPad *const *)inputs->pdata, inputs->len));
+}
+
 /* Progress is the first input's. The default handler gives the latency of the slowest. */
 static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstQueryType type = GST_QUERY_TYPE(query);
+  if (flow_query_is_spread(query))
+    return answer_spread(state_of(parent), query);
   if (type != GST_QUERY_POSITION && type != GST_QUERY_DURATION && type != GST_QUERY_SEEKING &&
       type != GST_QUERY_SEGMENT && type != GST_QUERY_CONVERT)
     return gst_pad_query_default(pad, parent, query);

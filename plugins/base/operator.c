@@ -99,10 +99,16 @@ static gboolean push_all(FlowOperatorPrivate *state, gboolean is_good, GstBuffer
   return flow_emitter_push_all(&state->emitter, state->transform, state->stream, is_good, model, error);
 }
 
-static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **error) {
-  FlowOperatorPrivate *state = state_of(element);
+/* A model for output that no buffer has caused. */
+static GstBuffer *stamp_as_last(const FlowOperatorPrivate *state) {
   GstBuffer *model = gst_buffer_new();
   GST_BUFFER_PTS(model) = state->last_time;
+  return model;
+}
+
+static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  GstBuffer *model = stamp_as_last(state);
   return push_all(state, step(state->transform, state->stream, state->emitter.output, error), model, error);
 }
 
@@ -365,6 +371,35 @@ static void observe(FlowElement *element, GstEvent *event) {
     flow_element_run(element, start_again);
 }
 
+/* News from an exchange */
+
+/* Does nothing if the transform was made for other columns. */
+static gboolean feed_aside(FlowElement *element, FlowTransformFeed feed, FlowBatch *batch, GPtrArray *output,
+                           gboolean *is_fed, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  *is_fed = state->transform && !state->is_outdated && !state->transform->takes_frames &&
+            flow_schema_equal(state->input, batch->schema);
+  if (!*is_fed)
+    return TRUE;
+  if (!choose_stream(element, batch->device, error))
+    return FALSE;
+  g_autoptr(FlowBatch) moved = flow_placement_move(&state->placement, batch, state->stream, error);
+  return moved && feed(state->transform, moved, state->stream, output, error);
+}
+
+/* Only a map or a filter can say what a row would become with no trace left of it. */
+static gboolean hear(FlowElement *element, const FlowSenderNews *news, GError **error) {
+  FlowOperatorPrivate *state = state_of(element);
+  g_autoptr(GPtrArray) output = g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref);
+  if (news->pace && state->transform && is_stateless(element) && flow_has_setting(element, "fuse") &&
+      !feed_aside(element, state->transform->methods->process, news->pace, output, &(gboolean){0}, error))
+    return FALSE;
+  FlowSenderNews passed = *news;
+  passed.pace = output->len > 0 ? output->pdata[0] : NULL;
+  gst_pad_push_event(flow_element_get_source_pad(element), flow_event_new_sender_news(&passed));
+  return TRUE;
+}
+
 /* Life cycle */
 
 static gboolean follows_input(FlowElement *element) {
@@ -417,6 +452,7 @@ static void flow_operator_class_init(FlowOperatorClass *klass) {
   element_class->set_caps = set_caps;
   element_class->try_schema = try_schema;
   element_class->observe = observe;
+  element_class->hear = hear;
   element_class->chain = chain;
   element_class->drain = drain;
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
@@ -435,4 +471,11 @@ static void flow_operator_init(FlowOperator *self) {
 
 gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **error) {
   return !state_of(FLOW_ELEMENT(self))->stream || run_step(FLOW_ELEMENT(self), step, error);
+}
+
+gboolean flow_operator_feed(FlowOperator *self, FlowTransformFeed feed, FlowBatch *batch, GError **error) {
+  FlowOperatorPrivate *state = state_of(FLOW_ELEMENT(self));
+  gboolean is_fed = FALSE;
+  gboolean is_good = feed_aside(FLOW_ELEMENT(self), feed, batch, state->emitter.output, &is_fed, error);
+  return is_fed && is_good ? push_all(state, TRUE, stamp_as_last(state), error) : is_good;
 }

@@ -50,6 +50,8 @@ FlowTransform *flow_operator_create_grouped(FlowOperator *self, FlowGroupedMaker
 gboolean flow_operator_require(FlowOperator *self, const char *name, const char *what, GError **error);
 /* Runs a step of the transform, unless that has had no batch, and pushes what it gives. For a FlowElementHook. */
 gboolean flow_operator_run(FlowOperator *self, FlowTransformStep step, GError **error);
+/* Likewise for a batch that is no part of the stream, unless the transform was made for other columns. */
+gboolean flow_operator_feed(FlowOperator *self, FlowTransformFeed feed, FlowBatch *batch, GError **error);
 
 /* For `check`: the syntax of a setting that is a list of `name = expression`, or NULL. */
 gboolean flow_operator_check_items(FlowOperator *self, const char *name, GError **error);

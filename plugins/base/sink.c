@@ -86,7 +86,13 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
     g_atomic_int_set(&state->has_times, TRUE);
   if (!state->has_failed && gst_buffer_n_memory(buffer) > 0 && !flow_consumer_consume(&state->consumer, buffer, &error))
     fail(sink, error);
-  return state->has_failed ? FLOW_RETURN_FAILED : state->flow;
+  if (state->has_failed)
+    return FLOW_RETURN_FAILED;
+  /* The other ranks need not compute rows that would be dropped here. */
+  const FlowSinkClass *klass = FLOW_SINK_GET_CLASS(sink);
+  gboolean has_enough = state->consumer.gathering.moves_rows && klass->rows_wanted && state->flow == GST_FLOW_OK &&
+                        klass->rows_wanted(FLOW_SINK(sink)) == 0;
+  return has_enough ? GST_FLOW_EOS : state->flow;
 }
 
 static void finish(GstBaseSink *sink) {
@@ -96,15 +102,22 @@ static void finish(GstBaseSink *sink) {
   g_autoptr(GError) error = NULL;
   state->has_ended = TRUE;
   state->flow = GST_FLOW_OK;
+  if (state->consumer.gathering.is_idle)
+    return;
   if (!flow_consumer_finish(&state->consumer, &error) || (klass->finish && !klass->finish(FLOW_SINK(sink), &error)))
     fail(sink, error);
 }
 
-static gboolean start(GstElement *element, GError **error) {
+static gboolean begin_stream(GstElement *element, GError **error) {
   FlowSinkPrivate *state = state_of(element);
   state->has_failed = state->has_ended = FALSE;
   g_atomic_int_set(&state->has_times, FALSE);
-  return FLOW_SINK_GET_CLASS(element)->start(FLOW_SINK(element), error);
+  return state->consumer.gathering.is_idle || FLOW_SINK_GET_CLASS(element)->start(FLOW_SINK(element), error);
+}
+
+static gboolean start(GstElement *element, GError **error) {
+  return flow_gathering_plan(&state_of(element)->consumer.gathering, GST_BASE_SINK_PAD(element), error) &&
+         begin_stream(element, error);
 }
 
 static void stop(GstElement *element) {
@@ -116,7 +129,7 @@ static void restart(GstBaseSink *sink) {
   FLOW_SINK_GET_CLASS(sink)->stop(FLOW_SINK(sink));
   flow_consumer_rewind(&state_of(sink)->consumer);
   g_autoptr(GError) error = NULL;
-  if (!start(GST_ELEMENT(sink), &error))
+  if (!begin_stream(GST_ELEMENT(sink), &error))
     fail(sink, error);
 }
 
@@ -149,7 +162,9 @@ static gboolean query(GstElement *element, GstQuery *query) {
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   static const FlowLifecycle lifecycle = {NULL, start, stop};
-  return flow_lifecycle_change_state(&lifecycle, flow_sink_parent_class, element, transition);
+  GstStateChangeReturn result = flow_lifecycle_change_state(&lifecycle, flow_sink_parent_class, element, transition);
+  return flow_gathering_follow_state(&state_of(element)->consumer.gathering, GST_BASE_SINK_PAD(element), transition,
+                                     result);
 }
 
 static void flow_sink_class_init(FlowSinkClass *klass) {
@@ -162,6 +177,7 @@ static void flow_sink_class_init(FlowSinkClass *klass) {
   sink_class->unlock = unlock;
   sink_class->unlock_stop = unlock_stop;
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
+  flow_class_add_gather(klass);
 }
 
 static void flow_sink_init(FlowSink *self) {

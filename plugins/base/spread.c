@@ -26,6 +26,17 @@ gboolean flow_spread_is_elsewhere(FlowSpread spread) {
   return flow_job()->rank > 0 && (spread & FLOW_SPREAD_ROOT) && !flow_spread_is_split(spread);
 }
 
+FlowSpread flow_pads_get_spread(GstPad *const *sink_pads, guint count) {
+  FlowSpread leader = count > 0 ? flow_pad_get_spread(sink_pads[0]) : 0;
+  FlowSpread all = leader;
+  for (guint i = 1; i < count; i++)
+    all |= flow_pad_get_spread(sink_pads[i]);
+  /* A leader that is each rank's own may differ from rank to rank, so its rows must not be taken for copies. */
+  if (all == FLOW_SPREAD_COPIES && !leader)
+    return FLOW_SPREAD_SCATTERED;
+  return (all & FLOW_SPREAD_ROOT) && !flow_spread_is_split(all) ? FLOW_SPREAD_ROOT : all;
+}
+
 gboolean flow_query_is_spread(GstQuery *query) {
   return GST_QUERY_TYPE(query) == spread_type() && gst_structure_has_name(gst_query_get_structure(query), NAME);
 }

@@ -1,4 +1,5 @@
 /* flowfilesink: writes a table to a file. */
+#include "common/types/job.h"
 #include "plugins/io/options.h"
 #include "plugins/io/writersink.h"
 
@@ -17,7 +18,8 @@ static gboolean start(FlowSink *sink, GError **error) {
   if (!location || !flow_element_find_format(sink, &format, error) ||
       (!format && !flow_format_find_by_extension(location, &format, error)))
     return FALSE;
-  return flow_writer_sink_open(sink, format ? format : flow_format_find("csv", NULL), location, G_MAXINT64, error);
+  g_autofree char *own = flow_job_fill_in_rank(location);
+  return flow_writer_sink_open(sink, format ? format : flow_format_find("csv", NULL), own, G_MAXINT64, error);
 }
 
 static void flow_file_sink_class_init(FlowFileSinkClass *klass) {
@@ -26,8 +28,9 @@ static void flow_file_sink_class_init(FlowFileSinkClass *klass) {
                       "only once it is whole",
                       "gst-launch-1.0 -q flowsweepsrc axes=\"x = linspace(0, 1, 5)\" "
                       "! flowfilesink location=example.csv");
-  flow_class_add_file_settings(klass,
-                               "The file to write, such as out.csv, or out.csv.gz to pack it; - is standard output");
+  flow_class_add_file_settings(
+      klass,
+      "The file to write, such as out.csv, or out.csv.gz to pack it; - is standard output, and {rank} the MPI rank");
   flow_class_add_csv_writer_settings(klass);
   flow_class_add_json_writer_settings(klass);
   FLOW_SINK_CLASS(klass)->start = start;

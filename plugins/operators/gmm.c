@@ -1,16 +1,19 @@
 /* flowgmm: fits a Gaussian mixture by EM, or labels rows by one that was saved.
  *
  * Its progress is on the bus, in element messages named flowgmm-iteration, flowgmm-fitted and flowgmm-step. */
+#include "common/types/job.h"
 #include "common/types/text.h"
 #include "kernels/operators/mixture/mixture.h"
 #include "kernels/operators/mixture/model-file.h"
 #include "plugins/base/operator.h"
+#include "plugins/base/spread.h"
 
 G_DECLARE_FINAL_TYPE(FlowGmm, flow_gmm, FLOW, GMM, FlowOperator)
 
 struct _FlowGmm {
   FlowOperator parent;
   FlowMixtureSettings settings; /* from start to stop; it owns the loaded model */
+  char *save_location;          /* this rank's, or NULL */
 };
 
 G_DEFINE_FINAL_TYPE(FlowGmm, flow_gmm, FLOW_TYPE_OPERATOR)
@@ -112,6 +115,23 @@ static gboolean read_shape(FlowGmm *self, GError **error) {
   return TRUE;
 }
 
+/* Ranks that have the same rows fit the same model, which rank 0 saves. */
+static gboolean choose_save_location(FlowGmm *self, GError **error) {
+  const char *location = self->settings.save_location;
+  if (!location)
+    return TRUE;
+  FlowSpread spread = flow_pad_get_spread(flow_element_get_sink_pad(FLOW_ELEMENT(self)));
+  gboolean is_shared = spread && !strstr(location, FLOW_RANK_MARK);
+  if (is_shared && flow_spread_is_split(spread))
+    return flow_fail(error, FLOW_ERROR_SETTING,
+                     "Each rank would save a model of its own rows in the same file. Put flowexchange to=root before "
+                     "this element, or " FLOW_RANK_MARK " in save-location.");
+  g_free(self->save_location);
+  self->settings.save_location = self->save_location =
+      is_shared && flow_job()->rank > 0 ? NULL : flow_job_fill_in_rank(location);
+  return !self->save_location || flow_mixture_check_destination(self->save_location, error);
+}
+
 static gboolean check(FlowOperator *base, GError **error) {
   FlowGmm *self = FLOW_GMM(base);
   FlowMixtureSettings *settings = &self->settings;
@@ -129,8 +149,7 @@ static gboolean check(FlowOperator *base, GError **error) {
                      "checkpoint-steps needs mode=online, with save-location or output=model.");
   const char *location = flow_setting_text(self, "load-location");
   settings->loaded = location ? flow_mixture_model_load(location, error) : NULL;
-  return (!location || settings->loaded) && read_shape(self, error) &&
-         (!settings->save_location || flow_mixture_check_destination(settings->save_location, error));
+  return (!location || settings->loaded) && read_shape(self, error) && choose_save_location(self, error);
 }
 
 static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParameters *parameters, GError **error) {
@@ -140,6 +159,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 static void stop(FlowElement *element) {
   FLOW_ELEMENT_CLASS(flow_gmm_parent_class)->stop(element);
   g_clear_pointer(&FLOW_GMM(element)->settings.loaded, flow_mixture_model_unref);
+  g_clear_pointer(&FLOW_GMM(element)->save_location, g_free);
 }
 
 static void flow_gmm_class_init(FlowGmmClass *klass) {

@@ -14,6 +14,7 @@ struct _FlowWindow {
   GstPadEventFunction base_event;
   GstClockTime time; /* of the buffer in hand */
   FlowAlarm alarm;
+  FlowSenders senders;
 
   /* Under the object's lock. */
   guint64 late_rows;
@@ -73,6 +74,7 @@ static FlowWindowSettings get_settings(FlowOperator *self) {
       .broadcasts = flow_setting_flag(self, "broadcast"),
       .take_late = take_late,
       .data = self,
+      .senders = &FLOW_WINDOW(self)->senders,
   };
 }
 
@@ -123,6 +125,7 @@ static FlowTransform *create(FlowOperator *self, FlowSchema *input, FlowParamete
 
 static gboolean follow_input(FlowOperator *self, const FlowSchema *input, GError **error) {
   note_hold(FLOW_WINDOW(self), input);
+  flow_senders_forget_marks(&FLOW_WINDOW(self)->senders);
   g_autoptr(FlowSchema) late = flow_window_late_schema(input);
   return flow_side_pad_set_schema(&FLOW_WINDOW(self)->late, late, error);
 }
@@ -208,6 +211,18 @@ static gboolean chain(FlowElement *element, GstBuffer *buffer, GError **error) {
   return is_processed;
 }
 
+/* The news goes no further, since windows leave in order whoever sent their rows. */
+static gboolean hear(FlowElement *element, const FlowSenderNews *news, GError **error) {
+  FlowSenders *senders = &FLOW_WINDOW(element)->senders;
+  flow_senders_switch(senders, news->rank, news->count, news->is_mixed);
+  if (news->pace)
+    return flow_operator_feed(FLOW_OPERATOR(element), flow_window_keep_pace, news->pace, error);
+  if (!news->has_ended)
+    return TRUE;
+  flow_senders_end(senders);
+  return flow_operator_run(FLOW_OPERATOR(element), flow_window_follow_senders, error);
+}
+
 static gboolean drain(FlowElement *element, GError **error) {
   FlowWindow *self = FLOW_WINDOW(element);
   flow_alarm_cancel(&self->alarm);
@@ -221,6 +236,7 @@ static gboolean drain(FlowElement *element, GError **error) {
 static gboolean reset(FlowElement *element, GError **error) {
   flow_alarm_cancel(&FLOW_WINDOW(element)->alarm);
   set_late_rows(FLOW_WINDOW(element), 0);
+  flow_senders_clear(&FLOW_WINDOW(element)->senders);
   return base_class()->reset(element, error);
 }
 
@@ -233,6 +249,7 @@ static void stop(FlowElement *element) {
   flow_alarm_cancel(&FLOW_WINDOW(element)->alarm);
   flow_side_pad_reset(&FLOW_WINDOW(element)->late);
   base_class()->stop(element);
+  flow_senders_clear(&FLOW_WINDOW(element)->senders);
 }
 
 /* The object */
@@ -303,6 +320,7 @@ static void flow_window_class_init(FlowWindowClass *klass) {
   gst_class->release_pad = release_pad;
   gst_class->change_state = change_state;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
+  element_class->hear = hear;
   element_class->chain = chain;
   element_class->drain = drain;
   element_class->reset = reset;

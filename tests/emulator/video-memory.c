@@ -1,5 +1,5 @@
-/* The driver's calls that only libgstcuda makes, for frames in CUDAMemory. They are built on the others. Its default
- * stream is one more stream, whose work is finished before each call returns. */
+/* The driver's calls for memory that other libraries see: libgstcuda's frames, and MPI's messages. They are built on
+ * the others. Its default stream is one more stream, whose work is finished before each call returns. */
 #include "tests/emulator/calls.h"
 
 enum { PITCH_ALIGNMENT = 512 };
@@ -14,19 +14,22 @@ static CUstream get_default_stream(void) {
   return *stream;
 }
 
-CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
-                         G_GNUC_UNUSED unsigned ElementSizeBytes) {
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
   if (!get_default_stream())
     return CUDA_ERROR_OUT_OF_MEMORY;
-  *pPitch = (WidthInBytes + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
-  CUresult result =
-      cuMemAllocFromPoolAsync(dptr, *pPitch * Height, (CUmemoryPool)current_context(), get_default_stream());
+  CUresult result = cuMemAllocFromPoolAsync(dptr, bytesize, (CUmemoryPool)current_context(), get_default_stream());
   if (result != CUDA_SUCCESS)
     return result;
   result = cuStreamSynchronize(get_default_stream());
   if (result != CUDA_SUCCESS)
     cuMemFreeAsync(*dptr, get_default_stream());
   return result;
+}
+
+CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
+                         G_GNUC_UNUSED unsigned ElementSizeBytes) {
+  *pPitch = (WidthInBytes + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
+  return cuMemAlloc(dptr, *pPitch * Height);
 }
 
 CUresult cuMemFree(CUdeviceptr dptr) {
@@ -75,7 +78,7 @@ destroy_stream(CUstream hStream) __asm__("cuStreamDestroy");
 /* It refuses a driver that lacks any of these, though it calls none of them here. */
 /* clang-format off */
 #define UNUSED_CALLS(X) \
-  X(cuCtxCreate_v2) X(cuCtxDestroy_v2) X(cuCtxEnablePeerAccess) X(cuCtxDisablePeerAccess) X(cuMemAlloc_v2) \
+  X(cuCtxCreate_v2) X(cuCtxDestroy_v2) X(cuCtxEnablePeerAccess) X(cuCtxDisablePeerAccess) \
   X(cuCtxSetLimit) X(cuDeviceGetUuid) X(cuMemcpyDtoD_v2) X(cuMemcpyDtoH_v2) X(cuMemcpyHtoD_v2) \
   X(cuMemsetD2D8_v2) X(cuMemsetD2D16_v2) X(cuMemsetD2D32_v2) X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) \
   X(cuMemsetD2D32Async) X(cuIpcGetEventHandle) X(cuIpcOpenEventHandle) X(cuIpcGetMemHandle) X(cuIpcOpenMemHandle) \

@@ -19,6 +19,34 @@ static void unpin(FlowDevice *device, gpointer data) {
   flow_driver.cuMemFreeHost(data);
 }
 
+static gpointer allocate_plain(FlowDevice *device, gsize size, GError **error) {
+  FLOW_GPU_SCOPE((FlowGpu *)device);
+  CUdeviceptr pointer = 0;
+  return FLOW_CUDA(error, cuMemAlloc, &pointer, size) ? (gpointer)pointer : NULL;
+}
+
+static void free_plain(FlowDevice *device, gpointer data) {
+  FLOW_GPU_SCOPE((FlowGpu *)device);
+  flow_driver.cuMemFree((CUdeviceptr)data);
+}
+
+static gboolean copy_out(FlowStream *base, FlowStorage *storage, gpointer target, GError **error) {
+  FlowCudaStream *stream = (FlowCudaStream *)base;
+  FLOW_GPU_SCOPE(stream->gpu);
+  return flow_cuda_acquire(stream, storage, error) &&
+         FLOW_CUDA(error, cuMemcpyDtoDAsync, (CUdeviceptr)target, flow_cuda_pointer(storage), storage->size,
+                   stream->lane->handle) &&
+         flow_stream_backend(base)->wait(base, error);
+}
+
+static gboolean enter(FlowDevice *device) {
+  return FLOW_CUDA(NULL, cuCtxPushCurrent, ((FlowGpu *)device)->context);
+}
+
+static void leave(void) {
+  flow_gpu_leave(&(CUresult){CUDA_SUCCESS});
+}
+
 /* With `*rest` the bytes from there to the end of the allocation. */
 static FlowWhere locate_byte(const FlowGpu *gpu, CUdeviceptr address, gsize *rest) {
   unsigned type = 0;
@@ -169,6 +197,11 @@ const FlowLendingMethods flow_cuda_lending = {
     .context = get_context,
     .pin = pin,
     .unpin = unpin,
+    .allocate_plain = allocate_plain,
+    .free_plain = free_plain,
+    .copy_out = copy_out,
+    .enter = enter,
+    .leave = leave,
     .locate = locate,
     .borrow = borrow,
     .borrow_more = flow_cuda_alias,

@@ -70,8 +70,11 @@ static FlowRef follow_time(FlowClock *clock, FlowWorkspace *work, gint64 rows, F
   FlowRef earlier = flow_build_if(builder, scanned.goes_on, bind_word(work, clock->frontier.mark), zero);
   row->has_time = time.valid;
   row->run = scanned.run;
+  if (flow_senders_are_several(clock->senders))
+    scanned.state = flow_build_binary(builder, FLOW_OP_MINIMUM, scanned.state,
+                                      bind_word(work, flow_senders_ceiling(clock->senders)));
   row->mark = flow_build_binary(builder, FLOW_OP_MAXIMUM, scanned.state, earlier);
-  FlowFrontier reached = {scanned.last_run, scanned.last_state};
+  FlowFrontier reached = {scanned.last_run, flow_senders_reach(clock->senders, scanned.last_state)};
   if (flow_frontier_precedes(clock->frontier, reached))
     clock->frontier = reached;
   return time.value;

@@ -3,6 +3,7 @@
 
 #include "common/batch/scanning.h"
 #include "kernels/operators/windows/grid.h"
+#include "kernels/operators/windows/senders.h"
 
 G_BEGIN_DECLS
 
@@ -19,12 +20,13 @@ static inline gboolean flow_frontier_precedes(FlowFrontier a, FlowFrontier b) {
 /* Whether it has closed a number of a run. */
 FlowRef flow_frontier_has_passed(FlowFrontier frontier, FlowWorkspace *work, FlowRef run, FlowRef number);
 
-/* Starts as zeros but for the first four. */
+/* Starts as zeros but for the first five. */
 typedef struct {
   FlowAggregation *aggregation; /* sealed */
   FlowTime time;
   FlowGrid grid;
   gboolean has_runs;
+  FlowSenders *senders; /* borrowed; NULL with runs, or with no time */
   FlowFrontier frontier;
 
   /* The rest is private. */

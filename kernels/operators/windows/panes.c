@@ -198,6 +198,7 @@ gboolean flow_panes_add_ordered(FlowPanes *panes, FlowWorkspace *work, const Flo
   panes->paused = panes->pause = has_paid ? 0 : MIN(2 * panes->pause + 1, LONGEST_PAUSE);
   if (mark == DISORDER)
     return FALSE;
+  mark = flow_senders_reach(clock->senders, mark);
   clock->frontier.mark = MAX(clock->frontier.mark, mark);
   enter(panes, work, records);
   limit_repeats(panes, work);

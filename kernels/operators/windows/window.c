@@ -176,6 +176,29 @@ gboolean flow_window_close_all(FlowTransform *transform, FlowStream *stream, G_G
   return flow_workspace_check(work, error);
 }
 
+gboolean flow_window_follow_senders(FlowTransform *transform, FlowStream *stream, G_GNUC_UNUSED GPtrArray *output,
+                                    GError **error) {
+  Window *window = (Window *)transform;
+  guint64 mark = flow_senders_reach(window->clock.senders, 0);
+  window->clock.frontier.mark = MAX(window->clock.frontier.mark, mark);
+  return flow_ledger_start(&window->ledger, stream, error);
+}
+
+gboolean flow_window_keep_pace(FlowTransform *transform, FlowBatch *batch, FlowStream *stream,
+                               G_GNUC_UNUSED GPtrArray *output, GError **error) {
+  Window *window = (Window *)transform;
+  if (!flow_ledger_start(&window->ledger, stream, error))
+    return FALSE;
+  if (!flow_senders_are_several(window->clock.senders))
+    return TRUE;
+  g_auto(FlowView) lifted = {0};
+  if (!lift(window, batch, &lifted, error))
+    return FALSE;
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
+  flow_clock_advance(&window->clock, work, &lifted);
+  return flow_workspace_check(work, error);
+}
+
 /* Life cycle */
 
 static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
@@ -274,6 +297,7 @@ FlowTransform *flow_window_new(FlowSchema *input, const FlowWindowSettings *sett
   if (!clock->aggregation || !flow_time_init(&clock->time, settings->time, clock->aggregation, error) ||
       !flow_grid_init(&clock->grid, &settings->lengths, &clock->time, error))
     return NULL;
+  clock->senders = clock->time.is_set && !clock->has_runs ? settings->senders : NULL;
   FlowSchema *schema = read_results(window, input, settings->expr, parameters, error);
   if (!schema)
     return NULL;

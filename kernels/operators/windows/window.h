@@ -3,6 +3,7 @@
 
 #include "kernels/operators/transform.h"
 #include "kernels/operators/windows/grid.h"
+#include "kernels/operators/windows/senders.h"
 
 G_BEGIN_DECLS
 
@@ -20,6 +21,7 @@ typedef struct {
   /* Called while a batch is processed. Returning FALSE, with or without an error, makes that fail likewise. */
   gboolean (*take_late)(gpointer data, const FlowLateRows *late, GError **error);
   gpointer data;
+  FlowSenders *senders; /* which outlast the transform */
 } FlowWindowSettings;
 
 /* Checks what can be known without the input. */
@@ -31,5 +33,10 @@ FlowTransform *flow_window_new(FlowSchema *input, const FlowWindowSettings *sett
 FlowSchema *flow_window_late_schema(const FlowSchema *input);
 /* A FlowTransformStep that closes every window that has rows. The stream may go on. */
 gboolean flow_window_close_all(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error);
+/* A FlowTransformStep that closes the windows that waited only for a sender which has now ended. */
+gboolean flow_window_follow_senders(FlowTransform *transform, FlowStream *stream, GPtrArray *output, GError **error);
+/* As `process`, for rows that move their sender's watermark but enter no window. */
+gboolean flow_window_keep_pace(FlowTransform *transform, FlowBatch *batch, FlowStream *stream, GPtrArray *output,
+                               GError **error);
 
 G_END_DECLS
