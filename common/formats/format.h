@@ -4,6 +4,7 @@
 #include "common/batch/batch.h"
 #include "common/formats/input.h"
 #include "common/formats/target.h"
+#include "common/types/shard.h"
 
 G_BEGIN_DECLS
 
@@ -30,6 +31,7 @@ typedef struct {
   const char *types, *names;
   FlowOnError on_error;
   gint64 batch_rows;
+  FlowShard shard; /* the part of the rows to read; only for a reader that is given files */
 
   /* Of text. */
   const char *encoding, *date_order;
@@ -88,7 +90,8 @@ struct FlowParser {
   gboolean (*conclude)(FlowParser *parser, gboolean is_whole, GError **error);
   /* With `flush`, the complete rows at hand make a batch without waiting for more. FLOW_READ_END is the end of this
    * input. Before the first such end, or the first flush once the columns are known, there is a batch, perhaps of no
-   * rows. All batches share one schema, and row() counts on from each to the next. */
+   * rows. All batches share one schema, and row() counts on from each to the next. Of an input with a `share`, it gives
+   * only those rows, and may end as soon as it has. */
   FlowRead (*parse)(FlowParser *parser, gboolean flush, FlowBatch **batch, GError **error);
   void (*free)(FlowParser *parser);
 };

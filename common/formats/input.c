@@ -51,13 +51,20 @@ static gssize read_file(FlowInput *input, guint8 *target, gsize size, GError **e
   return (gssize)count;
 }
 
+static gboolean skip_file(FlowInput *input, guint64 size) {
+  if (size > input->file->size - input->position)
+    return FALSE;
+  input->position += size;
+  return TRUE;
+}
+
 static void free_input(FlowInput *input) {
   g_free(input);
 }
 
 FlowInput *flow_input_new_for_file(FlowFile *file, const FlowHost *host) {
   FileInput *self = g_new(FileInput, 1);
-  *self = (FileInput){{read_file, free_input, .file = file}, host};
+  *self = (FileInput){{read_file, free_input, .file = file, .skip = skip_file}, host};
   return &self->base;
 }
 
@@ -81,9 +88,15 @@ static gssize read_peekable(FlowInput *input, guint8 *target, gsize size, GError
   return count < 0 ? -1 : (gssize)early + count;
 }
 
+static gboolean skip_peekable(FlowInput *input, guint64 size) {
+  Peekable *self = (Peekable *)input;
+  return self->given == self->peeked && flow_input_skip(self->below, size);
+}
+
 FlowInput *flow_input_new_peekable(FlowInput *below) {
   Peekable *self = g_new(Peekable, 1);
-  *self = (Peekable){{read_peekable, free_input, .name = below->name, .file = below->file}, .below = below};
+  *self = (Peekable){{read_peekable, free_input, .name = below->name, .file = below->file, .skip = skip_peekable},
+                     .below = below};
   return &self->base;
 }
 

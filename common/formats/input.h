@@ -4,6 +4,7 @@
 
 #include "common/formats/file.h"
 #include "common/formats/host.h"
+#include "common/formats/share.h"
 
 G_BEGIN_DECLS
 
@@ -19,10 +20,17 @@ struct FlowInput {
   /* If the bytes are those of a file as they lie there, that file, which a parser may read in any order instead. */
   FlowFile *file;
   guint64 position; /* how much of the file is done, for progress; a parser that reads the file itself sets this */
+  FlowShare *share; /* for a parser: the part to give, or NULL for all */
+  /* Passes over the next bytes without reading them, or returns FALSE and does nothing. May be NULL. */
+  gboolean (*skip)(FlowInput *input, guint64 size);
 };
 
 static inline gssize flow_input_read(FlowInput *input, void *target, gsize size, GError **error) {
   return input->read(input, (guint8 *)target, size, error);
+}
+
+static inline gboolean flow_input_skip(FlowInput *input, guint64 size) {
+  return input->skip && input->skip(input, size);
 }
 
 static inline void flow_input_free(FlowInput *input) {

@@ -1,7 +1,6 @@
 #include "common/formats/layers.h"
 
 #include "common/formats/gzip.h"
-#include "common/formats/text/encoding.h"
 #include "common/types/error.h"
 
 #include <string.h>
@@ -127,6 +126,23 @@ FlowRead flow_layers_build(FlowLayers *layers, FlowInput *source, const FlowForm
 void flow_layers_allow_warnings(FlowLayers *layers, gboolean is_allowed) {
   if (layers->decoder && is_allowed)
     flow_encoding_input_allow_warning(layers->decoder);
+}
+
+gboolean flow_layers_find_recoding(FlowLayers *layers, gboolean *is_recoded, GError **error) {
+  Start start;
+  if (layers->text && !peek(layers->text, &start, error))
+    return FALSE;
+  *is_recoded = layers->text && (layers->gzip || flow_encoding_input_is_recoding(layers->decoder));
+  return TRUE;
+}
+
+FlowTextFacts flow_layers_get_facts(const FlowLayers *layers) {
+  return layers->decoder ? flow_encoding_input_get_facts(layers->decoder) : (FlowTextFacts){0};
+}
+
+void flow_layers_recall(FlowLayers *layers, FlowTextFacts facts) {
+  if (layers->decoder)
+    flow_encoding_input_recall(layers->decoder, facts);
 }
 
 void flow_layers_clear(FlowLayers *layers) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/formats/format.h"
+#include "common/formats/text/encoding.h"
 
 G_BEGIN_DECLS
 
@@ -20,6 +21,14 @@ FlowRead flow_layers_build(FlowLayers *layers, FlowInput *source, const FlowForm
 /* For an input that is read twice, and should warn once. */
 void flow_layers_allow_warnings(FlowLayers *layers, gboolean is_allowed);
 void flow_layers_clear(FlowLayers *layers);
+
+/* These three are for the layers over a file, once there is a `top`, and do nothing unless it is text. */
+
+/* Before any read: whether the text is packed, or plainly in another encoding, and so of a length of its own. */
+gboolean flow_layers_find_recoding(FlowLayers *layers, gboolean *is_recoded, GError **error);
+FlowTextFacts flow_layers_get_facts(const FlowLayers *layers);
+/* Lets `top` skip what an earlier reading of the file has shown to be safe. */
+void flow_layers_recall(FlowLayers *layers, FlowTextFacts facts);
 
 /* What a parser that reads the file itself has reported. */
 static inline guint64 flow_layers_position(const FlowLayers *layers) {

@@ -13,6 +13,7 @@ core_sources += files(
   'matrix.c',
   'naming.c',
   'reader.c',
+  'sharding.c',
   'sources.c',
   'spool.c',
 )

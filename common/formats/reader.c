@@ -2,6 +2,7 @@
 
 #include "common/formats/feed.h"
 #include "common/formats/layers.h"
+#include "common/formats/sharding.h"
 
 /* A feed is typed from what it can keep, or from what comes within this time of its first row. The time is long enough
  * for a pipe to deliver a small file, and short enough for a feed to seem prompt. */
@@ -20,6 +21,8 @@ struct FlowReader {
   GPtrArray *files;
   guint index;                    /* of the present file or feed */
   guint64 size, done, head_start; /* bytes of all files, of those before this one, and shown for the survey */
+  FlowSharding *sharding;         /* NULL for the whole table */
+  guint64 farthest;               /* a shard's position, though it goes over some bytes again */
 
   FlowInput *feed;
   char *location;
@@ -50,6 +53,8 @@ FlowReader *flow_reader_new(const FlowReaderSubject *subject, const FlowFormatOp
   *reader = (FlowReader){options, .is_guess = subject->is_guess || !subject->format,
                          .files = g_ptr_array_new_with_free_func((GDestroyNotify)flow_file_free),
                          .feed = flow_feed_new(), .location = g_strdup(subject->location)};
+  if (!flow_shard_is_whole(options->shard))
+    reader->sharding = flow_sharding_new(options->shard, reader->files, options->on_error);
   /* Made now even if it may be replaced, so that bad settings fail at once. */
   if (flow_layers_check_options(options, error) && (!subject->format || choose_format(reader, subject->format, error)))
     return reader;
@@ -60,6 +65,8 @@ FlowReader *flow_reader_new(const FlowReaderSubject *subject, const FlowFormatOp
 static void close_input(FlowReader *reader) {
   if (reader->layers.top && reader->parser && reader->parser->end)
     reader->parser->end(reader->parser);
+  if (reader->sharding)
+    flow_sharding_end_input(reader->sharding, &reader->layers);
   flow_layers_clear(&reader->layers);
   FlowFile *file = reader->source ? reader->source->file : NULL;
   if (file) {
@@ -74,6 +81,7 @@ void flow_reader_free(FlowReader *reader) {
   close_input(reader);
   if (reader->parser)
     reader->parser->free(reader->parser);
+  g_clear_pointer(&reader->sharding, flow_sharding_free);
   flow_input_free(reader->feed);
   g_ptr_array_unref(reader->files);
   g_free(reader->location);
@@ -91,12 +99,15 @@ static guint64 get_position(const FlowReader *reader) {
   guint64 done = MIN(reader->done + within, reader->size);
   if (!reader->is_parsing)
     return done / PARTS;
+  if (reader->sharding)
+    return reader->head_start +
+           (guint64)(flow_sharding_progress(reader->sharding, done) * (double)(reader->size - reader->head_start));
   double left = 1 - (double)reader->head_start / (double)MAX(reader->size, 1);
   return done == reader->size ? done : reader->head_start + (guint64)(left * (double)done);
 }
 
 void flow_reader_get_progress(const FlowReader *reader, gint64 *position, gint64 *size) {
-  *position = (gint64)(has_files(reader) ? get_position(reader) : reader->fed);
+  *position = (gint64)(reader->sharding ? reader->farthest : has_files(reader) ? get_position(reader) : reader->fed);
   *size = has_files(reader) ? (gint64)reader->size : -1;
 }
 
@@ -151,6 +162,9 @@ static FlowRead begin_input(FlowReader *reader, GError **error) {
     flow_feed_stop_keeping(reader->feed, FALSE);
   }
   flow_layers_allow_warnings(&reader->layers, reader->is_parsing);
+  if (reader->sharding &&
+      !flow_sharding_begin_input(reader->sharding, reader->index, &reader->layers, !reader->is_parsing, error))
+    return FLOW_READ_FAILED;
   reader->parser->begin(reader->parser, reader->layers.top);
   return FLOW_READ_BUSY;
 }
@@ -163,6 +177,14 @@ static gboolean move_to_next_input(FlowReader *reader) {
   return ++reader->index < reader->files->len;
 }
 
+static void move_to_file(FlowReader *reader, guint index) {
+  close_input(reader);
+  if (index < reader->index)
+    reader->done = reader->index = 0;
+  for (; reader->index < index; reader->index++)
+    reader->done += ((const FlowFile *)reader->files->pdata[reader->index])->size;
+}
+
 static FlowRead start_parsing(FlowReader *reader, gboolean is_whole, GError **error) {
   reader->head_start = get_position(reader);
   gboolean is_concluded = reader->parser->conclude(reader->parser, is_whole, error);
@@ -170,8 +192,7 @@ static FlowRead start_parsing(FlowReader *reader, gboolean is_whole, GError **er
   flow_feed_stop_keeping(reader->feed, TRUE);
   reader->is_parsing = TRUE;
   reader->deadline = 0;
-  reader->done = 0;
-  reader->index = 0;
+  move_to_file(reader, reader->sharding ? flow_sharding_start(reader->sharding) : 0);
   return is_concluded ? FLOW_READ_BUSY : FLOW_READ_FAILED;
 }
 
@@ -185,6 +206,8 @@ static FlowRead survey(FlowReader *reader, gboolean idle, GError **error) {
   case FLOW_SURVEY_BUSY: return FLOW_READ_BUSY;
   case FLOW_SURVEY_COMPLETE: return start_parsing(reader, FALSE, error);
   case FLOW_SURVEY_END:
+    if (reader->sharding)
+      flow_sharding_pass_surveyed(reader->sharding);
     return reader->index + 1 < reader->files->len && move_to_next_input(reader) ? FLOW_READ_BUSY
                                                                                 : start_parsing(reader, TRUE, error);
   default: break;
@@ -204,11 +227,46 @@ static FlowRead parse(FlowReader *reader, gboolean idle, FlowBatch **batch, GErr
   return reader->has_ended ? FLOW_READ_END : FLOW_READ_BUSY;
 }
 
+static FlowRead size_text(FlowReader *reader, GError **error) {
+  FlowRead result = flow_sharding_size_text(&reader->layers, error);
+  if (result != FLOW_READ_END)
+    return result;
+  close_input(reader);
+  return FLOW_READ_BUSY;
+}
+
+static FlowRead parse_share(FlowReader *reader, FlowBatch **batch, GError **error) {
+  if (flow_sharding_is_sizing(reader->sharding))
+    return size_text(reader, error);
+  FlowRead result = reader->parser->parse(reader->parser, FALSE, batch, error);
+  if (result == FLOW_READ_BATCH) {
+    *batch = flow_sharding_place(reader->sharding, *batch);
+    return *batch ? FLOW_READ_BATCH : FLOW_READ_BUSY;
+  }
+  if (result != FLOW_READ_END)
+    return result;
+  guint index = 0;
+  close_input(reader);
+  result = flow_sharding_move_on(reader->sharding, &index, batch, error);
+  if (result == FLOW_READ_BUSY)
+    move_to_file(reader, index);
+  reader->has_ended = result == FLOW_READ_END || result == FLOW_READ_BATCH;
+  return result;
+}
+
+static FlowRead read_share(FlowReader *reader, FlowBatch **batch, GError **error) {
+  FlowRead result = reader->is_parsing ? parse_share(reader, batch, error) : survey(reader, FALSE, error);
+  reader->farthest = reader->has_ended ? reader->size : MAX(reader->farthest, get_position(reader));
+  return result;
+}
+
 FlowRead flow_reader_next(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error) {
   *batch = NULL;
   if (reader->has_ended)
     return FLOW_READ_END;
   if (!reader->layers.top)
     return begin_input(reader, error);
+  if (reader->sharding)
+    return read_share(reader, batch, error);
   return reader->is_parsing ? parse(reader, idle, batch, error) : survey(reader, idle, error);
 }

@@ -22,6 +22,7 @@ void flow_reader_free(FlowReader *reader);
 /* Before the first batch: takes one more file. A reader with files is never hungry, and types them from all rows. */
 void flow_reader_add_file(FlowReader *reader, FlowFile *file);
 /* How many of the files' bytes are done, and their sum. If they are read twice, the first time counts for a part.
+ * A shard's own bytes count for all.
  * Of a feed: how many bytes it has given, and -1. */
 void flow_reader_get_progress(const FlowReader *reader, gint64 *position, gint64 *size);
 

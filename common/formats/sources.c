@@ -81,6 +81,13 @@ gboolean flow_sources_open(FlowSources *sources, const char *location, GError **
   return is_pattern ? open_matches(sources, location, error) : open_one(sources, location, error);
 }
 
+gboolean flow_sources_is_empty_file(const FlowSources *sources) {
+  struct stat status;
+  char byte = 0;
+  return sources->feed >= 0 && fstat(sources->feed, &status) == 0 && S_ISREG(status.st_mode) &&
+         pread(sources->feed, &byte, 1, lseek(sources->feed, 0, SEEK_CUR)) == 0;
+}
+
 void flow_sources_clear(FlowSources *sources) {
   if (sources->files && sources->feed >= 0)
     close(sources->feed);

@@ -44,6 +44,7 @@ endif
 
 plugins += shared_module('gstdataflowarrow',
   'fields.c',
+  'footer.c',
   'parser.c',
   'plugin.c',
   'sink.cpp',

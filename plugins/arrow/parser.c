@@ -1,4 +1,5 @@
 /* Finds which container each input is, and leads its schemas and chunks into one table. */
+#include "common/formats/arrow/column.h"
 #include "common/formats/spool.h"
 #include "common/types/error.h"
 #include "plugins/arrow/table.h"
@@ -12,7 +13,8 @@ typedef struct {
   FlowArrowContainer container;
   FlowSpool spool;
   FlowArrowSource *source;
-  FlowArrowEvent held; /* one that waits for the rows before it to go out; else FLOW_ARROW_BUSY */
+  FlowArrowEvent held;      /* one that waits for the rows before it to go out; else FLOW_ARROW_BUSY */
+  gboolean is_before_share; /* the rows in the table are */
 } Reading;
 
 typedef struct {
@@ -90,6 +92,14 @@ static FlowRead open_source(ArrowParser *self, GError **error) {
   return reading->source ? FLOW_READ_BUSY : FLOW_READ_FAILED;
 }
 
+/* Whether only their values can show how many of the rows before a shard are kept. */
+static gboolean may_drop_rows(const ArrowParser *self) {
+  for (guint i = 0; self->options->on_error == FLOW_ON_ERROR_SKIP && i < self->schema->n_fields; i++)
+    if (!flow_arrow_field_is_plain(&self->fields[i]))
+      return TRUE;
+  return FALSE;
+}
+
 static FlowRead take_schema(ArrowParser *self, GError **error) {
   g_autoptr(FlowSchema) schema =
       flow_arrow_fields_select(self->reading.source, subject_of(self), self->types, self->schema, &self->fields, error);
@@ -97,6 +107,9 @@ static FlowRead take_schema(ArrowParser *self, GError **error) {
     self->schema = flow_schema_ref(schema);
     self->table = flow_arrow_table_new(schema, self->options);
   }
+  const FlowShare *share = self->reading.given->share;
+  if (schema && share)
+    flow_arrow_source_narrow(self->reading.source, share, !share->is_measuring && may_drop_rows(self));
   return schema ? FLOW_READ_BUSY : FLOW_READ_FAILED;
 }
 
@@ -104,6 +117,11 @@ static FlowRead give_batch(ArrowParser *self, FlowBatch **batch, GError **error)
   self->has_given_batch = TRUE;
   *batch = flow_arrow_table_take(self->table, self->fields, subject_of(self), error);
   return *batch ? FLOW_READ_BATCH : FLOW_READ_FAILED;
+}
+
+static FlowRead pass_batch(ArrowParser *self, GError **error) {
+  FlowBatch *batch = flow_arrow_table_take_foreign(self->table, self->fields, subject_of(self), error);
+  return flow_share_pass_batch(self->reading.given->share, batch) ? FLOW_READ_BUSY : FLOW_READ_FAILED;
 }
 
 /* The format lets a writer leave the marker out, but none does so unless it is stopped early. */
@@ -115,7 +133,7 @@ static FlowRead end_input(ArrowParser *self, gboolean has_marker, GError **error
               subject_of(self));
     return FLOW_READ_FAILED;
   }
-  if (!has_marker)
+  if (!has_marker && flow_share_is_reached(self->reading.given->share))
     flow_warn(&self->options->warner, "%s has no end marker, so rows may be missing.", subject_of(self));
   flow_arrow_table_end_input(self->table, subject_of(self));
   return FLOW_READ_END;
@@ -127,6 +145,12 @@ static FlowArrowEvent read_on(ArrowParser *self, GError **error) {
   FlowArrowEvent event = flow_arrow_source_next(reading->source, &chunk, error);
   if (chunk)
     flow_arrow_table_add(self->table, chunk);
+  reading->is_before_share = event == FLOW_ARROW_EARLIER_CHUNK;
+  gint64 passed = flow_arrow_source_take_passed(reading->source);
+  if (passed > 0) {
+    flow_arrow_table_pass_unread(self->table, passed);
+    reading->given->share->rows_passed += passed;
+  }
   if (reading->given->file && reading->container != FLOW_ARROW_STREAM)
     reading->given->position =
         (guint64)(flow_arrow_source_progress(reading->source) * (double)reading->given->file->size);
@@ -138,6 +162,8 @@ static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
   Reading *reading = &self->reading;
   if (!reading->source)
     return open_source(self, error);
+  if (reading->is_before_share && flow_arrow_table_has_rows(self->table))
+    return pass_batch(self, error);
   if (self->table && flow_arrow_table_is_full(self->table))
     return give_batch(self, batch, error);
   FlowArrowEvent event = reading->held == FLOW_ARROW_BUSY ? read_on(self, error) : reading->held;
@@ -145,6 +171,7 @@ static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
   switch (event) {
   case FLOW_ARROW_FAILED: return FLOW_READ_FAILED;
   case FLOW_ARROW_CHUNK:
+  case FLOW_ARROW_EARLIER_CHUNK:
   case FLOW_ARROW_BUSY: return FLOW_READ_BUSY;
   case FLOW_ARROW_HUNGRY: return flush && owes_batch ? give_batch(self, batch, error) : FLOW_READ_HUNGRY;
   default: break;

@@ -1,5 +1,6 @@
 #include "plugins/arrow/source.h"
 
+#include "plugins/arrow/footer.h"
 #include "plugins/arrow/guard.h"
 
 #include <arrow/array/array_base.h>
@@ -15,7 +16,7 @@
 #include <parquet/metadata.h>
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 using arrow::Result;
 using arrow::Status;
@@ -28,6 +29,17 @@ static arrow::MemoryPool *pool() {
   return arrow::system_memory_pool();
 }
 
+/* Where a record batch or a row group lies, as seen from a share. */
+enum class Side : uint8_t { PASSED, EARLIER, WITHIN, LATER };
+
+static bool is_wanted(Side side) {
+  return side == Side::EARLIER || side == Side::WITHIN;
+}
+
+static FlowArrowEvent leave_out(Side side) {
+  return side == Side::PASSED ? FLOW_ARROW_BUSY : FLOW_ARROW_END;
+}
+
 /* What the three containers share. */
 struct FlowArrowSource {
   FlowInput *input = nullptr;
@@ -35,6 +47,10 @@ struct FlowArrowSource {
   const FlowHost *host = nullptr;
   FlowArrowCallback callback;
   double progress = 0;
+
+  const FlowShare *share = nullptr;
+  bool gives_earlier = false;
+  int64_t rows_placed = 0, rows_passed = 0;
 
   ArrowSchema schema = {};
   std::vector<std::string> descriptions;
@@ -59,6 +75,19 @@ struct FlowArrowSource {
     selected.reserve(descriptions.size());
     checked_dictionaries.assign(descriptions.size(), nullptr);
     return FLOW_ARROW_SCHEMA;
+  }
+
+  /* For each record batch or row group in turn. By its middle row, shards are more even than by its first. */
+  Result<Side> place(int64_t rows) {
+    if (!share)
+      return Side::WITHIN;
+    auto middle = static_cast<guint64>(rows_placed) + static_cast<guint64>(rows / 2);
+    if (rows < 0 || __builtin_add_overflow(rows_placed, rows, &rows_placed))
+      return Status::Invalid("a batch has an impossible length");
+    if (middle >= share->begin)
+      return middle < share->end ? Side::WITHIN : Side::LATER;
+    rows_passed += gives_earlier ? 0 : rows;
+    return gives_earlier ? Side::EARLIER : Side::PASSED;
   }
 
   /* Checks an array as its layout alone, since faults in single values are for `on-error` to decide. */
@@ -90,7 +119,8 @@ struct FlowArrowSource {
     return arrow::ExportArray(*arrow::MakeArray(data), &chunk->columns[index]);
   }
 
-  Result<FlowArrowEvent> give_chunk(const arrow::RecordBatch &batch, bool has_all_columns, FlowArrowChunk **chunk) {
+  Result<FlowArrowEvent> give_chunk(const arrow::RecordBatch &batch, bool has_all_columns, Side side,
+                                    FlowArrowChunk **chunk) {
     if (batch.num_rows() < 0)
       return Status::Invalid("a batch has a negative length");
     auto n_columns = static_cast<guint>(selected.size());
@@ -98,7 +128,7 @@ struct FlowArrowSource {
     *chunk = flow_arrow_chunk_new(batch.num_rows(), bytes, n_columns);
     for (guint i = 0; i < n_columns; i++)
       ARROW_RETURN_NOT_OK(export_column(batch.column_data().at(has_all_columns ? selected[i] : i), i, *chunk));
-    return FLOW_ARROW_CHUNK;
+    return side == Side::EARLIER ? FLOW_ARROW_EARLIER_CHUNK : FLOW_ARROW_CHUNK;
   }
 
   arrow::ipc::IpcReadOptions ipc_options() const {
@@ -197,9 +227,11 @@ class StreamSource : public FlowArrowSource {
     }
     if (!had_schema && listener_->schema())
       return give_schema(*listener_->schema());
-    if (listener_->num_record_batches() > 0)
-      return give_chunk(*listener_->PopRecordBatch(), true, chunk);
-    return FLOW_ARROW_BUSY;
+    if (listener_->num_record_batches() == 0)
+      return FLOW_ARROW_BUSY;
+    auto batch = listener_->PopRecordBatch();
+    ARROW_ASSIGN_OR_RAISE(Side side, place(batch->num_rows()));
+    return is_wanted(side) ? give_chunk(*batch, true, side, chunk) : leave_out(side);
   }
 
   Result<FlowArrowEvent> next(FlowArrowChunk **chunk) override {
@@ -223,7 +255,20 @@ class StreamSource : public FlowArrowSource {
 
 class FileSource : public FlowArrowSource {
   shared_ptr<arrow::ipc::RecordBatchFileReader> reader_;
+  std::unique_ptr<GBytes, decltype(&g_bytes_unref)> blocks_{nullptr, g_bytes_unref};
   int index_ = 0;
+
+  Result<int64_t> count_rows(int index) {
+    int64_t rows = 0;
+    bool is_counted = false;
+    ARROW_RETURN_NOT_OK(callback.run([&](GError **error) {
+      if (!blocks_)
+        blocks_.reset(flow_arrow_footer_read_blocks(file, error));
+      is_counted = blocks_ && flow_arrow_footer_count_rows(file, blocks_.get(), index, &rows, error);
+      return *error == nullptr;
+    }));
+    return is_counted ? Result<int64_t>(rows) : Status::Invalid("the metadata of a batch cannot be read");
+  }
 
   Result<FlowArrowEvent> next(FlowArrowChunk **chunk) override {
     if (!reader_) {
@@ -233,9 +278,16 @@ class FileSource : public FlowArrowSource {
     }
     if (index_ >= reader_->num_record_batches())
       return FLOW_ARROW_END;
-    ARROW_ASSIGN_OR_RAISE(auto batch, reader_->ReadRecordBatch(index_++));
+    int index = index_++;
     progress = static_cast<double>(index_) / reader_->num_record_batches();
-    return give_chunk(*batch, true, chunk);
+    ARROW_ASSIGN_OR_RAISE(int64_t rows, share ? count_rows(index) : Result<int64_t>(0));
+    ARROW_ASSIGN_OR_RAISE(Side side, place(rows));
+    if (!is_wanted(side))
+      return leave_out(side);
+    ARROW_ASSIGN_OR_RAISE(auto batch, reader_->ReadRecordBatch(index));
+    if (share && batch->num_rows() != rows)
+      return Status::Invalid("a batch does not have the rows that its metadata counts");
+    return give_chunk(*batch, true, side, chunk);
   }
 };
 
@@ -243,7 +295,17 @@ class FileSource : public FlowArrowSource {
 class ParquetSource : public FlowArrowSource {
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   shared_ptr<arrow::RecordBatchReader> batches_;
-  int64_t rows_ = 0, rows_read_ = 0;
+  /* Row groups that are read as one, since a chunk may have rows of several. */
+  struct Run {
+    Side side;
+    std::vector<int> groups;
+    int64_t first_row, rows;
+  };
+  std::vector<Run> runs_;
+  std::vector<int> leaves_;
+  size_t n_runs_started_ = 0;
+  bool is_planned_ = false;
+  int64_t rows_ = 0, rows_read_ = 0; /* of the file, and of the present run */
 
   /* Such text is best left as a dictionary. For any other, Arrow would build one that grows through a row group. */
   static bool is_all_dictionary(const parquet::FileMetaData &metadata, int leaf) {
@@ -284,27 +346,38 @@ class ParquetSource : public FlowArrowSource {
     return give_schema(*found);
   }
 
-  Status start() {
+  Status plan() {
     auto metadata = reader_->parquet_reader()->metadata();
-    std::vector<int> groups(metadata->num_row_groups());
-    std::iota(groups.begin(), groups.end(), 0);
-    std::vector<int> leaves;
-    leaves.reserve(selected.size());
+    leaves_.reserve(selected.size());
     for (int column : selected)
-      leaves.push_back(reader_->manifest().schema_fields.at(column).column_index);
-    int64_t row_size = 8 * static_cast<int64_t>(leaves.size() + 1);
-    for (int index : groups) {
+      leaves_.push_back(reader_->manifest().schema_fields.at(column).column_index);
+    int64_t row_size = 8 * static_cast<int64_t>(leaves_.size() + 1);
+    for (int index = 0; index < metadata->num_row_groups(); index++) {
       auto group = metadata->RowGroup(index);
+      int64_t first_row = rows_;
       if (group->num_rows() < 0 || __builtin_add_overflow(rows_, group->num_rows(), &rows_))
         return Status::Invalid("a row group has an impossible length");
       row_size = std::max(row_size, group->total_byte_size() / std::max<int64_t>(group->num_rows(), 1));
+      ARROW_ASSIGN_OR_RAISE(Side side, place(group->num_rows()));
+      if (!is_wanted(side))
+        continue;
+      if (runs_.empty() || runs_.back().side != side)
+        runs_.push_back({side, {}, first_row, 0});
+      runs_.back().groups.push_back(index);
+      runs_.back().rows += group->num_rows();
     }
     reader_->set_batch_size(std::clamp<int64_t>(32 * MEBIBYTE / row_size, 1, 1 << 16));
-    if (!leaves.empty()) {
-      ARROW_ASSIGN_OR_RAISE(batches_, reader_->GetRecordBatchReader(groups, leaves));
+    is_planned_ = true;
+    return Status::OK();
+  }
+
+  Status start(const Run &run) {
+    rows_read_ = 0;
+    if (!leaves_.empty()) {
+      ARROW_ASSIGN_OR_RAISE(batches_, reader_->GetRecordBatchReader(run.groups, leaves_));
       return Status::OK();
     }
-    auto count = arrow::RecordBatch::Make(arrow::schema(arrow::FieldVector()), rows_, arrow::ArrayDataVector());
+    auto count = arrow::RecordBatch::Make(arrow::schema(arrow::FieldVector()), run.rows, arrow::ArrayDataVector());
     ARROW_ASSIGN_OR_RAISE(batches_, arrow::RecordBatchReader::Make({count}));
     return Status::OK();
   }
@@ -312,16 +385,23 @@ class ParquetSource : public FlowArrowSource {
   Result<FlowArrowEvent> next(FlowArrowChunk **chunk) override {
     if (!reader_)
       return open();
+    if (!is_planned_)
+      ARROW_RETURN_NOT_OK(plan());
+    if (!batches_ && n_runs_started_ == runs_.size())
+      return FLOW_ARROW_END;
     if (!batches_)
-      ARROW_RETURN_NOT_OK(start());
+      ARROW_RETURN_NOT_OK(start(runs_[n_runs_started_++]));
+    const Run &run = runs_[n_runs_started_ - 1];
     ARROW_ASSIGN_OR_RAISE(auto batch, batches_->Next());
     rows_read_ += batch ? batch->num_rows() : 0;
-    if (batch ? rows_read_ > rows_ : rows_read_ < rows_)
+    if (batch ? rows_read_ > run.rows : rows_read_ < run.rows)
       return Status::Invalid("its pages do not hold the ", rows_, " rows that its footer counts");
-    if (!batch)
-      return FLOW_ARROW_END;
-    progress = static_cast<double>(rows_read_) / static_cast<double>(std::max<int64_t>(rows_, 1));
-    return give_chunk(*batch, false, chunk);
+    if (!batch) {
+      batches_.reset();
+      return FLOW_ARROW_BUSY;
+    }
+    progress = static_cast<double>(run.first_row + rows_read_) / static_cast<double>(std::max<int64_t>(rows_, 1));
+    return give_chunk(*batch, false, run.side, chunk);
   }
 };
 
@@ -381,4 +461,13 @@ const char *flow_arrow_source_describe(const FlowArrowSource *source, guint colu
 /* There is room for every column, so this does not throw. */
 void flow_arrow_source_select(FlowArrowSource *source, guint column) {
   source->selected.push_back(static_cast<int>(column));
+}
+
+void flow_arrow_source_narrow(FlowArrowSource *source, const FlowShare *share, gboolean gives_earlier) {
+  source->share = share;
+  source->gives_earlier = gives_earlier;
+}
+
+gint64 flow_arrow_source_take_passed(FlowArrowSource *source) {
+  return std::exchange(source->rows_passed, 0);
 }

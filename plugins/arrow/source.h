@@ -9,6 +9,7 @@ G_BEGIN_DECLS
 typedef enum {
   FLOW_ARROW_SCHEMA, /* comes before any chunk, and again for each stream that follows another */
   FLOW_ARROW_CHUNK,
+  FLOW_ARROW_EARLIER_CHUNK, /* of rows before the share */
   FLOW_ARROW_BUSY,
   FLOW_ARROW_HUNGRY,
   FLOW_ARROW_END,
@@ -32,5 +33,10 @@ const struct ArrowSchema *flow_arrow_source_schema(const FlowArrowSource *source
 const char *flow_arrow_source_describe(const FlowArrowSource *source, guint column);
 /* Adds a column to those that chunks have. */
 void flow_arrow_source_select(FlowArrowSource *source, guint column);
+/* Limits chunks to the record batches or row groups whose middle row is in the share, which it borrows; and with
+ * `gives_earlier`, to those before it as well. */
+void flow_arrow_source_narrow(FlowArrowSource *source, const FlowShare *share, gboolean gives_earlier);
+/* How many rows before the share it has left out since the last call. */
+gint64 flow_arrow_source_take_passed(FlowArrowSource *source);
 
 G_END_DECLS

@@ -22,6 +22,8 @@ struct FlowArrowTable {
   gint64 rows, bytes;
 
   gint64 rows_taken, faulty_rows; /* of this input */
+  gint64 rows_passed;             /* before those, for earlier shards */
+  gboolean is_foreign;            /* the rows at hand are such */
 };
 
 static void clear_piece(gpointer piece) {
@@ -169,12 +171,12 @@ static gboolean report_fault(const Making *making, const FlowArrowColumn *column
       flow_arrow_explain_cell(&making->fields[column->index], fault->array, fault->row, fault->state);
   g_autofree char *message = g_strdup_printf(
       "%s%s at row %" G_GINT64_FORMAT ", column '%s': %s.", subject, column->is_damaged ? " is damaged" : ",",
-      table->rows_taken + fault->place + 1, table->schema->fields[column->index].name, what);
+      table->rows_passed + table->rows_taken + fault->place + 1, table->schema->fields[column->index].name, what);
   if (column->is_damaged)
     return flow_fail(error, FLOW_ERROR_DATA, "%s", message);
   if (table->options->on_error == FLOW_ON_ERROR_FAIL)
     return flow_fail(error, FLOW_ERROR_DATA, "%s To pass over such values, set on-error to null or skip.", message);
-  if (table->faulty_rows == 0)
+  if (table->faulty_rows == 0 && !table->is_foreign)
     flow_warn(&table->options->warner, "%s %s", message,
               table->options->on_error == FLOW_ON_ERROR_SKIP ? "Such rows are dropped." : "Such values become null.");
   return TRUE;
@@ -229,10 +231,24 @@ FlowBatch *flow_arrow_table_take(FlowArrowTable *table, const FlowArrowField *fi
   return batch;
 }
 
+void flow_arrow_table_pass_unread(FlowArrowTable *table, gint64 rows) {
+  table->rows_passed += rows;
+}
+
+FlowBatch *flow_arrow_table_take_foreign(FlowArrowTable *table, const FlowArrowField *fields, const char *subject,
+                                         GError **error) {
+  table->is_foreign = TRUE;
+  FlowBatch *batch = flow_arrow_table_take(table, fields, subject, error);
+  table->is_foreign = FALSE;
+  table->rows_passed += table->rows_taken;
+  table->faulty_rows = table->rows_taken = 0;
+  return batch;
+}
+
 void flow_arrow_table_end_input(FlowArrowTable *table, const char *subject) {
   if (table->faulty_rows > 0)
     flow_warn(&table->options->warner, "%s: %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " rows %s.", subject,
               table->faulty_rows, table->rows_taken,
               table->options->on_error == FLOW_ON_ERROR_SKIP ? "were dropped" : "had values that became null");
-  table->faulty_rows = table->rows_taken = 0;
+  table->faulty_rows = table->rows_taken = table->rows_passed = 0;
 }

@@ -18,6 +18,11 @@ gboolean flow_arrow_table_is_full(const FlowArrowTable *table);
 /* A batch of the first rows that it has, which may be none. `subject` names their input. */
 FlowBatch *flow_arrow_table_take(FlowArrowTable *table, const FlowArrowField *fields, const char *subject,
                                  GError **error);
+/* For rows before a shard. The first counts some that were not read. The second is as flow_arrow_table_take(), but
+ * tells of no fault that on-error puts up with. */
+void flow_arrow_table_pass_unread(FlowArrowTable *table, gint64 rows);
+FlowBatch *flow_arrow_table_take_foreign(FlowArrowTable *table, const FlowArrowField *fields, const char *subject,
+                                         GError **error);
 /* After an input's last batch: warns of its faults. */
 void flow_arrow_table_end_input(FlowArrowTable *table, const char *subject);
 

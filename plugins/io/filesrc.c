@@ -1,7 +1,8 @@
 /* flowfilesrc: reads a table from a file, a pipe, or all the files that match a pattern.
  *
  * Regular files are typed from all their rows. A pipe is typed from its first rows, and gives out the rows that it has
- * whenever it runs dry. */
+ * whenever it runs dry. With `shard`, it gives one part of the rows of regular files, typed and numbered as in the
+ * whole. */
 #include "common/formats/location.h"
 #include "common/formats/reader.h"
 #include "common/formats/sources.h"
@@ -82,6 +83,19 @@ static gboolean find_subject(FlowFileSrc *self, FlowReaderSubject *subject, GErr
   return subject->format || flow_format_find_by_extension(first ? first : self->location, &subject->format, error);
 }
 
+static gboolean find_shard(FlowFileSrc *self, FlowShard *shard, GError **error) {
+  *shard = flow_source_get_shard(FLOW_SOURCE(self));
+  if (flow_shard_is_whole(*shard) || self->sources.files->len > 0)
+    return TRUE;
+  /* Every shard of nothing is the whole of it. */
+  *shard = (FlowShard){0};
+  g_autofree char *name = g_filename_display_name(g_str_equal(self->location, "-") ? "Standard input" : self->location);
+  return flow_sources_is_empty_file(&self->sources) ||
+         flow_fail(error, FLOW_ERROR_SETTING,
+                   "%s cannot be cut into shards: only regular files can be shared. Save it to a file, or unset shard.",
+                   name);
+}
+
 static gboolean start(FlowSource *source, GError **error) {
   static const FlowReadAheadHooks hooks = {make, use_spare_time};
   FlowFileSrc *self = FLOW_FILE_SRC(source);
@@ -93,6 +107,8 @@ static gboolean start(FlowSource *source, GError **error) {
   self->supply = flow_supply_new();
   self->options = flow_element_get_format_options(self, self->supply);
   self->options.batch_rows = flow_source_get_batch_rows(source, 0);
+  if (!find_shard(self, &self->options.shard, error))
+    return FALSE;
   self->reader = flow_reader_new(&subject, &self->options, error);
   if (!self->reader)
     return FALSE;
@@ -165,6 +181,7 @@ static void flow_file_src_class_init(FlowFileSrcClass *klass) {
   flow_class_add_file_settings(klass, "The file to read, or a pattern such as trips-*.csv; - is standard input");
   flow_class_add_csv_reader_settings(klass);
   flow_class_add_json_reader_settings(klass);
+  flow_source_class_add_shard(FLOW_SOURCE_CLASS(klass));
   GST_ELEMENT_CLASS(klass)->send_event = send_event;
   GST_BASE_SRC_CLASS(klass)->unlock = unlock;
   GST_BASE_SRC_CLASS(klass)->unlock_stop = unlock_stop;

@@ -102,6 +102,15 @@ static gboolean is_native(const FlowBinaryField *field) {
          field->multiplier == 1 && field->divisor == 1 && !field->counts_months;
 }
 
+gboolean flow_binary_layout_may_have_faults(const FlowBinaryLayout *layout) {
+  for (guint i = 0; i < layout->fields->len; i++) {
+    const FlowBinaryField *field = flow_binary_field(layout, i);
+    if (field->type != field->natural || field->type == FLOW_TYPE_STRING || (is_time(field) && !is_native(field)))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static gboolean may_have_odd_values(const FlowBinaryField *field) {
   return field->kind == FLOW_KIND_BOOL || is_time(field);
 }
@@ -266,7 +275,7 @@ static void drop_rows(Job *job) {
     }
     kept += !job->is_dropped[row];
   }
-  job->converter->tally.skipped_rows += job->rows - kept;
+  job->converter->tally.skipped_rows += job->block->is_foreign ? 0 : job->rows - kept;
   job->rows = kept;
   memset(job->has_nulls, 0, layout->fields->len * sizeof *job->has_nulls);
   run(job, convert_rows);
@@ -285,7 +294,7 @@ static gboolean handle_faults(Job *job, GError **error) {
     return TRUE;
   if (converter->options->on_error == FLOW_ON_ERROR_FAIL)
     return flow_fail(error, FLOW_ERROR_DATA, "%s To go on, set on-error=skip or null.", fault->message);
-  if (flow_tally_is_empty(&converter->tally))
+  if (flow_tally_is_empty(&converter->tally) && !job->block->is_foreign)
     flow_tally_warn_of_first(&converter->options->warner, fault);
   if (job->is_dropped)
     drop_rows(job);

@@ -13,6 +13,7 @@ typedef struct {
   gint64 rows;
   const FlowInput *input; /* for messages, as is the next */
   gint64 first_row;       /* within that input */
+  gboolean is_foreign;    /* its faults are for another shard to tell */
 } FlowBinaryBlock;
 
 typedef struct FlowConverter FlowConverter;
@@ -22,6 +23,8 @@ FlowConverter *flow_converter_new(FlowSchema *schema, const FlowFormatOptions *o
 void flow_converter_free(FlowConverter *converter);
 /* row() goes on from where the last batch ended. */
 FlowBatch *flow_converter_take(FlowConverter *converter, const FlowBinaryBlock *block, GError **error);
+/* Whether any bytes could be a fault, which on-error=skip would drop. */
+gboolean flow_binary_layout_may_have_faults(const FlowBinaryLayout *layout);
 /* At the end of an input: warns of the faults that `on-error` has put up with. */
 void flow_converter_report(FlowConverter *converter, const FlowInput *input);
 

@@ -153,14 +153,46 @@ static FlowRead read_header(BinaryParser *self, GError **error) {
   return start_array(self, layout, error);
 }
 
+static gboolean is_before_share(const BinaryParser *self) {
+  return self->input->share && (guint64)self->input_rows < self->input->share->begin;
+}
+
+/* Whether the rows at hand are before the share, and can be counted without their values. */
+static gboolean only_counts(const BinaryParser *self) {
+  return is_before_share(self) && (self->input->share->is_measuring || self->options->on_error != FLOW_ON_ERROR_SKIP ||
+                                   !flow_binary_layout_may_have_faults(self->layout));
+}
+
+/* Up to `rows` that lie all before the share or all within it, and in the present array. */
+static gint64 limit_rows(const BinaryParser *self, gint64 rows) {
+  const FlowShare *share = self->input->share;
+  if (share)
+    rows = (gint64)MIN((guint64)rows, (is_before_share(self) ? share->begin : share->end) - self->input_rows);
+  return self->layout->rows >= 0 ? MIN(rows, self->layout->rows - self->rows_done) : rows;
+}
+
+static void advance(BinaryParser *self, gint64 rows) {
+  self->rows_done += rows;
+  self->input_rows += rows;
+  if (self->input->file)
+    self->input->position = self->start + self->rows_done * flow_binary_row_size(self->layout);
+}
+
+static FlowRead pass_rows(BinaryParser *self, gint64 rows) {
+  advance(self, rows);
+  self->input->share->rows_passed += rows;
+  self->offset = self->start + self->rows_done * flow_binary_row_size(self->layout);
+  self->filled = 0;
+  g_clear_pointer(&self->block, flow_storage_unref);
+  return FLOW_READ_BUSY;
+}
+
 static gboolean allocate_block(BinaryParser *self, GError **error) {
   gsize row_size = flow_binary_row_size(self->layout);
   gint64 rows = (gint64)(FLOW_BINARY_BATCH_BYTES / row_size);
   if (self->options->batch_rows > 0)
     rows = MIN(self->options->batch_rows, MOST_GROWTH * rows);
-  if (self->layout->rows >= 0)
-    rows = MIN(rows, self->layout->rows - self->rows_done);
-  self->block = flow_host_allocate(&self->options->host, rows * row_size, error);
+  self->block = flow_host_allocate(&self->options->host, limit_rows(self, rows) * row_size, error);
   return self->block != NULL;
 }
 
@@ -169,6 +201,8 @@ static gboolean allocate_block(BinaryParser *self, GError **error) {
 static FlowRead give_rows(BinaryParser *self, FlowBatch **batch, GError **error) {
   gsize row_size = flow_binary_row_size(self->layout);
   gint64 rows = (gint64)(self->filled / row_size);
+  if (rows > 0 && only_counts(self))
+    return pass_rows(self, rows);
   gsize size = rows * row_size;
   gboolean is_full = self->block && size == self->block->size;
   g_autoptr(FlowStorage) storage =
@@ -180,23 +214,27 @@ static FlowRead give_rows(BinaryParser *self, FlowBatch **batch, GError **error)
     memcpy(storage->data, self->block->data, size);
     memmove(self->block->data, self->block->data + size, self->filled);
   }
-  FlowBinaryBlock block = {self->layout, storage, rows, self->input, self->input_rows};
+  FlowBinaryBlock block = {self->layout, storage,          rows,
+                           self->input,  self->input_rows, rows > 0 && is_before_share(self)};
   *batch = flow_converter_take(self->converter, &block, error);
-  self->rows_done += rows;
-  self->input_rows += rows;
+  advance(self, rows);
+  if (block.is_foreign)
+    return flow_share_pass_batch(self->input->share, g_steal_pointer(batch)) ? FLOW_READ_BUSY : FLOW_READ_FAILED;
   self->has_given_batch = TRUE;
-  if (self->input->file)
-    self->input->position = self->start + self->rows_done * row_size;
   return *batch ? FLOW_READ_BATCH : FLOW_READ_FAILED;
+}
+
+static void forget_array(BinaryParser *self) {
+  g_clear_pointer(&self->layout, flow_binary_layout_free);
+  g_clear_pointer(&self->block, flow_storage_unref);
+  flow_spool_clear(&self->spool);
 }
 
 static FlowRead end_array(BinaryParser *self, FlowBatch **batch, GError **error) {
   if (!self->has_given_batch)
     return give_rows(self, batch, error);
   self->offset = self->start + self->rows_done * flow_binary_row_size(self->layout);
-  g_clear_pointer(&self->layout, flow_binary_layout_free);
-  g_clear_pointer(&self->block, flow_storage_unref);
-  flow_spool_clear(&self->spool);
+  forget_array(self);
   return self->is_npy ? FLOW_READ_BUSY : end_input(self);
 }
 
@@ -258,6 +296,12 @@ static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
                         : start_array(self, flow_binary_layout_new_packed(self->types, NULL), error);
   if (self->rows_done == self->layout->rows)
     return end_array(self, batch, error);
+  if (self->input->share && (guint64)self->input_rows >= self->input->share->end) {
+    forget_array(self);
+    return end_input(self);
+  }
+  if (self->input->file && only_counts(self))
+    return pass_rows(self, limit_rows(self, G_MAXINT64));
   if (!self->block && !allocate_block(self, error))
     return FLOW_READ_FAILED;
   return self->layout->is_fortran ? read_fortran_rows(self, flush, batch, error) : read_rows(self, flush, batch, error);
@@ -270,9 +314,7 @@ static void free_parser(FlowParser *parser) {
   g_clear_pointer(&self->schema, flow_schema_unref);
   g_clear_pointer(&self->converter, flow_converter_free);
   g_byte_array_unref(self->header);
-  g_clear_pointer(&self->layout, flow_binary_layout_free);
-  g_clear_pointer(&self->block, flow_storage_unref);
-  flow_spool_clear(&self->spool);
+  forget_array(self);
   g_free(self);
 }
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'convert.c',
+  'count.c',
   'fits.c',
   'header.c',
   'layout.c',

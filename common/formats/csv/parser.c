@@ -1,5 +1,6 @@
 /* Takes a CSV table through its rounds, first to survey it and then to convert it, and tells what they have met. */
 #include "common/formats/csv/convert.h"
+#include "common/formats/csv/count.h"
 #include "common/formats/csv/csv.h"
 #include "common/formats/csv/survey.h"
 #include "common/formats/text/assembler.h"
@@ -24,12 +25,13 @@ typedef struct {
   gint64 most_rows;   /* in a stretch */
   gsize padding_size; /* of what may be padding at the end of the text; G_MAXSIZE if that has changed */
   gboolean has_given_batch, has_had_values, has_told_of_blank_row, has_told_of_header;
+  gboolean looks_for_null; /* in the rows before a shard, which are converted until there is one */
   FlowTally tally;
 } CsvParser;
 
 static void begin(FlowParser *parser, FlowInput *input) {
   CsvParser *self = (CsvParser *)parser;
-  flow_csv_table_begin(&self->table, input, self->n_inputs++);
+  flow_csv_table_begin(&self->table, input, input->share ? input->share->input : self->n_inputs++);
 }
 
 static FlowCsvSlab *get_slab(CsvParser *self, guint worker) {
@@ -42,9 +44,9 @@ static gsize find_start(gpointer owner, gsize line_start, gsize limit, guint wor
   return flow_csv_slab_find_start(get_slab(owner, worker), line_start, limit);
 }
 
-static guint plan_round(CsvParser *self, gsize limit) {
+static guint plan_round(CsvParser *self, gsize limit, gint64 most_rows) {
   gsize least_size = self->table.n_columns / COLUMNS_A_GRAIN * self->table.options->host.grain;
-  guint count = flow_rounds_plan(&self->table.rounds, limit, self->most_rows < G_MAXINT64 ? G_MAXSIZE : least_size);
+  guint count = flow_rounds_plan(&self->table.rounds, limit, most_rows < G_MAXINT64 ? G_MAXSIZE : least_size);
   self->findings = g_renew(FlowCsvFindings, self->findings, count);
   return count;
 }
@@ -60,7 +62,38 @@ static gboolean finish_round(CsvParser *self, GError **error) {
   return !is_stuck || flow_csv_check_unfinished(&self->table, error);
 }
 
+/* Spreadsheets pad their end with rows of bare separators, which are also how other programs write a row of nulls. */
+static gboolean looks_for_padding(const FlowCsvTable *table) {
+  return table->settings.keeps_blank_rows == FLOW_UNSAID && table->n_columns > 1;
+}
+
+/* Where the lines at the end of these that have nothing but separators start. */
+static gsize find_padding(const FlowCsvTable *table, gsize begin, gsize end) {
+  const FlowRounds *rounds = &table->rounds;
+  while (end > begin && (rounds->text[end - 1] == table->shape.separator || rounds->text[end - 1] == '\n' ||
+                         rounds->text[end - 1] == '\r'))
+    end--;
+  return end > begin ? flow_rounds_next_line(rounds, end) : begin;
+}
+
 /* The survey */
+
+/* Counts a stretch for a shard that may come after it. Whether padding is rows is not known until its input ends. */
+static void count_surveyed(CsvParser *self, const FlowStretch *stretch, FlowShare *share) {
+  const FlowCsvTable *table = &self->table;
+  share->rows_passed += self->findings[stretch->index].rows;
+  if (table->settings.on_error == FLOW_ON_ERROR_SKIP) {
+    share->is_in_doubt = TRUE;
+    return;
+  }
+  gsize padding = find_padding(table, stretch->begin, stretch->end);
+  gboolean has_values = padding > stretch->begin;
+  gboolean ends_in_padding = looks_for_padding(table) && padding < stretch->end &&
+                             memchr(table->rounds.text + padding, table->shape.separator, stretch->end - padding);
+  share->is_in_doubt = ends_in_padding || (share->is_in_doubt && !has_values);
+  if (has_values && !ends_in_padding)
+    self->has_had_values |= flow_rounds_set_landmark(&table->rounds, stretch, 0);
+}
 
 static void survey_stretch(gpointer owner, FlowStretch *stretch, guint worker) {
   CsvParser *self = owner;
@@ -72,12 +105,14 @@ static void survey_stretch(gpointer owner, FlowStretch *stretch, guint worker) {
 static gboolean survey_round(CsvParser *self, GError **error) {
   static const FlowRoundHooks hooks = {find_start, survey_stretch, FALSE};
   FlowCsvTable *table = &self->table;
-  gsize n_sightings = (gsize)plan_round(self, table->rounds.size) * table->n_columns;
+  gsize n_sightings = (gsize)plan_round(self, table->rounds.size, G_MAXINT64) * table->n_columns;
   self->sightings = g_renew(FlowCsvSighting, self->sightings, n_sightings);
   flow_rounds_run(&table->rounds, &hooks, self);
   for (guint i = 0; i < table->rounds.n_stretches; i++) {
     flow_csv_survey_add(table, self->columns, &self->sightings[(gsize)i * table->n_columns]);
     self->has_surveyed_rows |= table->rounds.stretches[i].lines > 0;
+    if (table->rounds.input->share)
+      count_surveyed(self, &table->rounds.stretches[i], table->rounds.input->share);
   }
   return finish_round(self, error);
 }
@@ -90,6 +125,9 @@ static FlowSurvey survey(FlowParser *parser, FlowHaste haste, GError **error) {
   if (result == FLOW_READ_FAILED ||
       (table->names && !self->columns && !(self->columns = flow_csv_columns_new(table, error))))
     return FLOW_SURVEY_FAILED;
+  /* With no header, blank lines that came before the columns were known will be rows the second time. */
+  if (result == FLOW_READ_END && table->rounds.input->share && !table->names && table->settings.header == FLOW_NO)
+    table->rounds.input->share->is_in_doubt = TRUE;
   if (result == FLOW_READ_END)
     return FLOW_SURVEY_END;
   if (result == FLOW_READ_BUSY && was_in_rows && !survey_round(self, error))
@@ -126,6 +164,13 @@ static void convert_stretch(gpointer owner, FlowStretch *stretch, guint worker) 
   FlowCsvSlab *slab = get_slab(self, worker);
   flow_csv_slab_start(slab, stretch, &self->findings[stretch->index], self->most_rows);
   flow_csv_convert_stretch(slab, self->columns, flow_assembler_start_piece(self->assembler, stretch->index));
+}
+
+static void count_stretch(gpointer owner, FlowStretch *stretch, guint worker) {
+  CsvParser *self = owner;
+  FlowCsvSlab *slab = get_slab(self, worker);
+  flow_csv_slab_start(slab, stretch, &self->findings[stretch->index], G_MAXINT64);
+  flow_csv_count_stretch(slab);
 }
 
 static void warn_once(const FlowCsvTable *table, gboolean *has_told, guint32 place, const char *message) {
@@ -173,39 +218,47 @@ static void warn_of_totals(const FlowCsvTable *table, gsize end) {
   }
 }
 
-/* Spreadsheets pad their end with rows of bare separators, which are also how other programs write a row of nulls. They
- * are taken for padding in a file with a spreadsheet's line ends, or with no other null. */
+/* Such rows are taken for padding in a file with a spreadsheet's line ends, or with no other null. */
 static gboolean may_be_padded(const CsvParser *self) {
   const FlowCsvTable *table = &self->table;
-  return table->settings.keeps_blank_rows == FLOW_UNSAID && table->n_columns > 1 &&
-         (table->shape.ends_in_return || !flow_assembler_has_had_nulls(self->assembler));
+  return looks_for_padding(table) && (table->shape.ends_in_return || !flow_assembler_has_had_nulls(self->assembler));
 }
 
-/* Where the lines at the end of the text that have nothing but separators start. */
-static gsize find_padding(const FlowCsvTable *table) {
+/* For text that is all such lines. */
+static gint64 count_padding(const FlowCsvTable *table) {
   const FlowRounds *rounds = &table->rounds;
-  gsize end = rounds->size;
-  while (end > 0 && (rounds->text[end - 1] == table->shape.separator || rounds->text[end - 1] == '\n' ||
-                     rounds->text[end - 1] == '\r'))
-    end--;
-  return end > 0 ? flow_rounds_next_line(rounds, end) : 0;
-}
-
-/* For text that is all such lines, and the last of its input. One alone is more likely to be data. */
-static gboolean drop_padding(CsvParser *self) {
-  FlowCsvTable *table = &self->table;
-  FlowRounds *rounds = &table->rounds;
   gint64 rows = 0;
   for (gsize at = 0; at < rounds->size; at = flow_rounds_next_line(rounds, at))
     rows += rounds->text[at] == table->shape.separator;
-  if (rows < 2)
-    return FALSE;
-  flow_warn(&table->options->warner,
-            "%s ends in %" G_GINT64_FORMAT " rows of nothing but separators, which are skipped. To read them as nulls, "
-            "set blank-rows=keep.",
-            flow_csv_table_subject(table), rows);
+  return rows;
+}
+
+/* Whether the rows before a shard must be converted, to see which are kept or whether any has a null. */
+static gboolean needs_earlier_values(const CsvParser *self) {
+  return self->table.settings.on_error == FLOW_ON_ERROR_SKIP ||
+         (self->looks_for_null && !flow_assembler_has_had_nulls(self->assembler));
+}
+
+/* For the last text of an input. A null among rows that a shard has only counted would make it data, but files that
+ * end so are too rare for every shard to convert those rows in case. */
+static FlowRead drop_padding(CsvParser *self, gint64 rows) {
+  FlowCsvTable *table = &self->table;
+  FlowRounds *rounds = &table->rounds;
+  FlowShare *share = rounds->input->share;
+  if (share && share->rows_passed > 0 && !table->shape.ends_in_return && !needs_earlier_values(self)) {
+    self->looks_for_null = share->must_restart = TRUE;
+    self->has_had_values = FALSE;
+    share->resumption = rounds->offset;
+    return FLOW_READ_END;
+  }
+  if (!flow_rounds_is_before_share(rounds))
+    flow_warn(&table->options->warner,
+              "%s ends in %" G_GINT64_FORMAT
+              " rows of nothing but separators, which are skipped. To read them as nulls, "
+              "set blank-rows=keep.",
+              flow_csv_table_subject(table), rows);
   flow_rounds_skip(rounds, rounds->size, 0);
-  return TRUE;
+  return FLOW_READ_BUSY;
 }
 
 static FlowRead take_batch(CsvParser *self, guint n_pieces, FlowBatch **batch, GError **error) {
@@ -220,32 +273,64 @@ static FlowRead take_batch(CsvParser *self, guint n_pieces, FlowBatch **batch, G
   return FLOW_READ_BATCH;
 }
 
-static FlowRead convert_round(CsvParser *self, gboolean flush, FlowBatch **batch, GError **error) {
+/* What the rows up to `limit` show may settle what the lines after them are. */
+static gboolean finish_round_at(CsvParser *self, gsize limit, GError **error) {
+  FlowRounds *rounds = &self->table.rounds;
+  gboolean holds_back = limit > 0 && limit < rounds->size;
+  if (!finish_round(self, error))
+    return FALSE;
+  rounds->has_rest |= holds_back && rounds->stretches[rounds->n_stretches - 1].end >= limit;
+  return TRUE;
+}
+
+static FlowRead count_round(CsvParser *self, gsize limit, GError **error) {
+  static const FlowRoundHooks hooks = {find_start, count_stretch, FALSE};
+  FlowRounds *rounds = &self->table.rounds;
+  plan_round(self, limit, G_MAXINT64);
+  flow_rounds_run(rounds, &hooks, self);
+  for (guint i = 0; i < rounds->n_stretches; i++)
+    rounds->input->share->rows_passed += self->findings[i].rows;
+  return finish_round_at(self, limit, error) ? FLOW_READ_BUSY : FLOW_READ_FAILED;
+}
+
+static FlowRead convert_round(CsvParser *self, gsize limit, FlowBatch **batch, GError **error) {
   static const FlowRoundHooks hooks = {find_start, convert_stretch, FALSE};
   FlowRounds *rounds = &self->table.rounds;
+  gboolean is_own = !flow_rounds_is_before_share(rounds);
+  flow_assembler_prepare(self->assembler, plan_round(self, limit, self->most_rows));
+  flow_rounds_run(rounds, &hooks, self);
+  guint n_pieces = rounds->n_stretches;
+  for (guint i = 0; is_own && i < n_pieces && self->findings[i].fatal.kind == FLOW_CSV_FAULT_NONE; i++)
+    tell_findings(self, &self->findings[i]);
+  if (is_own && rounds->is_final && rounds->stretches[n_pieces - 1].end >= limit)
+    warn_of_totals(&self->table, limit);
+  if (!finish_round_at(self, limit, error))
+    return FLOW_READ_FAILED;
+  if (is_own)
+    return take_batch(self, n_pieces, batch, error);
+  return flow_share_pass_batch(rounds->input->share, flow_assembler_take(self->assembler, n_pieces, error))
+             ? FLOW_READ_BUSY
+             : FLOW_READ_FAILED;
+}
+
+static FlowRead parse_round(CsvParser *self, gboolean flush, FlowBatch **batch, GError **error) {
+  FlowRounds *rounds = &self->table.rounds;
+  if (flow_rounds_approach_landmark(rounds))
+    return FLOW_READ_BUSY;
   if (self->padding_size == G_MAXSIZE)
-    self->padding_size = rounds->size - find_padding(&self->table);
+    self->padding_size = rounds->size - find_padding(&self->table, 0, rounds->size);
   /* A live feed's rows do not wait to see whether they are the last. */
   gboolean may_wait = may_be_padded(self) && (rounds->is_final || !flush);
   gsize limit = rounds->size - (may_wait ? MIN(self->padding_size, rounds->size) : 0);
   self->has_had_values |= self->padding_size < rounds->size;
-  if (limit == 0 && rounds->is_final && self->has_had_values && drop_padding(self))
-    return FLOW_READ_BUSY;
+  gint64 padding_rows = limit == 0 && rounds->is_final && self->has_had_values ? count_padding(&self->table) : 0;
+  /* One alone is more likely to be data. */
+  if (padding_rows > 1)
+    return drop_padding(self, padding_rows);
   if (limit == 0 && (rounds->is_final || flow_rounds_is_overlong(rounds)))
     limit = rounds->size;
-  gboolean holds_back = limit > 0 && limit < rounds->size;
-  flow_assembler_prepare(self->assembler, plan_round(self, limit));
-  flow_rounds_run(rounds, &hooks, self);
-  guint n_pieces = rounds->n_stretches;
-  for (guint i = 0; i < n_pieces && self->findings[i].fatal.kind == FLOW_CSV_FAULT_NONE; i++)
-    tell_findings(self, &self->findings[i]);
-  if (rounds->is_final && rounds->stretches[n_pieces - 1].end >= limit)
-    warn_of_totals(&self->table, limit);
-  if (!finish_round(self, error))
-    return FLOW_READ_FAILED;
-  /* What these rows show may settle what the lines after them are. */
-  rounds->has_rest |= holds_back && rounds->stretches[n_pieces - 1].end >= limit;
-  return take_batch(self, n_pieces, batch, error);
+  return flow_rounds_is_before_share(rounds) && !needs_earlier_values(self) ? count_round(self, limit, error)
+                                                                            : convert_round(self, limit, batch, error);
 }
 
 static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GError **error) {
@@ -255,11 +340,13 @@ static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
   if (!was_in_rows || !table->rounds.has_rest || table->rounds.size == 0)
     self->padding_size = G_MAXSIZE;
   FlowRead result = flow_csv_table_fill(table, flush ? FLOW_HASTE_IDLE : FLOW_HASTE_NONE, error);
+  if (result == FLOW_READ_BUSY && was_in_rows && flow_rounds_is_after_share(&table->rounds))
+    result = FLOW_READ_END;
   if (result == FLOW_READ_BUSY && was_in_rows)
-    return convert_round(self, flush, batch, error);
+    return parse_round(self, flush, batch, error);
   if (!self->has_given_batch && (result == FLOW_READ_END || (result == FLOW_READ_HUNGRY && flush)))
     return take_batch(self, 0, batch, error);
-  if (result == FLOW_READ_END)
+  if (result == FLOW_READ_END && flow_share_is_reached(table->rounds.input->share))
     flow_tally_report(&self->tally, &table->options->warner, table->rounds.input);
   return result;
 }

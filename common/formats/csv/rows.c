@@ -134,6 +134,7 @@ gboolean flow_csv_slab_next(FlowCsvSlab *slab) {
     return FALSE;
   fill(slab, (guint)MIN(slab->most_rows, slab->rows_left));
   slab->rows_left -= slab->n_rows;
+  slab->findings->rows += slab->n_rows;
   slab->findings->is_in_quotes = slab->scanner.is_in_quotes;
   stretch->end = slab->scanner.at;
   stretch->lines = slab->scanner.lines;

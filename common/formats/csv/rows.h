@@ -11,6 +11,7 @@ G_BEGIN_DECLS
 typedef struct {
   FlowCsvFault fatal, first_tolerated;
   FlowTally tally;
+  gint64 rows; /* of the right form */
   guint32 blank_row, repeated_header;
   gboolean is_in_quotes; /* at the end of the text */
 } FlowCsvFindings;

@@ -14,6 +14,9 @@ typedef struct {
   FlowJsonKeys sighted;
 } Outcome;
 
+/* What a round is for. The last two are for rows before a shard, which are converted only if on-error may drop some. */
+typedef enum { TO_SURVEY, TO_GIVE, TO_COUNT, TO_CONVERT_AND_COUNT } Purpose;
+
 typedef struct {
   FlowParser base;
   const FlowFormatOptions *options;
@@ -21,6 +24,7 @@ typedef struct {
   FlowJsonColumns columns;
   FlowJsonRows **rows; /* for each thread */
   GArray *outcomes;    /* for each stretch */
+  Purpose purpose;     /* of the present round */
   gboolean has_ended_array;
 
   FlowAssembler *assembler; /* NULL during the survey */
@@ -68,6 +72,10 @@ static gsize find_start(gpointer owner, gsize place, gsize limit, G_GNUC_UNUSED 
   return flow_json_find_start(&((JsonParser *)owner)->text, place, limit);
 }
 
+static gboolean is_converting(const JsonParser *self) {
+  return self->purpose == TO_GIVE || self->purpose == TO_CONVERT_AND_COUNT;
+}
+
 static void work(gpointer owner, FlowStretch *stretch, guint worker) {
   JsonParser *self = owner;
   if (!self->rows[worker]) {
@@ -78,9 +86,12 @@ static void work(gpointer owner, FlowStretch *stretch, guint worker) {
   Outcome *outcome = &g_array_index(self->outcomes, Outcome, stretch->index);
   clear_outcome(outcome);
   rows->stretch = stretch;
-  rows->most_rows = self->most_rows;
+  rows->only_counts = self->purpose == TO_COUNT;
+  rows->most_rows = rows->only_counts ? G_MAXINT64 : self->most_rows;
   rows->findings = (FlowJsonFindings){0};
-  if (self->assembler) {
+  if (rows->only_counts) {
+    flow_json_rows_next(rows);
+  } else if (is_converting(self)) {
     flow_json_convert_stretch(&self->columns, rows, flow_assembler_start_piece(self->assembler, stretch->index));
   } else {
     flow_json_keys_init(&outcome->sighted);
@@ -94,8 +105,8 @@ static void work(gpointer owner, FlowStretch *stretch, guint worker) {
 static guint plan_round(JsonParser *self) {
   FlowRounds *rounds = &self->text.rounds;
   const FlowHost *host = &self->options->host;
-  gsize safe_size = self->assembler ? self->row_size * self->most_rows / 3 : G_MAXSIZE;
-  if (self->makes_small_batches || safe_size == 0)
+  gsize safe_size = is_converting(self) ? self->row_size * self->most_rows / 3 : G_MAXSIZE;
+  if ((self->makes_small_batches && is_converting(self)) || safe_size == 0)
     return flow_rounds_plan(rounds, rounds->size, G_MAXSIZE);
   if (safe_size >= host->grain)
     return flow_rounds_plan(rounds, rounds->size, host->grain);
@@ -104,14 +115,14 @@ static guint plan_round(JsonParser *self) {
 
 static gboolean take_outcome(JsonParser *self, const Outcome *outcome, GError **error) {
   const FlowJsonFindings *findings = &outcome->findings;
-  if (self->assembler && flow_tally_is_empty(&self->tally) && findings->first_tolerated.message) {
+  if (self->purpose == TO_GIVE && flow_tally_is_empty(&self->tally) && findings->first_tolerated.message) {
     g_autoptr(GError) fault = NULL;
     fail_at(self, &findings->first_tolerated, self->text.objects, &fault);
     flow_tally_warn_of_first(&self->options->warner, fault);
   }
-  if (self->assembler)
+  if (self->purpose == TO_GIVE)
     flow_tally_add(&self->tally, &findings->tally);
-  else if (!flow_json_columns_add(&self->columns, &outcome->sighted, get_subject(self), error))
+  if (self->purpose == TO_SURVEY && !flow_json_columns_add(&self->columns, &outcome->sighted, get_subject(self), error))
     return FALSE;
   if (findings->fatal.message)
     return fail_at(self, &findings->fatal, self->text.objects, error);
@@ -120,17 +131,38 @@ static gboolean take_outcome(JsonParser *self, const Outcome *outcome, GError **
   return TRUE;
 }
 
+/* For a stretch whose outcome has been taken. The end of an array must be met again, so no landmark is set past it. */
+static void count_for_share(JsonParser *self, const FlowStretch *stretch, FlowShare *share) {
+  const FlowJsonFindings *findings = &g_array_index(self->outcomes, Outcome, stretch->index).findings;
+  share->rows_passed += findings->objects;
+  share->is_in_doubt = self->text.on_error != FLOW_ON_ERROR_FAIL;
+  if (self->purpose == TO_SURVEY && !share->is_in_doubt && findings->objects > 0 && !findings->ends_array)
+    flow_rounds_set_landmark(&self->text.rounds, stretch, self->text.objects);
+}
+
+static Purpose find_purpose(const JsonParser *self) {
+  if (!self->assembler)
+    return TO_SURVEY;
+  if (!flow_rounds_is_before_share(&self->text.rounds))
+    return TO_GIVE;
+  return self->text.on_error == FLOW_ON_ERROR_FAIL ? TO_COUNT : TO_CONVERT_AND_COUNT;
+}
+
 static gboolean run_round(JsonParser *self, GError **error) {
   FlowRounds *rounds = &self->text.rounds;
   FlowRoundHooks hooks = {find_start, work, self->text.layout != FLOW_JSON_LAYOUT_LINES};
+  self->purpose = find_purpose(self);
   g_array_set_size(self->outcomes, plan_round(self));
-  if (self->assembler)
+  if (is_converting(self))
     flow_assembler_prepare(self->assembler, self->outcomes->len);
   flow_rounds_run(rounds, &hooks, self);
   gint64 before = self->text.objects;
-  for (guint i = 0; i < rounds->n_stretches; i++)
+  for (guint i = 0; i < rounds->n_stretches; i++) {
     if (!take_outcome(self, &g_array_index(self->outcomes, Outcome, i), error))
       return FALSE;
+    if (rounds->input->share && !is_converting(self))
+      count_for_share(self, &rounds->stretches[i], rounds->input->share);
+  }
   FlowStretch *last = &rounds->stretches[rounds->n_stretches - 1];
   if (self->text.objects > before)
     self->row_size = last->end / (self->text.objects - before);
@@ -139,7 +171,7 @@ static gboolean run_round(JsonParser *self, GError **error) {
   return TRUE;
 }
 
-/* Reads more, and does a round if it is time. `*n_pieces` is how many stretches that had. */
+/* Reads more, and does a round if it is time. `*n_pieces` is how many stretches that had, if it converted them. */
 static FlowRead step(JsonParser *self, FlowHaste haste, guint *n_pieces, GError **error) {
   FlowJsonText *text = &self->text;
   FlowRead result = flow_rounds_fill(&text->rounds, haste, error);
@@ -149,12 +181,16 @@ static FlowRead step(JsonParser *self, FlowHaste haste, guint *n_pieces, GError 
   }
   if (result != FLOW_READ_BUSY)
     return result;
+  if (flow_rounds_is_after_share(&text->rounds))
+    return FLOW_READ_END;
   if (text->layout == FLOW_JSON_LAYOUT_UNKNOWN)
     text->layout = flow_json_find_layout(&text->rounds);
   if (text->layout == FLOW_JSON_LAYOUT_UNKNOWN)
     flow_rounds_postpone(&text->rounds);
+  else if (self->assembler && flow_rounds_approach_landmark(&text->rounds))
+    text->objects = text->rounds.input->share->landmark.objects;
   else if (run_round(self, error))
-    *n_pieces = text->rounds.n_stretches;
+    *n_pieces = is_converting(self) ? text->rounds.n_stretches : 0;
   else
     return FLOW_READ_FAILED;
   text->rounds.awaited = text->layout == FLOW_JSON_LAYOUT_LINES ? '\0' : '}';
@@ -207,6 +243,9 @@ static FlowRead parse(FlowParser *parser, gboolean flush, FlowBatch **batch, GEr
   if (result == FLOW_READ_FAILED || (n_pieces == 0 && !owes_batch))
     return result;
   g_autoptr(FlowBatch) taken = flow_assembler_take(self->assembler, n_pieces, error);
+  if (n_pieces > 0 && self->purpose == TO_CONVERT_AND_COUNT)
+    return flow_share_pass_batch(self->text.rounds.input->share, g_steal_pointer(&taken)) ? FLOW_READ_BUSY
+                                                                                          : FLOW_READ_FAILED;
   if (!taken || (taken->view.rows == 0 && !owes_batch))
     return taken ? FLOW_READ_BUSY : FLOW_READ_FAILED;
   self->has_given_batch = TRUE;

@@ -157,6 +157,8 @@ static gboolean split_row(FlowJsonRows *rows, Row row) {
     flow_json_rows_refuse(rows, TRUE, begin, NULL, FLOW_JSON_OVERLONG);
     return FALSE;
   }
+  if (rows->only_counts)
+    return FALSE;
   rows->object = flow_json_split(rows->splitter, begin, row.end - row.begin);
   if (G_LIKELY(!rows->object.fault))
     return TRUE;

@@ -50,6 +50,7 @@ typedef struct {
   FlowJsonSplitter *splitter;
   FlowStretch *stretch;
   gint64 most_rows;
+  gboolean only_counts; /* objects are found, but neither checked nor given */
   FlowJsonFindings findings;
 
   FlowJsonObject object;

@@ -28,6 +28,8 @@ typedef struct {
   GString *ready; /* converted */
   gsize given;    /* of `ready` */
   guint64 offset; /* in the input, of `held` */
+  guint64 total;  /* that it has given or skipped */
+  FlowTextFacts recalled;
 } Decoder;
 
 static gboolean is_unset(const char *encoding) {
@@ -246,7 +248,23 @@ static gssize decode(FlowInput *input, guint8 *target, gsize size, GError **erro
               flow_input_subject(input));
   }
   input->has_ended = done < size && self->state != AT_START && self->below->has_ended;
+  self->total += done;
   return (gssize)done;
+}
+
+static gboolean skip(FlowInput *input, guint64 size) {
+  Decoder *self = (Decoder *)input;
+  const FlowTextFacts *known = &self->recalled;
+  gboolean is_passing_on = (self->state == IN_ASCII || self->state == IN_UTF8) && self->given == self->ready->len;
+  gboolean is_known = known->is_utf8 || (known->is_ascii && self->total + size <= known->size);
+  if (!is_passing_on || !is_known || !flow_input_skip(self->below, size))
+    return FALSE;
+  /* The first accent, which decides, may be among these bytes. */
+  if (known->is_utf8)
+    self->state = IN_UTF8;
+  self->offset += size;
+  self->total += size;
+  return TRUE;
 }
 
 static void free_decoder(FlowInput *input) {
@@ -260,7 +278,7 @@ static void free_decoder(FlowInput *input) {
 
 FlowInput *flow_encoding_input_new(FlowInput *below, const FlowFormatOptions *options) {
   Decoder *self = g_new(Decoder, 1);
-  *self = (Decoder){{decode, free_decoder, .name = below->name},
+  *self = (Decoder){{decode, free_decoder, .name = below->name, .skip = skip},
                     below,
                     options,
                     .held = g_string_new(NULL),
@@ -270,4 +288,18 @@ FlowInput *flow_encoding_input_new(FlowInput *below, const FlowFormatOptions *op
 
 void flow_encoding_input_allow_warning(FlowInput *input) {
   ((Decoder *)input)->may_warn = TRUE;
+}
+
+FlowTextFacts flow_encoding_input_get_facts(const FlowInput *input) {
+  const Decoder *self = (const Decoder *)input;
+  return (FlowTextFacts){self->total, input->has_ended, self->state == IN_ASCII, self->state == IN_UTF8};
+}
+
+void flow_encoding_input_recall(FlowInput *input, FlowTextFacts facts) {
+  ((Decoder *)input)->recalled = facts;
+}
+
+gboolean flow_encoding_input_is_recoding(const FlowInput *input) {
+  const Decoder *self = (const Decoder *)input;
+  return self->state == CONVERTING && !self->is_guess;
 }

@@ -15,4 +15,17 @@ FlowInput *flow_encoding_input_new(FlowInput *below, const FlowFormatOptions *op
 /* Lets it warn if it falls back on Windows-1252. */
 void flow_encoding_input_allow_warning(FlowInput *input);
 
+/* What one reading of an input has shown. */
+typedef struct {
+  guint64 size; /* of the text that it gave */
+  gboolean has_ended;
+  gboolean is_ascii, is_utf8; /* those bytes were the one, or all the input's are taken for the other */
+} FlowTextFacts;
+
+FlowTextFacts flow_encoding_input_get_facts(const FlowInput *input);
+/* Lets it skip bytes that an earlier reading found no need to convert. */
+void flow_encoding_input_recall(FlowInput *input, FlowTextFacts facts);
+/* After the first read: whether its start or the settings called for a conversion. A guess may come at any time. */
+gboolean flow_encoding_input_is_recoding(const FlowInput *input);
+
 G_END_DECLS

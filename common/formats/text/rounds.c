@@ -59,6 +59,7 @@ static void finish_line_end(FlowRounds *rounds) {
   if (*rounds->text == '\n') {
     rounds->text++;
     rounds->size--;
+    rounds->offset++;
   }
 }
 
@@ -102,7 +103,16 @@ FlowRead flow_rounds_fill(FlowRounds *rounds, FlowHaste haste, GError **error) {
   return is_full || (haste != FLOW_HASTE_NONE && may_have_row(rounds)) ? FLOW_READ_BUSY : FLOW_READ_HUNGRY;
 }
 
+/* From the start of the text to where the share begins or ends, whichever is next. */
+static guint64 measure_to_edge(const FlowRounds *rounds) {
+  const FlowShare *share = rounds->input->share;
+  return !share ? FLOW_BEYOND : (flow_rounds_is_before_share(rounds) ? share->begin : share->end) - rounds->offset;
+}
+
 guint flow_rounds_plan(FlowRounds *rounds, gsize limit, gsize least_size) {
+  guint64 edge = measure_to_edge(rounds);
+  rounds->cut = edge < limit ? edge : 0;
+  limit = MIN(limit, edge);
   guint count = (guint)MAX(limit / (least_size ? least_size : rounds->host->grain), 1);
   rounds->stretches = g_renew(FlowStretch, rounds->stretches, count);
   for (guint i = 0; i < count; i++)
@@ -177,12 +187,14 @@ void flow_rounds_run(FlowRounds *rounds, const FlowRoundHooks *hooks, gpointer o
     if (stretch->is_last || stretch->end < stretch->limit)
       rounds->n_stretches = i + 1;
   }
+  rounds->stretches[rounds->n_stretches - 1].is_last |= rounds->cut > 0 && begin >= rounds->cut;
 }
 
 void flow_rounds_skip(FlowRounds *rounds, gsize size, gint64 lines) {
   rounds->follows_return |= size > 0 && rounds->text[size - 1] == '\r';
   rounds->text += size;
   rounds->size -= size;
+  rounds->offset += size;
   rounds->line += lines;
   rounds->seen = 0;
   rounds->awaited = 0;
@@ -193,6 +205,10 @@ void flow_rounds_skip(FlowRounds *rounds, gsize size, gint64 lines) {
 void flow_rounds_postpone(FlowRounds *rounds) {
   const FlowHost *host = rounds->host;
   gsize usual = host->grain * CLAMP(GRAINS_A_THREAD * host->threads, SHORTEST_ROUND, LONGEST_ROUND);
+  const FlowShare *share = rounds->input->share;
+  /* A grain beyond a share most likely finishes its last row. */
+  if (share && share->end < rounds->offset + usual)
+    usual = MAX(share->end, rounds->offset) - rounds->offset + host->grain;
   rounds->has_rest = FALSE;
   rounds->seen = rounds->size;
   rounds->awaited = 0;
@@ -206,4 +222,30 @@ void flow_rounds_advance(FlowRounds *rounds) {
   flow_rounds_skip(rounds, last->end, last->first_line + last->lines - rounds->line);
   if (!last->is_last || rounds->size == 0)
     flow_rounds_postpone(rounds);
+}
+
+gboolean flow_rounds_set_landmark(const FlowRounds *rounds, const FlowStretch *stretch, gint64 objects) {
+  FlowShare *share = rounds->input->share;
+  guint64 offset = rounds->offset + stretch->end;
+  if (offset > share->begin)
+    return FALSE;
+  share->landmark =
+      (FlowLandmark){share->input, offset, stretch->first_line + stretch->lines, objects, share->rows_passed};
+  return TRUE;
+}
+
+gboolean flow_rounds_approach_landmark(FlowRounds *rounds) {
+  const FlowShare *share = rounds->input->share;
+  if (!share || share->landmark.input != share->input || rounds->offset >= share->landmark.offset)
+    return FALSE;
+  const FlowLandmark *landmark = &share->landmark;
+  flow_rounds_skip(rounds, MIN(rounds->size, landmark->offset - rounds->offset), landmark->line - rounds->line);
+  if (rounds->size == 0)
+    flow_rounds_postpone(rounds);
+  /* The byte before the landmark is read, since it may be the CR of a CRLF. */
+  if (rounds->offset + 1 < landmark->offset && flow_input_skip(rounds->input, landmark->offset - 1 - rounds->offset)) {
+    rounds->offset = landmark->offset - 1;
+    rounds->follows_return = FALSE;
+  }
+  return TRUE;
 }

@@ -43,6 +43,7 @@ typedef struct {
   gsize size;
   gboolean is_final; /* no text will follow */
   gint64 line;       /* on which the text starts, from 1 */
+  guint64 offset;    /* of the text, in all that of the input */
   char awaited;      /* may be set after a round: its unfinished row cannot end before this byte comes */
   FlowStretch *stretches;
   guint n_stretches;
@@ -52,6 +53,7 @@ typedef struct {
   char *memory;
   gsize capacity, wanted;
   gsize seen; /* how much of the text is known to hold no whole row */
+  gsize cut;  /* where a share's edge cuts the round short, or 0 */
   gboolean has_rest, follows_return;
 } FlowRounds;
 
@@ -62,7 +64,7 @@ void flow_rounds_clear(FlowRounds *rounds);
 /* Reads more text. FLOW_READ_BUSY if it is time for a round, and FLOW_READ_END if no text is left. */
 FlowRead flow_rounds_fill(FlowRounds *rounds, FlowHaste haste, GError **error);
 /* Cuts the rows that start before `limit` into stretches of at least `least_size` bytes, or of a grain if
- * that is 0, and returns how many. */
+ * that is 0, and returns how many. They lie all before the input's share, or all within it. */
 guint flow_rounds_plan(FlowRounds *rounds, gsize limit, gsize least_size);
 /* Works on them all, and leaves in `n_stretches` the number of those that count. */
 void flow_rounds_run(FlowRounds *rounds, const FlowRoundHooks *hooks, gpointer owner);
@@ -72,6 +74,21 @@ void flow_rounds_advance(FlowRounds *rounds);
 void flow_rounds_skip(FlowRounds *rounds, gsize size, gint64 lines);
 /* In place of a round: the text is of no use until there is more. */
 void flow_rounds_postpone(FlowRounds *rounds);
+
+/* Of a share. Rows belong to it if they start within it. */
+
+/* In place of a round: drops text that lies before the landmark, unread if it can. FALSE if there is none. */
+gboolean flow_rounds_approach_landmark(FlowRounds *rounds);
+/* In a survey: makes the end of the stretch the landmark, unless the share begins sooner. Returns whether it did. */
+gboolean flow_rounds_set_landmark(const FlowRounds *rounds, const FlowStretch *stretch, gint64 objects);
+
+static inline gboolean flow_rounds_is_before_share(const FlowRounds *rounds) {
+  return rounds->input->share && rounds->offset < rounds->input->share->begin;
+}
+
+static inline gboolean flow_rounds_is_after_share(const FlowRounds *rounds) {
+  return rounds->input->share && rounds->offset >= rounds->input->share->end;
+}
 
 /* After an advance or a postponement: whether what is left is too long to be one row. */
 static inline gboolean flow_rounds_is_overlong(const FlowRounds *rounds) {
