@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LEAST_GRAIN = 16, MOST_TINY_GRAIN = 64, LARGE_GRAIN = 16 << 10 };
+enum { LEAST_GRAIN = 16, MOST_TINY_GRAIN = 64, LARGE_GRAIN = 16 << 10, MOST_SHARDS = 7 };
 
 static void apply_letter(FlowFuzzWay *way, char letter) {
   FlowFormatOptions *options = &way->options;
@@ -130,6 +130,10 @@ void flow_fuzz_format(const char *name, const guint8 *data, gsize size) {
     if (way.delivery != FLOW_FUZZ_IDLE_FEED || !way.format->is_text)
       assert_same(table, other, ways[way.delivery]);
   }
+  way.delivery = FLOW_FUZZ_FILE;
+  way.n_shards = 2 + way.seed % (MOST_SHARDS - 1);
+  g_autoptr(FlowFuzzTable) shards = flow_fuzz_read(way, bytes);
+  assert_same(table, shards, "In shards");
   if (!table->error)
     (way.format->is_text ? check_text_round_trip : check_binary_round_trip)(&way, table);
 }

@@ -68,9 +68,21 @@ static void append_cell(GString *text, const FlowColumn *column, FlowType type, 
   g_string_append(text, cell ? "> " : " ");
 }
 
+/* In a batch as a parser makes it, row() is the index plus the only scalar. */
+static gint64 get_first_row(const FlowBatch *batch) {
+  const FlowGraph *graph = batch->view.graph;
+  for (guint i = 0; i < graph->n_nodes; i++)
+    if (graph->nodes[i].op == FLOW_OP_SCALAR)
+      return batch->view.bindings[graph->nodes[i].slot].scalar.i;
+  g_assert_not_reached();
+}
+
 static void add_batch(FlowFuzzTable *table, FlowBatch *batch) {
   g_ptr_array_add(table->batches, batch);
   g_assert_true(flow_schema_equal(batch->schema, flow_fuzz_table_schema(table)));
+  if (batch->view.rows > 0)
+    g_assert_cmpint(get_first_row(batch), ==, table->rows);
+  table->rows += batch->view.rows;
   if (table->batches->len == 1) {
     g_autofree char *fields = flow_schema_to_string(batch->schema);
     g_autoptr(FlowSchema) from_caps = flow_schema_from_string(fields, NULL);
@@ -91,10 +103,16 @@ static gboolean read_to_end(FlowReader *reader, const FlowFuzzWay *way, GBytes *
   g_autoptr(GRand) random = way->delivery == FLOW_FUZZ_FILE ? NULL : g_rand_new_with_seed(way->seed);
   gboolean is_idle = FALSE;
   gboolean is_closed = way->delivery == FLOW_FUZZ_FILE;
+  gint64 position = 0;
   for (gsize done = 0;;) {
     FlowBatch *batch = NULL;
     FlowRead result = flow_reader_next(reader, is_idle, &batch, error);
     g_assert_true((result == FLOW_READ_BATCH) == (batch != NULL));
+    gint64 before = position;
+    gint64 size = 0;
+    flow_reader_get_progress(reader, &position, &size);
+    g_assert_true(way->n_shards < 2 ||
+                  (position >= before && position <= size && (result != FLOW_READ_END || position == size)));
     if (batch)
       add_batch(table, batch);
     if (result == FLOW_READ_END || result == FLOW_READ_FAILED)
@@ -112,24 +130,34 @@ static gboolean read_to_end(FlowReader *reader, const FlowFuzzWay *way, GBytes *
   }
 }
 
-FlowFuzzTable *flow_fuzz_read(FlowFuzzWay way, GBytes *bytes) {
-  FlowFuzzTable *table = g_new(FlowFuzzTable, 1);
-  *table = (FlowFuzzTable){g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref), g_string_new(NULL), NULL};
-  complete_options(&way);
-  GError *error = NULL;
-  FlowReader *reader = flow_reader_new(&(FlowReaderSubject){.format = way.format}, &way.options, &error);
-  for (int i = 0; reader && way.delivery == FLOW_FUZZ_FILE && i <= way.is_twice; i++)
+static gboolean read_part(const FlowFuzzWay *way, GBytes *bytes, FlowFuzzTable *table, GError **error) {
+  guint n_batches = table->batches->len;
+  FlowReader *reader = flow_reader_new(&(FlowReaderSubject){.format = way->format}, &way->options, error);
+  for (int i = 0; reader && way->delivery == FLOW_FUZZ_FILE && i <= way->is_twice; i++)
     add_file(reader, bytes);
-  gboolean is_read = reader && read_to_end(reader, &way, bytes, table, &error);
-  if (is_read && way.is_twice && way.delivery != FLOW_FUZZ_FILE) {
+  gboolean is_read = reader && read_to_end(reader, way, bytes, table, error);
+  if (is_read && way->is_twice && way->delivery != FLOW_FUZZ_FILE) {
     flow_reader_resume(reader);
-    is_read = read_to_end(reader, &way, bytes, table, &error);
+    is_read = read_to_end(reader, way, bytes, table, error);
   }
   g_clear_pointer(&reader, flow_reader_free);
+  g_assert_true(!is_read || table->batches->len > n_batches);
+  return is_read;
+}
+
+FlowFuzzTable *flow_fuzz_read(FlowFuzzWay way, GBytes *bytes) {
+  FlowFuzzTable *table = g_new(FlowFuzzTable, 1);
+  *table =
+      (FlowFuzzTable){g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref), g_string_new(NULL), 0, NULL};
+  complete_options(&way);
+  GError *error = NULL;
+  gboolean is_read = TRUE;
+  for (guint i = 0; is_read && i < MAX(way.n_shards, 1); i++) {
+    way.options.shard = (FlowShard){i, way.n_shards};
+    is_read = read_part(&way, bytes, table, &error);
+  }
   table->error = error ? g_strdup(error->message) : NULL;
-  if (flow_fuzz_check_outcome(is_read, &error))
-    g_assert_cmpuint(table->batches->len, >, 0);
-  else
+  if (!flow_fuzz_check_outcome(is_read, &error))
     g_string_assign(table->text, "failed");
   return table;
 }

@@ -15,13 +15,15 @@ typedef struct {
   gsize grain;
   FlowFuzzDelivery delivery;
   gboolean is_twice; /* the bytes come again, as a second input */
+  guint n_shards;    /* of files, read one after another; 0 for the whole */
   guint32 seed;      /* of the cuts */
 } FlowFuzzWay;
 
 typedef struct {
   GPtrArray *batches;
   GString *text; /* the schema and the rows, in a form that differs if they do; or "failed" */
-  char *error;   /* NULL unless it failed */
+  gint64 rows;
+  char *error; /* NULL unless it failed */
 } FlowFuzzTable;
 
 FlowFuzzTable *flow_fuzz_read(FlowFuzzWay way, GBytes *bytes);
