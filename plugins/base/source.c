@@ -30,10 +30,10 @@ static FlowSourcePrivate *state_of(gpointer source) {
 }
 
 void flow_source_class_add_shard(FlowSourceClass *klass) {
-  flow_class_add_text(klass, "shard",
-                      "The part of the rows to give: 2/8 for the third of eight, or auto for this MPI rank's; all if "
-                      "unset",
-                      NULL);
+  flow_class_add_text(
+      klass, "shard",
+      "The part of the rows to give, such as 2/8 for the third of eight, or auto for this MPI rank's; all if unset",
+      NULL);
 }
 
 FlowShard flow_source_get_shard(FlowSource *source) {

@@ -4,7 +4,9 @@
 #include "common/types/job.h"
 #include "plugins/mpi/wire.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -21,13 +23,15 @@ typedef struct {
   char *terms;
 } Request;
 
-typedef enum { STAYING, LEAVING, LEAVING_ABRUPTLY } Departure;
+typedef enum { STAYING, LEAVING, FINALIZING, LEAVING_ABRUPTLY } Departure;
 
-/* Held while MPI is joined, and so apart from the lock that ringing takes. */
+/* Its lock may be held while other ranks are waited for, so ringing takes another. */
 static struct {
   GMutex lock;
   GThread *thread;
   GHashTable *uses; /* of each name */
+  pid_t process;
+  gint has_joined, is_dismissed; /* atomic */
 } office;
 
 static struct {
@@ -187,7 +191,7 @@ static gboolean do_rounds(GError **error) {
       return FALSE;
     has_said_goodbye = departure != STAYING;
     has_work |= beat.notices.sending.length > 0;
-    if (departure == LEAVING_ABRUPTLY || (departure == LEAVING && !has_work))
+    if (departure == LEAVING_ABRUPTLY || (departure != STAYING && !has_work))
       return TRUE;
     gint64 now = g_get_monotonic_time();
     last_active = activity == FLOW_WIRE_IDLE ? last_active : now;
@@ -207,34 +211,70 @@ static void close_desk(const char *reason, Departure departure) {
   g_cond_signal(&desk.rung);
 }
 
-/* Returns whether MPI is still sound. If it is not it may yet use the wires' memory, so they are left as they are. */
-static gpointer serve(G_GNUC_UNUSED gpointer unused) {
-  g_autoptr(GError) error = NULL;
-  if (do_rounds(&error))
-    return GINT_TO_POINTER(TRUE);
+/* MPI may yet use the wires' memory, so they are left as they are. */
+static void give_up(const GError *error) {
   close_desk(error->message, LEAVING_ABRUPTLY);
   close_channels(flow_channel_fail, error->message);
   for (Request *request = take_request(); request; request = take_request()) {
     flow_channel_fail(request->channel, error->message);
     free_request(request);
   }
-  return GINT_TO_POINTER(FALSE);
 }
 
-static gboolean bid_farewell(gboolean is_abrupt) {
-  close_desk("MPI has been finalised, so no more rows can be exchanged.", is_abrupt ? LEAVING_ABRUPTLY : LEAVING);
-  return GPOINTER_TO_INT(g_thread_join(office.thread));
+/* Ends the thread, unless that is the caller. */
+static void dismiss(Departure departure) {
+  if (g_thread_self() == g_atomic_pointer_get(&office.thread))
+    return;
+  close_desk("MPI has been finalised, so no more rows can be exchanged.", departure);
+  if (departure == LEAVING_ABRUPTLY && !g_atomic_int_get(&office.has_joined))
+    return; /* it may be waiting for other ranks */
+  if (g_atomic_int_compare_and_exchange(&office.is_dismissed, FALSE, TRUE))
+    g_thread_join(office.thread);
+}
+
+static void before_end(void) {
+  dismiss(LEAVING);
+  flow_wire_enter_device();
+}
+
+/* Finalising waits for every rank. One that has failed just exits, at which mpirun ends the job. */
+static void at_exit(int status, G_GNUC_UNUSED void *data) {
+  if (getpid() == office.process)
+    dismiss(status == 0 ? FINALIZING : LEAVING_ABRUPTLY);
+}
+
+static gboolean join(GError **error) {
+  gboolean has_joined = flow_world_join(before_end, &beat.notices.communicator, error);
+  g_atomic_int_set(&office.has_joined, has_joined);
+  return has_joined;
+}
+
+static gpointer serve(G_GNUC_UNUSED gpointer unused) {
+  g_autoptr(GError) error = NULL;
+  beat.has_left = g_new0(gboolean, flow_job()->size);
+  if ((!g_atomic_int_get(&office.has_joined) && !join(&error)) || !do_rounds(&error))
+    give_up(error);
+  else if (rest(0) == FINALIZING)
+    flow_world_leave();
+  return NULL;
+}
+
+/* Starting MPI takes some tenths of a second, which the thread spends while the pipeline works. But if the application
+ * has done that, copying its communicator is a collective call, and must keep its place among the application's. */
+static gboolean open_office(GError **error) {
+  if (flow_world_has_begun() && !join(error))
+    return FALSE;
+  office.uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  office.process = getpid();
+  g_atomic_pointer_set(&office.thread, g_thread_new("flow-courier", serve, NULL));
+  on_exit(at_exit, NULL);
+  return TRUE;
 }
 
 gboolean flow_courier_connect(FlowChannel *channel, const char *name, const char *terms, GError **error) {
   G_GNUC_UNUSED g_autoptr(GMutexLocker) office_locker = g_mutex_locker_new(&office.lock);
-  if (!office.thread) {
-    if (!flow_world_join(bid_farewell, &beat.notices.communicator, error))
-      return FALSE;
-    beat.has_left = g_new0(gboolean, flow_job()->size);
-    office.uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    office.thread = g_thread_new("flow-courier", serve, NULL);
-  }
+  if (!office.thread && !open_office(error))
+    return FALSE;
   gsize uses = GPOINTER_TO_SIZE(g_hash_table_lookup(office.uses, name));
   g_hash_table_insert(office.uses, g_strdup(name), GSIZE_TO_POINTER(uses + 1));
 

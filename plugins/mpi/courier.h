@@ -7,7 +7,7 @@
 G_BEGIN_DECLS
 
 /* Joins the channel to those of the same name on the other ranks: the first to each rank's first, and so on. `terms`
- * must be the same on all. The first call waits for every rank to make one, and the others wait for nothing. */
+ * must be the same on all. If the application has initialised MPI, the first call waits for every rank to make one. */
 gboolean flow_courier_connect(FlowChannel *channel, const char *name, const char *terms, GError **error);
 /* For a channel's settings. */
 void flow_courier_ring(void);

@@ -2,6 +2,7 @@
 
 #include "common/batch/store.h"
 #include "common/types/job.h"
+#include "kernels/cpu/processor.h"
 #include "kernels/operators/exchange/cargo.h"
 #include "plugins/base/caps.h"
 #include "plugins/base/cutter.h"
@@ -11,6 +12,8 @@
 
 /* A piece is computed while earlier ones are on their way. */
 #define PIECE_BYTES (FLOW_CHANNEL_BYTES / 4)
+/* So that the several passes over a piece find it in the cache. */
+#define PIECE_BYTES_A_THREAD ((gsize)1 << 20)
 /* Below this, a copy to the host costs no more than one to a block. */
 #define LEAST_DIRECT_BYTES ((gsize)1 << 16)
 
@@ -86,6 +89,9 @@ static gboolean keep(FlowDispatch *dispatch, FlowLetterKind kind, FlowBatch *bat
 
 static gboolean pack(FlowDispatch *dispatch, FlowParcel *parcel, const FlowBatch *cargo, FlowStream *stream,
                      GError **error) {
+  /* MPI may still be starting, and cannot say until then whether it is CUDA-aware. */
+  if (!stream->device->is_host)
+    flow_channel_find_missing(dispatch->channel, G_MAXINT64, &(guint){0});
   gsize least_direct = flow_world_is_cuda_aware() ? LEAST_DIRECT_BYTES : G_MAXSIZE;
   if (!flow_parcel_pack(parcel, cargo, dispatch->schema->n_fields, least_direct, stream, error))
     return FALSE;
@@ -176,6 +182,12 @@ static FlowBatch *with_schema(const FlowBatch *batch, FlowSchema *schema) {
   return copy;
 }
 
+static gint64 choose_piece_rows(const FlowBatch *batch) {
+  gsize bytes =
+      batch->device->is_host ? MIN(PIECE_BYTES_A_THREAD * flow_processor()->threads, PIECE_BYTES) : PIECE_BYTES;
+  return (gint64)MAX(bytes / bytes_of_row(batch->schema), 1);
+}
+
 gboolean flow_dispatch_buffer(FlowDispatch *dispatch, GstBuffer *buffer, GError **error) {
   const FlowBatch *input = flow_inlet_get_batch(&dispatch->inlet, buffer, error);
   if (!input || input->view.rows == 0)
@@ -190,7 +202,7 @@ gboolean flow_dispatch_buffer(FlowDispatch *dispatch, GstBuffer *buffer, GError 
            keep(dispatch, FLOW_LETTER_ROWS, g_steal_pointer(&batch), PIECE_BYTES);
 
   FlowStream *stream = flow_placement_get_stream(&dispatch->placement, batch->device, error);
-  FlowCutter cutter = {batch, (gint64)MAX(PIECE_BYTES / bytes_of_row(batch->schema), 1), 0};
+  FlowCutter cutter = {batch, choose_piece_rows(batch), 0};
   while (stream && !flow_channel_is_closed(dispatch->channel)) {
     g_autoptr(GArray) ranks = list_receivers(dispatch);
     g_autoptr(FlowBatch) piece = ranks->len > 0 ? flow_cutter_next(&cutter) : NULL;

@@ -81,9 +81,14 @@ static void replace_channel(FlowExchange *self, FlowChannel *channel) {
 static char *describe_terms(FlowExchange *self) {
   const char *location = g_object_get_data(G_OBJECT(self), FLOW_GATHERING_LOCATION);
   const char *by = self->dispatch.by;
-  return g_strdup_printf("%s%s%sto=%s%s%s order=%s (version " FLOW_VERSION ")", location ? "location=" : "",
-                         location ? location : "", location ? " " : "", ADDRESSINGS[self->settings.to],
-                         by ? " by=" : "", by ? by : "", ORDERS[self->settings.is_in_rank_order]);
+  GString *terms = g_string_new(NULL);
+  g_string_printf(terms, "version " FLOW_VERSION " with to=%s order=%s", ADDRESSINGS[self->settings.to],
+                  ORDERS[self->settings.is_in_rank_order]);
+  if (by)
+    g_string_append_printf(terms, " by=\"%s\"", by);
+  if (location)
+    g_string_append_printf(terms, " for a sink with location=%s and no gather=false", location);
+  return g_string_free(terms, FALSE);
 }
 
 static gboolean open_channel(FlowExchange *self, GError **error) {

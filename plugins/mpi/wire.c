@@ -50,6 +50,9 @@ struct FlowWire {
   gboolean has_said_enough, has_said_why;
 };
 
+/* The GPU whose context is current on the courier's thread, or NULL. */
+static FlowDevice *entered;
+
 FlowWire *flow_wire_new(guint64 id, FlowNotices *notices) {
   FlowWire *wire = g_new(FlowWire, 1);
   *wire = (FlowWire){id, notices, .peers = g_new0(Peer, flow_job()->size)};
@@ -186,12 +189,16 @@ static gboolean land(GQueue *flights, FlowLetter **letter, FlowWireActivity *act
 
 /* MPI makes its copies in the calling thread's context, also in later calls, so that stays current. */
 static void enter_device(FlowDevice *device) {
-  static FlowDevice *entered;
   if (!device || device == entered)
     return;
   if (entered)
     flow_device_lending(entered)->leave();
   entered = flow_device_lending(device)->enter(device) ? device : NULL;
+}
+
+void flow_wire_enter_device(void) {
+  if (entered)
+    flow_device_lending(entered)->enter(entered);
 }
 
 /* Sending */

@@ -31,4 +31,7 @@ void flow_wire_hear(FlowWire *wire, const FlowNotice *notice, guint sender);
 gboolean flow_wire_pump(FlowWire *wire, FlowWireActivity *activity, GError **error);
 gboolean flow_wire_is_done(const FlowWire *wire);
 
+/* For the thread that finalises MPI, which closes the GPU memory that it has mapped, and needs the context for that. */
+void flow_wire_enter_device(void);
+
 G_END_DECLS

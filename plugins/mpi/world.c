@@ -4,14 +4,12 @@
 #include "common/types/job.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 static struct {
-  FlowFarewell farewell; /* NULL once it has been called */
+  void (*before_end)(void);
   MPI_Comm communicator;
-  gboolean is_ours, is_cuda_aware;
-  pid_t process;
+  gboolean is_ours;
+  gint is_cuda_aware; /* atomic */
 } world;
 
 gboolean flow_mpi_check(int result, GError **error) {
@@ -22,35 +20,23 @@ gboolean flow_mpi_check(int result, GError **error) {
   return flow_fail(error, FLOW_ERROR_READ, "MPI failed on rank %u: %s.", flow_job()->rank, text);
 }
 
-static gboolean take_leave(gboolean is_abrupt) {
-  FlowFarewell farewell = world.farewell;
-  world.farewell = NULL;
-  return !farewell || farewell(is_abrupt);
-}
-
-/* MPI_Finalize() begins by deleting the attributes of MPI_COMM_SELF, whoever calls it. */
+/* MPI_Finalize() begins by deleting the attributes of MPI_COMM_SELF. */
 static int before_finalizing(G_GNUC_UNUSED MPI_Comm self, G_GNUC_UNUSED int key, G_GNUC_UNUSED void *value,
                              G_GNUC_UNUSED void *data) {
-  take_leave(FALSE);
+  world.before_end();
   return MPI_Comm_free(&world.communicator);
 }
 
-/* Finalising waits for every rank. One that has failed just exits, at which mpirun ends the job. */
-static void at_exit(int status, G_GNUC_UNUSED void *data) {
-  if (getpid() != world.process)
-    return;
-  gboolean is_clean = status == 0 && world.is_ours;
-  int is_finalized = 0;
-  MPI_Finalized(&is_finalized);
-  if (take_leave(!is_clean) && is_clean && !is_finalized)
-    MPI_Finalize();
+gboolean flow_world_has_begun(void) {
+  int is_initialized = 0;
+  MPI_Initialized(&is_initialized);
+  return is_initialized;
 }
 
 static gboolean initialize(GError **error) {
-  int is_initialized = 0;
+  gboolean is_initialized = flow_world_has_begun();
   int is_finalized = 0;
   int level = MPI_THREAD_SINGLE;
-  MPI_Initialized(&is_initialized);
   MPI_Finalized(&is_finalized);
   if (is_finalized)
     return flow_fail(error, FLOW_ERROR_SETTING, "The application has finalised MPI, so no more rows can be exchanged.");
@@ -84,8 +70,9 @@ static gboolean ask_about_cuda(void) {
   return ask && ask() && g_strcmp0(g_getenv("GST_FLOW_MPI_DIRECT"), "0") != 0;
 }
 
-gboolean flow_world_join(FlowFarewell farewell, MPI_Comm *communicator, GError **error) {
+gboolean flow_world_join(void (*before_end)(void), MPI_Comm *communicator, GError **error) {
   int key = MPI_KEYVAL_INVALID;
+  world.before_end = before_end;
   if (!initialize(error) || !check_job(error) ||
       !flow_mpi_check(MPI_Comm_dup(MPI_COMM_WORLD, &world.communicator), error) ||
       !flow_mpi_check(MPI_Comm_set_errhandler(world.communicator, MPI_ERRORS_RETURN), error) ||
@@ -93,14 +80,16 @@ gboolean flow_world_join(FlowFarewell farewell, MPI_Comm *communicator, GError *
       !flow_mpi_check(MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL), error))
     return FALSE;
   MPI_Comm_free_keyval(&key);
-  world.farewell = farewell;
-  world.is_cuda_aware = ask_about_cuda();
-  world.process = getpid();
-  on_exit(at_exit, NULL);
+  g_atomic_int_set(&world.is_cuda_aware, ask_about_cuda());
   *communicator = world.communicator;
   return TRUE;
 }
 
+void flow_world_leave(void) {
+  if (world.is_ours)
+    MPI_Finalize();
+}
+
 gboolean flow_world_is_cuda_aware(void) {
-  return world.is_cuda_aware;
+  return g_atomic_int_get(&world.is_cuda_aware);
 }

@@ -6,13 +6,13 @@
 
 G_BEGIN_DECLS
 
-/* Called once, as MPI is about to be finalised or, with `is_abrupt`, as the process exits with a failure. It returns
- * whether MPI is in a state to be finalised. */
-typedef gboolean (*FlowFarewell)(gboolean is_abrupt);
-
-/* Initialises MPI, unless the application has, and gives a copy of MPI_COMM_WORLD. It waits for all ranks. Once it has
- * succeeded it must not be called again. */
-gboolean flow_world_join(FlowFarewell farewell, MPI_Comm *communicator, GError **error);
+/* Whether MPI has been initialised. Before it is joined, only the application can have done that. */
+gboolean flow_world_has_begun(void);
+/* Initialises MPI if need be, and gives a copy of MPI_COMM_WORLD. It waits for all ranks. `before_end` is called at the
+ * start of MPI_Finalize(), whoever calls that. Once it has succeeded it must not be called again. */
+gboolean flow_world_join(void (*before_end)(void), MPI_Comm *communicator, GError **error);
+/* Finalises MPI if joining initialised it. For the same thread. It waits for all ranks. */
+void flow_world_leave(void);
 /* Whether MPI takes addresses of GPU memory. FALSE before it has been joined. */
 gboolean flow_world_is_cuda_aware(void);
 /* Whether a call has succeeded. */
