@@ -11,7 +11,7 @@ import stock_plugins
 from devices import ROOT
 
 BUILD = ROOT / "build" / "sanitized"
-PROGRAMS = [BUILD / "tests" / "benchmarks", BUILD / "pipelines" / "embedding"]
+PROGRAMS = [BUILD / "tests" / "benchmarks", BUILD / "pipelines" / "embedding", BUILD / "tests" / "elements"]
 EXIT = "exitcode=98"  # a status that no test expects
 ADDRESS_OPTIONS = [
     EXIT,
@@ -35,11 +35,12 @@ def write_shims(folder: Path) -> None:
 
 
 def link_plugins(folder: Path) -> None:
-    """Those that every process loads go in `core`, and those that only some tests need in `media` and `arrow`."""
+    """Those that every process loads go in `core`, and those that only some tests need in the other folders."""
     stock_plugins.link(stock_plugins.CORE, folder / "core")
     stock_plugins.link(set(stock_plugins.MEDIA) - {"nvcodec"}, folder / "media")
     (folder / "arrow").mkdir()
-    places = {"plugins": "core", "arrow": "arrow"}
+    (folder / "mpi").mkdir()
+    places = {"plugins": "core", "arrow": "arrow", "mpi": "mpi"}
     for plugin in (BUILD / "plugins").rglob("libgst*.so"):
         (folder / places.get(plugin.parent.name, "media") / plugin.name).symlink_to(plugin)
 
@@ -56,6 +57,7 @@ def variables(folder: Path) -> dict[str, str]:
         "GST_PLUGIN_SYSTEM_PATH": str(folder / "core"),
         "FLOW_TEST_MEDIA_PLUGINS": str(folder / "media"),
         "FLOW_TEST_ARROW_PLUGIN": str(folder / "arrow"),
+        "FLOW_TEST_MPI_PLUGIN": str(folder / "mpi"),
         "GST_REGISTRY": f"{os.devnull}/registry.bin",
         "GST_REGISTRY_FORK": "no",
         "GST_TRACERS": "leaks",

@@ -126,6 +126,7 @@ configure() {
   read -ra extra <<<"${FLOW_MESON_OPTIONS:-}"
   options+=("${extra[@]}" "${@:2}")
   state="${options[*]} $(command -v nvcc || true) $("$root/tools/find-pyarrow.sh" || true)"
+  state+=" $(pkg-config --modversion ompi-c 2>/dev/null || true)"
   if [[ -f $folder/build.ninja ]]; then
     [[ $(cat "$folder/configured-with" 2>/dev/null) == "$state" ]] && return
     again=(--reconfigure)
@@ -162,7 +163,8 @@ build_tests() {
   is_prebuilt && return
   wants_emulator=1
   install_packages libboost-context-dev gstreamer1.0-plugins-base gstreamer1.0-plugins-good fonts-dejavu-core \
-    gobject-introspection libgirepository1.0-dev gir1.2-gst-plugins-base-1.0 python3-gi python3-numpy
+    gobject-introspection libgirepository1.0-dev gir1.2-gst-plugins-base-1.0 python3-gi python3-numpy \
+    libopenmpi-dev openmpi-bin
   # The plugin for Arrow is built on the libraries in PyArrow.
   install_python_packages "$build/venv" "$root/tests/requirements.txt"
   build_project all

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ import devices
 import stock_plugins
 from devices import ROOT
 from harness import Flow
+from jobs import MPI_SETTINGS
 from tables import Table
 
 
@@ -77,12 +79,24 @@ def arrow_plugin(environment: dict[str, str]) -> str:
     return extra
 
 
+@pytest.fixture(scope="session")
+def mpi(environment: dict[str, str]) -> dict[str, str]:
+    """Lets a test run MPI jobs. It is skipped if there is no mpirun, or no plugin for it."""
+    places = environment["GST_PLUGIN_PATH"].split(os.pathsep)
+    places += filter(None, [environment.get("FLOW_TEST_MPI_PLUGIN")])
+    if not shutil.which("mpirun") or not any(any(Path(place).rglob("libgstdataflowmpi.so")) for place in places):
+        pytest.skip("needs mpirun and the plugin dataflowmpi")
+    return MPI_SETTINGS | {"GST_PLUGIN_PATH": os.pathsep.join(places)}
+
+
 def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
     # Only the devices that were asked for: compute-sanitizer hides the exit status of a process that never starts CUDA.
     wrapper = os.environ.get("FLOW_TEST_WRAPPER", "") if device in chosen(request.config) else ""
     variables = devices.variables(device)
     if "media_plugins" in request.fixturenames:
         variables |= request.getfixturevalue("media_plugins")
+    if "mpi" in request.fixturenames:
+        variables |= request.getfixturevalue("mpi")
     variables = request.getfixturevalue("environment") | variables
     if "arrow_plugin" in request.fixturenames:
         variables["GST_PLUGIN_PATH"] += request.getfixturevalue("arrow_plugin")

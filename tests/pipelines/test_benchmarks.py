@@ -1,5 +1,6 @@
 """The benchmarks still run, and still agree with their oracles. Their times are not tested."""
 
+import os
 import shutil
 import sys
 
@@ -30,3 +31,12 @@ def test_the_benchmark_of_files_at_a_small_size(cpu):
     result = cpu.command([sys.executable, script, "--devices=cpu", *sizes, "--runs=1", "--peers=none"])
     assert result.status == 0, result.stdout + result.stderr
     assert result.stdout.count("ours on cpu") == 6
+
+
+@pytest.mark.usefixtures("mpi")
+@pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="its pipelines are like those of other tests")
+def test_the_benchmark_of_scaling_at_a_small_size(cpu):
+    script = str(ROOT / "tests" / "benchmarks" / "scaling.py")
+    result = cpu.command([sys.executable, script, "--ranks=2", "--shrink=1000", "--runs=1"])
+    assert result.status == 0, result.stdout + result.stderr
+    assert (result.stdout.count("2 ranks "), result.stdout.count("by=i")) == (4, 2)

@@ -63,6 +63,20 @@ def test_option_sweep_with_settings(flow):
     assert_printed(printed, nearest_price(13, 1.05, 2, 0.11), atol=1e-14)
 
 
+@pytest.mark.usefixtures("mpi")
+@pytest.mark.parametrize("ranks", [1, 2, 4])
+def test_examples_of_ranks(flow, sql, ranks):
+    printed = example(flow, "ranks-sweep", f"ranks={ranks}", "steps=13").stdout
+    assert_printed(printed, nearest_price(13, 1.1, 0.5, 0.0425), atol=1e-14)
+    random = np.random.default_rng(3)
+    for number, rows in enumerate([700, 0, 50]):
+        words = [f"w{value}" for value in random.zipf(1.5, rows)]
+        flow.source({"note": ['a\n"b",c'] * rows, "word": words}, name=f"words-{number}.csv")
+    printed = example(flow, "ranks-count", f"ranks={ranks}", "files=words-*.csv", "by=word", "top=20").stdout
+    query = "SELECT word AS key, count(*) AS rows FROM 'words-*.csv' GROUP BY ALL ORDER BY rows DESC, key LIMIT 20"
+    assert_printed(printed, sql(query))
+
+
 def test_csv_summary(flow, sql):
     expected = sql(SUMMARY.format(by="borough", value="fare", file=ROOT / "pipelines" / "trips.csv"))
     assert_printed(example(flow, "csv-summary").stdout, expected)

@@ -15,7 +15,7 @@ NEED_GPU = {"flowkernel"}
 # Text properties that take one of a few words. Any other has a syntax, which an example shows.
 CHOICES = {
     *("across", "blank-rows", "border", "covariance", "date-order", "decimal", "device", "format", "how", "kind"),
-    *("length", "mode", "output", "per"),
+    *("length", "mode", "order", "output", "per", "to"),
 }
 TEXT_PROPERTY = re.compile(r'^  ([a-z-]+) *: (.*)\n +flags: .*\n +String\. Default: (?:null|"(.*)")', re.MULTILINE)
 ANY_PROPERTY = re.compile(r"^  ([a-z-]+) *: (.*)\n +flags: ", re.MULTILINE)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tables import assert_table, nanoseconds
+from tables import assert_table, from_csv, nanoseconds
 
 
 def sweep(axes):
@@ -76,3 +76,26 @@ def test_bad_axes(cpu, axes, words):
     assert message.startswith("flowsweepsrc0: ")
     assert words in message
     assert message.endswith("^")
+
+
+@pytest.mark.parametrize("count", [1, 4, 17])
+def test_shards_are_the_rows_in_turn(flow, count):
+    chain = """flowsweepsrc axes="a = range(3), b = [0.5, 2, 3, 4, 5]" shard={0}/{1} batch-rows=3
+               ! flowmap expr="at = row()" ! flowfilesink location={0}.csv"""
+    flow.succeed(" ".join(chain.format(index, count) for index in range(count)))
+    a, b = np.meshgrid(range(3), [0.5, 2, 3, 4, 5], indexing="ij")
+    for index, rows in enumerate(np.array_split(np.arange(15), count)):
+        actual = from_csv((flow.folder / f"{index}.csv").read_text(), ["i64", "f64", "i64"])
+        assert_table(actual, {"a": a.ravel()[rows], "b": b.ravel()[rows], "at": rows})
+
+
+def test_the_last_shard_of_a_huge_sweep(cpu):
+    printed = cpu.text('flowsweepsrc axes="i = range(9e18)" shard=2147483646/2147483647 ! flowprint max-rows=1')
+    assert printed.split() == ["i", str(9 * 10**18 - 9 * 10**18 // 2147483647)]
+
+
+@pytest.mark.parametrize("shard", ["", "2", "8/8", "0/0", "-1/8", "1/8/2", "1.0/8", "/8", "1/99999999999", "Auto"])
+def test_bad_shards(cpu, shard):
+    assert cpu.error(f"""flowsweepsrc axes="i = range(9)" shard='"{shard}"' ! flowprint""").startswith(
+        "flowsweepsrc0: shard is "
+    )

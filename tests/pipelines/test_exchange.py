@@ -1,0 +1,244 @@
+"""flowexchange: where rows go, and that they arrive as they left."""
+
+import collections
+import itertools
+import math
+import os
+
+import numpy as np
+import pytest
+
+import jobs
+from tables import assert_printed, assert_table, from_csv
+from tracer import read_trace, with_flowstats
+
+pytestmark = pytest.mark.usefixtures("mpi")
+
+TYPES = {"b": "bool", "i": "i8", "u": "u16", "f": "f32", "d": "f64", "t": "timestamp", "s": "string", "id": "string"}
+
+
+def every_type(rows):
+    """`s` has few strings, and `id` one for each row."""
+    random = np.random.default_rng(1)
+    words = ["", "a,b", 'say "hi"', "two\nlines", "Zürich", "x" * 300]
+    columns = {
+        "b": (random.random(rows) < 0.5).tolist(),
+        "i": random.integers(-128, 128, rows).tolist(),
+        "u": random.integers(0, 65536, rows).tolist(),
+        "f": (random.integers(-40, 40, rows) / 8).tolist(),
+        "d": random.choice([0.1, -1e300, math.inf, 5e-324], rows).tolist(),
+        "t": random.integers(0, 2**60, rows).tolist(),
+        "s": [words[index] for index in random.integers(0, len(words), rows)],
+        "id": [f"id-{row}" for row in range(rows)],
+    }
+    return {
+        name: [None if name != "u" and random.random() < 0.1 else value for value in values]
+        for name, values in columns.items()
+    }
+
+
+def take(columns, rows):
+    return {name: [values[row] for row in rows] for name, values in columns.items()}
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 4])
+def test_rows_arrive_whole(flow, ranks, sql):
+    """A tee with no queues, so that a wait on one branch would stop the others."""
+    columns = every_type(3001)
+    source = flow.source(columns, TYPES)
+    mark = 'flowmap expr="at = row()"'
+    printed = jobs.succeed(
+        flow,
+        ranks,
+        f"""{source} shard=auto batch-rows=333 ! tee name=t
+        t. ! flowexchange to=root order=rank ! {mark} ! flowfilesink location=root.csv
+        t. ! flowfilter expr="u % 3 == 0" ! flowexchange to=all order=rank ! {mark}
+           ! flowfilesink location=all-{{rank}}.csv
+        t. ! flowexchange by="s, b" ! tee name=k ! {mark} ! flowfilesink location=key-{{rank}}.csv
+        k. ! flowreduce by="s, b" expr="n = count(), total = sum(u)" ! flowexchange ! flowsort expr="s, b"
+           ! flowcsvenc ! fdsink""",
+    ).stdout
+    types = [*TYPES.values(), "i64"]
+    columns["at"] = list(range(3001))
+    assert_table(jobs.read(flow, "root.csv", types), columns)
+    kept = take(columns, [row for row, u in enumerate(columns["u"]) if u % 3 == 0])
+    parts = [jobs.read(flow, f"key-{rank}.csv", types) for rank in range(ranks)]
+    for rank, part in enumerate(parts):
+        assert_table(jobs.read(flow, f"all-{rank}.csv", types), kept)
+        assert_table(part, take(columns, part["at"]))
+    assert sorted(row for part in parts for row in part["at"]) == columns["at"]
+    keys = [set(zip(part["s"], part["b"], strict=True)) for part in parts]
+    assert all(keys)
+    assert not any(first & second for first, second in itertools.combinations(keys, 2))
+    query = """SELECT s, b, count(*) AS n, sum(u) AS total FROM read_csv('input.csv', allow_quoted_nulls = false)
+               GROUP BY ALL ORDER BY s, b"""
+    assert_table(from_csv(printed, ["string", "bool", "i64", "i64"]), sql(query))
+
+
+def test_equal_keys_meet_whatever_their_types_dictionaries_and_devices(flow):
+    numbers = [0, 1, -1, 7, 100, -128, *range(20, 60)]
+    for rank in range(3):
+        # Each file numbers its strings in another order.
+        turned = numbers[11 * rank :] + numbers[: 11 * rank]
+        flow.source({"x": turned, "s": [f"w{number}" for number in turned]}, name=f"{rank}.csv")
+    keys = {
+        "i8": "i8(x)",
+        "i64": "x",
+        "f32": "f32(x)",
+        "f64": "x == 0 ? -0.0 : f64(x)",
+        "string": "s",
+        "lower": "lower(upper(s))",
+        "nan": "x % 2 == 0 ? nan : -nan",
+        "null": "x // 0",
+    }
+    branches = " ".join(
+        f't. ! flowexchange by="{key}" ! flowfilesink location={name}-{{rank}}.csv' for name, key in keys.items()
+    )
+    pipeline = f"flowfilesrc location=RANK.csv device=DEVICE ! tee name=t {branches}"
+    jobs.succeed(flow, 3, [pipeline.replace("DEVICE", device) for device in ("cpu", flow.device, "cpu")])
+    places = {
+        name: [collections.Counter(jobs.read(flow, f"{name}-{rank}.csv", ["i64", "string"])["x"]) for rank in range(3)]
+        for name in keys
+    }
+    for name, parts in places.items():
+        assert sum(parts, collections.Counter()) == dict.fromkeys(numbers, 3), name
+        assert {count for part in parts for count in part.values()} == {3}, name
+        assert sum(map(bool, parts)) == (1 if name in ("nan", "null") else 3), name
+    assert places["i8"] == places["i64"] == places["f32"] == places["f64"]
+    assert places["string"] == places["lower"]
+
+
+LONG = """flowsweepsrc axes="i = range({rows})" shard=auto ! flowmap expr="x = i % 5 == 0 ? null : i % 1001"
+          ! flowexchange {how} ! flowreduce expr="n = count(), x = sum(x), moved = sum(row() != i)"
+          ! flowexchange ! flowreduce expr="n = sum(n), x = sum(x), moved = sum(moved)" ! flowprint"""
+
+
+def totals_of_long(rows, copies=1):
+    i = np.arange(rows)
+    return {"n": [copies * rows], "x": [copies * int((i % 1001)[i % 5 != 0].sum())], "moved": [0]}
+
+
+@pytest.mark.parametrize(("how", "copies"), [("to=root order=rank", 1), ("to=all", 3), ("by=i", 1)])
+def test_streams_longer_than_the_buffers_over_tcp(cpu, how, copies):
+    rows = 9_000_001
+    assert_printed(
+        jobs.succeed(cpu, 3, LONG.format(rows=rows, how=how), jobs.OVER_TCP).stdout, totals_of_long(rows, copies)
+    )
+
+
+@pytest.mark.parametrize("how", ["to=root", "by=i"])
+def test_rows_go_from_gpu_to_gpu_where_mpi_is_cuda_aware(cuda, how):
+    rows = cuda.scaled(12_000_000)
+    env = {"FLOW_TEST_CUDA_AWARE": "1", "GST_TRACERS": with_flowstats(cuda)}
+    result = jobs.run_application(cuda, 2, "unaware", LONG.format(rows=rows, how=how), env)
+    table = "".join(line for line in result.stdout.splitlines(keepends=True) if not line.startswith("rank "))
+    assert_printed(table, totals_of_long(rows))
+    moved = collections.Counter()
+    for line in result.stderr.splitlines():
+        if line.startswith("cuda-aware: "):
+            moved[line.split()[1]] += int(line.split()[2])
+    assert moved["sent"] == moved["received"] > 7 * rows
+    copies = ("uploaded-bytes", "downloaded-bytes", "downloaded-bytes-at-eos")
+    assert sum(read_trace(result).total("element", field) for field in copies) < rows / 100
+
+
+def test_the_ranks_of_a_host_take_its_gpus_in_turn(emulator):
+    pipeline = 'flowsweepsrc axes="x = range(90)" shard=auto ! flowexchange by=x ! flowreduce expr=sum(x) ! fakesink'
+    command = jobs.command_of(3, pipeline, emulator)
+    result = emulator.command([command[0], "--tag-output", *command[1:]], {"GST_TRACERS": with_flowstats(emulator)})
+    used = [
+        {
+            word
+            for line in result.stderr.splitlines()
+            if f",{rank}]<" in line
+            for word in line.split()
+            if "cuda:" in word
+        }
+        for rank in range(3)
+    ]
+    assert used == [{f"name=cuda:{gpu}", f"device=cuda:{gpu}"} for gpu in (0, 1, 0)]
+
+
+def test_ranks_with_no_rows(flow):
+    """Rank 2's file has only a header, whose types mean nothing, and only rank 0 has a row of the sweep."""
+    for rank, text in enumerate(["x\n1\n2\n", "x\n3\n", "x\n"]):
+        flow.write(f"{rank}.csv", text)
+    jobs.succeed(
+        flow,
+        3,
+        """flowfilesrc location=RANK.csv ! flowexchange to=all ! flowsort expr=x ! flowfilesink location=all-{rank}.csv
+        flowsweepsrc axes="x = range(1)" shard=auto ! tee name=t
+        t. ! flowexchange by=x ! flowreduce by=x expr="n = count()" ! flowfilesink location=one.csv
+        t. ! flowfilter expr="x < 0" ! flowexchange ! tee name=none ! flowreduce expr="n = count()"
+           ! flowfilesink location=count.csv
+        none. ! flowexchange to=all ! flowfilesink location=none-{rank}.csv""",
+    )
+    written = {file.name: file.read_text() for file in flow.folder.glob("[a-z]*.csv")}
+    expected = {"one.csv": "x,n\n0,1\n", "count.csv": "n\n0\n"}
+    for rank in range(3):
+        expected |= {f"all-{rank}.csv": "x\n1\n2\n3\n", f"none-{rank}.csv": "x\n"}
+    assert written == expected
+
+
+def test_joins_and_a_result_that_goes_back_to_all(flow):
+    printed = jobs.succeed(
+        flow,
+        3,
+        """flowsweepsrc axes="i = range(1000)" shard=auto batch-rows=50 ! tee name=t
+        t. ! flowreduce expr="s = sum(i)" ! flowexchange ! flowreduce expr="total = sum(s)" ! flowexchange to=all
+           ! with_total.table
+        t. ! flowjoin name=with_total how=cross ! flowmap expr="k = i % 37" ! flowexchange by=k
+           ! flowjoin name=by_key on=k ! flowreduce expr="n = count(), v = sum(v * total)" ! flowexchange
+           ! flowjoin name=at_root how=cross ! flowreduce expr="n = sum(n), v = sum(v * c)" ! flowprint
+        flowsweepsrc axes="j = range(30)" shard=auto ! flowmap expr="k = f32(j), v = j * j" ! flowexchange by=k
+           ! by_key.table
+        flowsweepsrc axes="c = [2]" ! at_root.table""",
+    ).stdout
+    keys = np.arange(1000) % 37
+    keys = keys[keys < 30]
+    assert_printed(printed, {"n": [len(keys)], "v": [2 * sum(range(1000)) * int((keys**2).sum())]})
+
+
+def test_an_endless_job_ends_when_enough_is_printed(cpu):
+    printed = jobs.succeed(cpu, 3, 'flowsweepsrc axes="i = range(1e18)" shard=auto ! flowprint max-rows=3').stdout
+    assert_printed(printed, {"i": [0, 1, 2]})
+
+
+@pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="the sanitiser keeps freed memory")
+def test_a_slow_receiver_holds_back_its_senders(cpu):
+    """1.6 GB come to a rank that sleeps over each buffer. The senders could make them many times as fast."""
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+    pipeline = """flowsweepsrc axes="i = range(3e8)" shard=auto ! flowexchange ! identity sleep-time=5000
+                  ! flowreduce expr="last = max(i), n = count()" ! flowprint"""
+    result = cpu.command(["python3", "-c", measure, *jobs.command_of(3, pipeline, cpu)])
+    assert_printed(result.stdout, {"last": [299_999_999], "n": [300_000_000]})
+    assert int(result.stderr) < 200_000
+
+
+def test_with_no_mpirun_it_is_one_rank_and_fusion_goes_through_it(flow):
+    result = flow.succeed(
+        """flowsweepsrc axes="i = range(1000)" shard=auto ! flowmap expr="y = 2 * i" ! flowexchange by=y
+        ! flowreduce expr="sum(y)" ! flowfilesink location=out-{rank}.csv""",
+        {"GST_TRACERS": with_flowstats(flow)},
+    )
+    assert read_trace(result).launches() == {"flowmap0 ! flowreduce0": 1}
+    assert (flow.folder / "out-0.csv").read_text() == f"sum(y)\n{2 * sum(range(1000))}\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("to=key", "to=key needs by"),
+        ("to=all by=x", "by is for to=key, not to=all"),
+        ("to=everyone", "root, all, key or self"),
+        ("order=time", "arrival or rank"),
+        ("by=y", "There is no column 'y'"),
+        ("by=sum(x)", "aggregate"),
+        ("device=gpu", "Unknown device"),
+    ],
+)
+def test_bad_settings(cpu, settings, words):
+    error = cpu.error(f'flowsweepsrc axes="x = range(3)" ! flowexchange {settings} ! flowprint')
+    assert error.startswith("flowexchange0: ")
+    assert words in error
