@@ -18,6 +18,10 @@ ADDRESS_OPTIONS = [
     "allocator_may_return_null=1",  # some tests ask for more memory than there is
     "intercept_tls_get_addr=0",  # GCC 12's guess at the thread-local storage of plugins crashes the search for leaks
 ]
+LEAKY = [
+    "libfontconfig.so",  # what it has read of its configuration
+    *("ompi_mpi_init", "ompi_mpi_finalize", "libevent_core", "libpmix.so"),  # Open MPI's start, end and own threads
+]
 
 
 def find_runtime() -> str:
@@ -49,7 +53,7 @@ def variables(folder: Path) -> dict[str, str]:
     """`folder` is for files that must last while the tests run."""
     write_shims(folder)
     link_plugins(folder)
-    (folder / "leaks").write_text("leak:libfontconfig.so\n")  # what it has read of its configuration
+    (folder / "leaks").write_text("".join(f"leak:{name}\n" for name in LEAKY))
     return {
         "PATH": os.pathsep.join([str(folder), *map(str, PROGRAMS), os.environ["PATH"]]),
         "GST_PLUGIN_PATH": str(BUILD / "tests" / "elements"),

@@ -58,8 +58,8 @@ def run_program(program: str, device: str, build: Build, options: argparse.Names
     # CUDA does not survive a fork, and leaks are looked for at the end of a process.
     environment = {**build.environment, **devices.variables(device), "CK_VERBOSITY": "normal", "CK_FORK": "no"}
     environment["FLOW_TEST_ROOT"] = str(ROOT)
-    if "FLOW_TEST_MEDIA_PLUGINS" in environment:
-        environment["GST_PLUGIN_PATH"] += os.pathsep + environment["FLOW_TEST_MEDIA_PLUGINS"]
+    for folder in filter(None, map(environment.get, ["FLOW_TEST_MEDIA_PLUGINS", "FLOW_TEST_MPI_PLUGIN"])):
+        environment["GST_PLUGIN_PATH"] += os.pathsep + folder
     try:
         process = subprocess.run(
             [*shlex.split(options.wrapper), program],

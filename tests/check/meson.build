@@ -14,6 +14,7 @@ check_programs = [
   'device-order',
   'device-reduce',
   'device-sort',
+  'exchange',
   'expressions',
   'files',
   'jsondec',

@@ -86,7 +86,9 @@ def mpi(environment: dict[str, str]) -> dict[str, str]:
     places += filter(None, [environment.get("FLOW_TEST_MPI_PLUGIN")])
     if not shutil.which("mpirun") or not any(any(Path(place).rglob("libgstdataflowmpi.so")) for place in places):
         pytest.skip("needs mpirun and the plugin dataflowmpi")
-    return MPI_SETTINGS | {"GST_PLUGIN_PATH": os.pathsep.join(places)}
+    # Only whole stacks tell Open MPI's own leaks, which are in modules that it has unloaded, from ours.
+    whole_stacks = environment.get("ASAN_OPTIONS", "") + ":fast_unwind_on_malloc=0"
+    return MPI_SETTINGS | {"GST_PLUGIN_PATH": os.pathsep.join(places), "ASAN_OPTIONS": whole_stacks}
 
 
 def _flow_on(device: str, request: pytest.FixtureRequest) -> Flow:
