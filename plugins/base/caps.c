@@ -71,3 +71,8 @@ gboolean flow_pad_check_peer_accepts(GstPad *pad, GstCaps *caps, GError **error)
   return flow_fail(error, FLOW_ERROR_DATA, "The elements downstream do not accept %s%s.", fields ? "rows of " : "",
                    fields ? fields : gst_structure_get_name(structure));
 }
+
+gboolean flow_pad_is_for_rows(GstPad *pad) {
+  g_autoptr(GstCaps) caps = gst_pad_get_pad_template_caps(pad);
+  return gst_caps_get_size(caps) > 0 && gst_structure_has_name(gst_caps_get_structure(caps, 0), FLOW_CAPS);
+}

@@ -18,6 +18,8 @@ FlowSchema *flow_pad_get_schema(GstPad *pad);
 
 /* Gives an element class the always-present pad `sink` or `src`, with these caps. */
 void flow_class_add_pad(gpointer element_class, GstPadDirection direction, const char *caps);
+/* Whether its template is for batches. */
+gboolean flow_pad_is_for_rows(GstPad *pad);
 /* Fails if the pad's peer refuses `caps`. Pushing them would not say so, and an empty stream would end as a success. */
 gboolean flow_pad_check_peer_accepts(GstPad *pad, GstCaps *caps, GError **error);
 

@@ -7,9 +7,6 @@ static gboolean announce_schema(FlowConsumer *consumer, GError **error) {
   FlowSchema *schema = consumer->inlet.schema;
   if (schema == consumer->announced)
     return TRUE;
-  g_autoptr(GstPad) pad = gst_element_get_static_pad(consumer->placement.element, "sink");
-  if (!flow_gathering_check(&consumer->gathering, pad, error))
-    return FALSE;
   g_autoptr(FlowSchema) before = g_steal_pointer(&consumer->announced);
   consumer->announced = flow_schema_ref(schema);
   return (before && flow_schema_equal(before, schema)) ||
@@ -33,8 +30,6 @@ static gboolean write_pieces(FlowConsumer *consumer, FlowBatch *batch, GError **
 }
 
 gboolean flow_consumer_consume(FlowConsumer *consumer, GstBuffer *buffer, GError **error) {
-  if (consumer->gathering.is_idle)
-    return TRUE;
   FlowBatch *batch = flow_inlet_get_batch(&consumer->inlet, buffer, error);
   if (!batch || !announce_schema(consumer, error))
     return FALSE;

@@ -2,7 +2,6 @@
  * first rows. */
 #pragma once
 
-#include "plugins/base/gathering.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/placement.h"
 
@@ -21,7 +20,6 @@ typedef struct {
   FlowInlet inlet;
   FlowPlacement placement;
   FlowSchema *announced;
-  FlowGathering gathering; /* its owner plans it, and calls no hook of a subclass while it is idle */
 } FlowConsumer;
 
 /* Borrows the buffer. */

@@ -4,6 +4,7 @@
 #include "plugins/base/cutter.h"
 #include "plugins/base/placement.h"
 #include "plugins/base/progress.h"
+#include "plugins/base/spread.h"
 
 typedef enum { INPUT_AWAITED, INPUT_OPEN, INPUT_FINISHED } Input;
 
@@ -165,7 +166,8 @@ static gboolean read_rest(FlowElement *element, GError **error) {
 }
 
 static gboolean drain(FlowElement *element, GError **error) {
-  gboolean is_read = read_rest(element, error);
+  gboolean is_read =
+      flow_spread_is_elsewhere(flow_pad_get_spread(flow_element_get_sink_pad(element))) || read_rest(element, error);
   flow_progress_forget(flow_element_get_source_pad(element));
   return is_read;
 }

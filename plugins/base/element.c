@@ -1,5 +1,8 @@
 #include "plugins/base/element.h"
 
+#include "plugins/base/downstream.h"
+#include "plugins/base/ending.h"
+#include "plugins/base/gathering.h"
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/outlet.h"
 #include "plugins/base/profiler.h"
@@ -10,6 +13,7 @@ typedef struct {
   FlowOutlet outlet;
   GstCaps *input_caps;
   gboolean has_ended;
+  FlowGathering gathering; /* while it is idle, the only hook that is called is `stop` */
 } FlowElementPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowElement, flow_element, GST_TYPE_ELEMENT)
@@ -83,7 +87,7 @@ static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuff
   GstClockTime time = GST_BUFFER_PTS_IS_VALID(buffer) ? GST_BUFFER_PTS(buffer) : 0;
   g_autoptr(GError) error = NULL;
   state->outlet.flow = GST_FLOW_OK;
-  if (G_UNLIKELY(gst_buffer_n_memory(buffer) == 0)) {
+  if (G_UNLIKELY(gst_buffer_n_memory(buffer) == 0 || state->gathering.is_idle)) {
     gst_buffer_unref(buffer);
   } else if (G_UNLIKELY(!FLOW_ELEMENT_GET_CLASS(self)->chain(self, buffer, &error))) {
     if (error)
@@ -123,18 +127,25 @@ static void receive_caps(FlowElement *self, GstEvent *event) {
   gst_caps_replace(&state->input_caps, caps);
   g_autoptr(GError) error = NULL;
   state->outlet.flow = GST_FLOW_OK;
-  klass->set_caps(self, caps, &error);
+  if (flow_gathering_check(&state->gathering, state->sink_pad, &error))
+    klass->set_caps(self, caps, &error);
   report_event_failure(self, error);
+}
+
+void flow_element_pass_news(FlowElement *element, const FlowSenderNews *news) {
+  gst_pad_push_event(flow_element_get_source_pad(element), flow_event_new_sender_news(news));
 }
 
 static gboolean receive_news(FlowElement *self, GstEvent *event) {
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   FlowSenderNews news;
-  if (!FLOW_ELEMENT_GET_CLASS(self)->hear || !flow_event_parse_sender_news(event, &news))
+  if (!flow_event_parse_sender_news(event, &news))
     return FALSE;
   FLOW_PROFILE(self);
   g_autoptr(GError) error = NULL;
-  if (state->outlet.flow == GST_FLOW_OK) {
+  if (!FLOW_ELEMENT_GET_CLASS(self)->hear) {
+    flow_element_pass_news(self, &FLOW_NEWS_OF_DISORDER);
+  } else if (state->outlet.flow == GST_FLOW_OK) {
     FLOW_ELEMENT_GET_CLASS(self)->hear(self, &news, &error);
     report_event_failure(self, error);
   }
@@ -186,12 +197,28 @@ static gboolean starts_next_stream(GstPad *pad, GstEvent *event) {
   return before && gst_event_get_seqnum(before) != gst_event_get_seqnum(event);
 }
 
+/* At EOS a muxer writes a header even if it has had no data, into the file that rank 0 is writing. */
+static gboolean receive_while_idle(FlowElement *self, GstEvent *event) {
+  FlowElementPrivate *state = flow_element_get_instance_private(self);
+  GstEventType type = GST_EVENT_TYPE(event);
+  g_autoptr(GstPad) last = type == GST_EVENT_EOS ? flow_find_end_of_chain(state->outlet.pad) : NULL;
+  if (last) {
+    flow_ensure_ending(GST_ELEMENT(self));
+    return gst_pad_send_event(last, event);
+  }
+  gboolean is_passed_on =
+      type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_GAP || type == GST_EVENT_EOS;
+  return is_passed_on ? flow_outlet_push_event(&state->outlet, event) : swallow(event);
+}
+
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   FlowElement *self = FLOW_ELEMENT(parent);
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   GstEventType type = GST_EVENT_TYPE(event);
   if (!GST_EVENT_IS_SERIALIZED(event))
     return gst_pad_event_default(pad, parent, event);
+  if (G_UNLIKELY(state->gathering.is_idle))
+    return receive_while_idle(self, event);
   if (type == GST_EVENT_FLUSH_STOP || (type == GST_EVENT_STREAM_START && state->has_ended))
     return restart(self, event);
   if (FLOW_ELEMENT_GET_CLASS(self)->observe)
@@ -219,7 +246,8 @@ static gboolean judge(GstPad *pad, FlowSchema *schema, GError **error) {
 }
 
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
-  if (flow_query_is_proposal(query) && FLOW_ELEMENT_GET_CLASS(parent)->try_schema)
+  const FlowElementPrivate *state = flow_element_get_instance_private(FLOW_ELEMENT(parent));
+  if (flow_query_is_proposal(query) && FLOW_ELEMENT_GET_CLASS(parent)->try_schema && !state->gathering.is_idle)
     return flow_proposal_answer(query, pad, judge);
   return gst_pad_query_default(pad, parent, query);
 }
@@ -237,7 +265,8 @@ static gboolean start(GstElement *element, GError **error) {
   FlowElementPrivate *state = flow_element_get_instance_private(self);
   state->has_ended = FALSE;
   flow_outlet_start(&state->outlet);
-  return FLOW_ELEMENT_GET_CLASS(self)->start(self, error);
+  return (flow_pad_is_for_rows(state->outlet.pad) || flow_gathering_plan(&state->gathering, state->sink_pad, error)) &&
+         (state->gathering.is_idle || FLOW_ELEMENT_GET_CLASS(self)->start(self, error));
 }
 
 static void stop(GstElement *element) {
@@ -250,7 +279,9 @@ static void stop(GstElement *element) {
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   static const FlowLifecycle lifecycle = {prepare, start, stop};
-  return flow_lifecycle_change_state(&lifecycle, flow_element_parent_class, element, transition);
+  FlowElementPrivate *state = flow_element_get_instance_private(FLOW_ELEMENT(element));
+  GstStateChangeReturn result = flow_lifecycle_change_state(&lifecycle, flow_element_parent_class, element, transition);
+  return flow_gathering_follow_state(&state->gathering, state->sink_pad, transition, result);
 }
 
 /* The pads are made here because in an instance's init function the subclass's templates are out of reach. */

@@ -36,7 +36,7 @@ struct _FlowElementClass {
   gboolean (*try_schema)(FlowElement *element, FlowSchema *schema, GError **error);
   /* Sees each serialized event but a flush, before anything is done about it. May be NULL. */
   void (*observe)(FlowElement *element, GstEvent *event);
-  /* News from an exchange, in place of its event. If it is NULL, the event is passed on. */
+  /* News from an exchange, in place of its event. If it is NULL, FLOW_NEWS_OF_DISORDER is passed on. */
   gboolean (*hear)(FlowElement *element, const FlowSenderNews *news, GError **error);
   /* Takes the buffer. */
   gboolean (*chain)(FlowElement *element, GstBuffer *buffer, GError **error);
@@ -63,6 +63,7 @@ gboolean flow_element_set_schema(FlowElement *element, const FlowSchema *schema,
 gboolean flow_element_push(FlowElement *element, GstBuffer *buffer);
 /* Takes the batch, and `model` (or NULL), whose timestamps it is given. A batch with no rows is dropped. */
 gboolean flow_element_push_batch(FlowElement *element, FlowBatch *batch, GstBuffer *model);
+void flow_element_pass_news(FlowElement *element, const FlowSenderNews *news);
 /* Pushes a gap if nothing has gone out yet, as is done anyway after the first buffer. */
 void flow_element_preroll(FlowElement *element, GstClockTime time);
 

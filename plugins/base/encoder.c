@@ -1,6 +1,7 @@
 #include "plugins/base/encoder.h"
 
 #include "plugins/base/consumer.h"
+#include "plugins/base/gathering.h"
 
 typedef struct {
   FlowConsumer consumer;
@@ -11,10 +12,6 @@ G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(FlowEncoder, flow_encoder, FLOW_TYPE_ELEMENT
 
 static FlowEncoderPrivate *state_of(gpointer encoder) {
   return flow_encoder_get_instance_private(encoder);
-}
-
-static gboolean is_idle(FlowElement *element) {
-  return state_of(element)->consumer.gathering.is_idle;
 }
 
 gboolean flow_encoder_push(FlowEncoder *encoder, GBytes *bytes) {
@@ -68,21 +65,14 @@ static gboolean chain(FlowElement *element, GstBuffer *input, GError **error) {
 
 static gboolean drain(FlowElement *element, GError **error) {
   FlowEncoderClass *klass = FLOW_ENCODER_GET_CLASS(element);
-  if (is_idle(element))
-    return TRUE;
   return flow_consumer_finish(&state_of(element)->consumer, error) &&
          (!klass->finish || klass->finish(FLOW_ENCODER(element), error));
 }
 
-static gboolean begin_stream(FlowElement *element, GError **error) {
+static gboolean start(FlowElement *element, GError **error) {
   FlowEncoderClass *klass = FLOW_ENCODER_GET_CLASS(element);
   state_of(element)->time = GST_CLOCK_TIME_NONE;
-  return is_idle(element) || !klass->start || klass->start(FLOW_ENCODER(element), error);
-}
-
-static gboolean start(FlowElement *element, GError **error) {
-  return flow_gathering_plan(&state_of(element)->consumer.gathering, flow_element_get_sink_pad(element), error) &&
-         begin_stream(element, error);
+  return !klass->start || klass->start(FLOW_ENCODER(element), error);
 }
 
 static void forget_stream(FlowElement *element) {
@@ -99,19 +89,12 @@ static void stop(FlowElement *element) {
 
 static gboolean reset(FlowElement *element, GError **error) {
   forget_stream(element);
-  return begin_stream(element, error);
-}
-
-static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
-  GstStateChangeReturn result = GST_ELEMENT_CLASS(flow_encoder_parent_class)->change_state(element, transition);
-  return flow_gathering_follow_state(&state_of(element)->consumer.gathering,
-                                     flow_element_get_sink_pad(FLOW_ELEMENT(element)), transition, result);
+  return start(element, error);
 }
 
 static void flow_encoder_class_init(FlowEncoderClass *klass) {
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
   flow_class_add_gather(klass);
-  GST_ELEMENT_CLASS(klass)->change_state = change_state;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->start = start;
   element_class->stop = stop;

@@ -14,8 +14,11 @@ void flow_class_add_gather(gpointer element_class) {
 static void take_out(FlowGathering *gathering) {
   g_autoptr(GstElement) exchange = g_steal_pointer(&gathering->exchange);
   g_autoptr(GstObject) bin = exchange ? gst_object_get_parent(GST_OBJECT(exchange)) : NULL;
-  if (!bin)
+  if (!bin) {
+    if (exchange)
+      gst_element_set_state(exchange, GST_STATE_NULL);
     return;
+  }
   g_autoptr(GstPad) sink_pad = gst_element_get_static_pad(exchange, "sink");
   g_autoptr(GstPad) source_pad = gst_element_get_static_pad(exchange, "src");
   g_autoptr(GstPad) upstream = gst_pad_get_peer(sink_pad);
@@ -51,7 +54,8 @@ static gboolean make_exchange(FlowGathering *gathering, GstElement *element, con
   g_object_set(exchange, "to", gathering->moves_rows ? "root" : "self", "order",
                gathering->moves_rows && gathering->spread == FLOW_SPREAD_SHARDS ? "rank" : "arrival", "device",
                gathering->moves_rows ? "cpu" : "auto", NULL);
-  g_object_set_data_full(G_OBJECT(exchange), FLOW_GATHERING_LOCATION, g_strdup(location), g_free);
+  gst_element_set_state(exchange, GST_STATE_READY); /* MPI then starts on all ranks, even if the sink fails on one */
+  g_object_set_data_full(G_OBJECT(exchange), FLOW_GATHERING_LOCATION, g_strdup(location ? location : ""), g_free);
   return TRUE;
 }
 
@@ -60,7 +64,7 @@ gboolean flow_gathering_plan(FlowGathering *gathering, GstPad *sink_pad, GError 
   GstElement *element = GST_PAD_PARENT(sink_pad);
   const char *location = flow_has_setting(element, "location") ? flow_setting_text(element, "location") : NULL;
   FlowSpread spread = flow_pad_get_spread(sink_pad);
-  gboolean is_wanted = flow_setting_flag(element, "gather");
+  gboolean is_wanted = flow_has_setting(element, "gather") && flow_setting_flag(element, "gather");
   gboolean is_shared = is_wanted && spread && !(location && strstr(location, FLOW_RANK_MARK));
   *gathering = (FlowGathering){.is_idle = flow_spread_is_elsewhere(spread) || (is_shared && flow_job()->rank > 0),
                                .is_wanted = is_wanted,

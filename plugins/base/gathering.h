@@ -1,13 +1,14 @@
-/* What a sink or an encoder does about a stream that is spread over the ranks of a job, so that there is one output
- * with one header. It puts a flowexchange before itself, which brings the rows to rank 0, and on the other ranks it
- * does nothing. Where each rank has a file of its own, that exchange only holds the end back until all have ended. */
+/* What a sink, an encoder or a chart does about a stream that is spread over the ranks of a job, so that there is one
+ * output with one header. It puts a flowexchange before itself, which brings the rows to rank 0, and on the other ranks
+ * it does nothing. Where each rank has a file of its own, that exchange only holds the end back until all have ended.
+ */
 #pragma once
 
 #include "plugins/base/spread.h"
 
 G_BEGIN_DECLS
 
-/* Object data of such an exchange: the sink's `location`, if it has one, which must be the same on all ranks. */
+/* Object data of such an exchange: the sink's `location`, or empty text, which must be the same on all ranks. */
 #define FLOW_GATHERING_LOCATION "flow-gathering-location"
 
 /* Starts as zeros. */
@@ -19,7 +20,7 @@ typedef struct {
   FlowSpread spread; /* before the exchange */
 } FlowGathering;
 
-/* Adds `gather`. */
+/* Adds `gather`. An element without it takes no notice of other ranks, but is idle if its stream is on rank 0. */
 void flow_class_add_gather(gpointer element_class);
 
 /* For the element's `start`: decides, and makes the exchange. */

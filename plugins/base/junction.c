@@ -249,18 +249,21 @@ static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return GST_EVENT_TYPE(event) == GST_EVENT_QOS || gst_pad_event_default(pad, parent, g_steal_pointer(&owned));
 }
 
-static gboolean answer_spread(FlowJunctionPrivate *state, GstQuery *query) {
+static gboolean answer_spread(FlowJunction *self, GstQuery *query) {
+  FlowJunctionPrivate *state = state_of(self);
+  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self);
   g_mutex_lock(&state->lock);
   g_autoptr(GPtrArray) inputs = copy_inputs(state);
   g_mutex_unlock(&state->lock);
-  return flow_spread_answer(query, flow_pads_get_spread((GstPad *const *)inputs->pdata, inputs->len));
+  return flow_spread_answer(query, flow_pads_get_spread((GstPad *const *)inputs->pdata, inputs->len,
+                                                        klass->keeps_tables && klass->keeps_tables(self)));
 }
 
 /* Progress is the first input's. The default handler gives the latency of the slowest. */
 static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstQueryType type = GST_QUERY_TYPE(query);
   if (flow_query_is_spread(query))
-    return answer_spread(state_of(parent), query);
+    return answer_spread(FLOW_JUNCTION(parent), query);
   if (type != GST_QUERY_POSITION && type != GST_QUERY_DURATION && type != GST_QUERY_SEEKING &&
       type != GST_QUERY_SEGMENT && type != GST_QUERY_CONVERT)
     return gst_pad_query_default(pad, parent, query);

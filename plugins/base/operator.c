@@ -387,16 +387,25 @@ static gboolean feed_aside(FlowElement *element, FlowTransformFeed feed, FlowBat
   return moved && feed(state->transform, moved, state->stream, output, error);
 }
 
+static gboolean holds_rows_back(FlowElement *element) {
+  const FlowTransform *transform = state_of(element)->transform;
+  return transform && (transform->takes_frames || (transform->methods->drain && !is_stateless(element)));
+}
+
 /* Only a map or a filter can say what a row would become with no trace left of it. */
 static gboolean hear(FlowElement *element, const FlowSenderNews *news, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
+  if (holds_rows_back(element)) {
+    flow_element_pass_news(element, &FLOW_NEWS_OF_DISORDER);
+    return TRUE;
+  }
   g_autoptr(GPtrArray) output = g_ptr_array_new_with_free_func((GDestroyNotify)flow_batch_unref);
   if (news->pace && state->transform && is_stateless(element) && flow_has_setting(element, "fuse") &&
       !feed_aside(element, state->transform->methods->process, news->pace, output, &(gboolean){0}, error))
     return FALSE;
   FlowSenderNews passed = *news;
   passed.pace = output->len > 0 ? output->pdata[0] : NULL;
-  gst_pad_push_event(flow_element_get_source_pad(element), flow_event_new_sender_news(&passed));
+  flow_element_pass_news(element, &passed);
   return TRUE;
 }
 

@@ -16,6 +16,10 @@ typedef struct {
   FlowBatch *pace;
 } FlowSenderNews;
 
+/* What an element must say in place of any news, unless each buffer's rows leave before the next event: that the times
+ * of its rows promise nothing until EOS. */
+#define FLOW_NEWS_OF_DISORDER ((FlowSenderNews){.count = 1, .is_mixed = TRUE})
+
 GstEvent *flow_event_new_sender_news(const FlowSenderNews *news);
 /* FALSE for any other event. The pace is borrowed. */
 gboolean flow_event_parse_sender_news(GstEvent *event, FlowSenderNews *news);

@@ -2,11 +2,13 @@
 
 #include "plugins/base/consumer.h"
 #include "plugins/base/ending.h"
+#include "plugins/base/gathering.h"
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/profiler.h"
 
 typedef struct {
   FlowConsumer consumer;
+  FlowGathering gathering;
   gint is_unlocked;   /* atomic: a pause or a flush is waiting for `render` */
   GstFlowReturn flow; /* of the present `render` */
   gint has_times;     /* atomic: a buffer has had a timestamp */
@@ -72,7 +74,8 @@ static void fail(GstBaseSink *sink, const GError *error) {
 static gboolean set_caps(GstBaseSink *sink, GstCaps *caps) {
   FlowSinkPrivate *state = state_of(sink);
   g_autoptr(GError) error = NULL;
-  if (!state->has_failed && !flow_inlet_set_caps(&state->consumer.inlet, caps, &error))
+  if (!state->has_failed && !(flow_gathering_check(&state->gathering, GST_BASE_SINK_PAD(sink), &error) &&
+                              flow_inlet_set_caps(&state->consumer.inlet, caps, &error)))
     fail(sink, error);
   return TRUE;
 }
@@ -82,6 +85,8 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
   FlowSinkPrivate *state = state_of(sink);
   g_autoptr(GError) error = NULL;
   state->flow = GST_FLOW_OK;
+  if (G_UNLIKELY(state->gathering.is_idle))
+    return GST_FLOW_OK;
   if (GST_BUFFER_PTS_IS_VALID(buffer))
     g_atomic_int_set(&state->has_times, TRUE);
   if (!state->has_failed && gst_buffer_n_memory(buffer) > 0 && !flow_consumer_consume(&state->consumer, buffer, &error))
@@ -90,7 +95,7 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
     return FLOW_RETURN_FAILED;
   /* The other ranks need not compute rows that would be dropped here. */
   const FlowSinkClass *klass = FLOW_SINK_GET_CLASS(sink);
-  gboolean has_enough = state->consumer.gathering.moves_rows && klass->rows_wanted && state->flow == GST_FLOW_OK &&
+  gboolean has_enough = state->gathering.moves_rows && klass->rows_wanted && state->flow == GST_FLOW_OK &&
                         klass->rows_wanted(FLOW_SINK(sink)) == 0;
   return has_enough ? GST_FLOW_EOS : state->flow;
 }
@@ -102,7 +107,7 @@ static void finish(GstBaseSink *sink) {
   g_autoptr(GError) error = NULL;
   state->has_ended = TRUE;
   state->flow = GST_FLOW_OK;
-  if (state->consumer.gathering.is_idle)
+  if (state->gathering.is_idle)
     return;
   if (!flow_consumer_finish(&state->consumer, &error) || (klass->finish && !klass->finish(FLOW_SINK(sink), &error)))
     fail(sink, error);
@@ -112,11 +117,11 @@ static gboolean begin_stream(GstElement *element, GError **error) {
   FlowSinkPrivate *state = state_of(element);
   state->has_failed = state->has_ended = FALSE;
   g_atomic_int_set(&state->has_times, FALSE);
-  return state->consumer.gathering.is_idle || FLOW_SINK_GET_CLASS(element)->start(FLOW_SINK(element), error);
+  return state->gathering.is_idle || FLOW_SINK_GET_CLASS(element)->start(FLOW_SINK(element), error);
 }
 
 static gboolean start(GstElement *element, GError **error) {
-  return flow_gathering_plan(&state_of(element)->consumer.gathering, GST_BASE_SINK_PAD(element), error) &&
+  return flow_gathering_plan(&state_of(element)->gathering, GST_BASE_SINK_PAD(element), error) &&
          begin_stream(element, error);
 }
 
@@ -163,8 +168,7 @@ static gboolean query(GstElement *element, GstQuery *query) {
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   static const FlowLifecycle lifecycle = {NULL, start, stop};
   GstStateChangeReturn result = flow_lifecycle_change_state(&lifecycle, flow_sink_parent_class, element, transition);
-  return flow_gathering_follow_state(&state_of(element)->consumer.gathering, GST_BASE_SINK_PAD(element), transition,
-                                     result);
+  return flow_gathering_follow_state(&state_of(element)->gathering, GST_BASE_SINK_PAD(element), transition, result);
 }
 
 static void flow_sink_class_init(FlowSinkClass *klass) {

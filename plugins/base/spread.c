@@ -26,7 +26,7 @@ gboolean flow_spread_is_elsewhere(FlowSpread spread) {
   return flow_job()->rank > 0 && (spread & FLOW_SPREAD_ROOT) && !flow_spread_is_split(spread);
 }
 
-FlowSpread flow_pads_get_spread(GstPad *const *sink_pads, guint count) {
+FlowSpread flow_pads_get_spread(GstPad *const *sink_pads, guint count, gboolean has_tables) {
   FlowSpread leader = count > 0 ? flow_pad_get_spread(sink_pads[0]) : 0;
   FlowSpread all = leader;
   for (guint i = 1; i < count; i++)
@@ -34,6 +34,8 @@ FlowSpread flow_pads_get_spread(GstPad *const *sink_pads, guint count) {
   /* A leader that is each rank's own may differ from rank to rank, so its rows must not be taken for copies. */
   if (all == FLOW_SPREAD_COPIES && !leader)
     return FLOW_SPREAD_SCATTERED;
+  if (has_tables && all == (FLOW_SPREAD_SHARDS | FLOW_SPREAD_COPIES) && leader == FLOW_SPREAD_SHARDS)
+    return leader;
   return (all & FLOW_SPREAD_ROOT) && !flow_spread_is_split(all) ? FLOW_SPREAD_ROOT : all;
 }
 

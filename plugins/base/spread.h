@@ -24,8 +24,9 @@ static inline gboolean flow_spread_is_split(FlowSpread spread) {
 /* Whether this rank has no part in the stream. */
 gboolean flow_spread_is_elsewhere(FlowSpread spread);
 
-/* Of what an element makes of several inputs, the first of which leads. */
-FlowSpread flow_pads_get_spread(GstPad *const *sink_pads, guint count);
+/* Of what an element makes of several inputs, the first of which leads. With `has_tables`, the others are
+ * taken whole before any row comes out. */
+FlowSpread flow_pads_get_spread(GstPad *const *sink_pads, guint count, gboolean has_tables);
 
 gboolean flow_query_is_spread(GstQuery *query);
 /* Returns what the query function should. */

@@ -55,8 +55,6 @@ static gboolean set_schema(FlowEncoder *encoder, FlowSchema *schema, GError **er
 }
 
 static gboolean try_schema(FlowElement *element, FlowSchema *schema, GError **error) {
-  if (!state_of(element)->writer)
-    return TRUE; /* another rank writes */
   g_autoptr(FlowSchema) present = flow_pad_get_schema(flow_element_get_sink_pad(element));
   return flow_schema_check_all_read(schema, error) &&
          (!present || flow_writer_check_same_columns(state_of(element)->format, present, schema, error));

@@ -164,6 +164,11 @@ static void stop(FlowElement *element) {
   flow_consumer_reset(&self->consumer);
 }
 
+static gboolean hear(FlowElement *element, const FlowSenderNews *news, G_GNUC_UNUSED GError **error) {
+  flow_element_pass_news(element, news);
+  return TRUE;
+}
+
 static void flow_message_class_init(FlowMessageClass *klass) {
   flow_class_describe(klass, "Dataflow messages", "Filter/Analyzer/Dataflow",
                       "Passes batches on, and posts each row on the bus as an element message named flowmessage",
@@ -179,6 +184,7 @@ static void flow_message_class_init(FlowMessageClass *klass) {
   element_class->stop = stop;
   element_class->reset = hold_nothing;
   element_class->set_caps = set_caps;
+  element_class->hear = hear;
   element_class->chain = chain;
   element_class->drain = hold_nothing;
 }

@@ -136,9 +136,11 @@ gboolean flow_channel_find_missing(FlowChannel *channel, gint64 deadline, guint 
   return FALSE;
 }
 
-static gboolean may_take(const FlowChannel *channel, const GQueue *letters) {
-  return letters->head &&
-         (!channel->settings.is_in_rank_order || ((const FlowLetter *)letters->head->data)->rank == channel->n_ended);
+/* Caps and a gap do not wait for their turn, since this rank's sinks need them to preroll. */
+static gboolean may_take(const FlowChannel *channel, GQueue *letters) {
+  const FlowLetter *letter = g_queue_peek_head(letters);
+  return letter && (!channel->settings.is_in_rank_order || letter->rank == channel->n_ended ||
+                    letter->label.kind == FLOW_LETTER_COLUMNS || letter->label.kind == FLOW_LETTER_GAP);
 }
 
 /* This rank's letters and the others' take turns. */

@@ -14,6 +14,7 @@
 /* In microseconds. Nothing wakes it for a message, so it polls: at once for a while after any activity, and then after
  * pauses that grow with the quiet. */
 enum { SPIN_TIME = 100, QUIET_FOR_EACH_PAUSE = 8, LONGEST_PAUSE = 2000 };
+#define START_PATIENCE (10 * G_TIME_SPAN_SECOND)
 /* Pairs of tags, which are used in turn. Every MPI has tags up to 32,767. */
 enum { N_TAG_PAIRS = 16383 };
 
@@ -31,7 +32,8 @@ static struct {
   GThread *thread;
   GHashTable *uses; /* of each name */
   pid_t process;
-  gint has_joined, is_dismissed; /* atomic */
+  gboolean has_joined;
+  gint has_tried, is_dismissed; /* atomic */
 } office;
 
 static struct {
@@ -221,13 +223,21 @@ static void give_up(const GError *error) {
   }
 }
 
+/* Open MPI 4.1's mpirun may hang if a rank goes during MPI_Init(). That waits for all ranks, and so may never end. */
+static gboolean await_start(void) {
+  gint64 deadline = g_get_monotonic_time() + START_PATIENCE;
+  while (!g_atomic_int_get(&office.has_tried) && g_get_monotonic_time() < deadline)
+    g_usleep(LONGEST_PAUSE);
+  return g_atomic_int_get(&office.has_tried);
+}
+
 /* Ends the thread, unless that is the caller. */
 static void dismiss(Departure departure) {
   if (g_thread_self() == g_atomic_pointer_get(&office.thread))
     return;
   close_desk("MPI has been finalised, so no more rows can be exchanged.", departure);
-  if (departure == LEAVING_ABRUPTLY && !g_atomic_int_get(&office.has_joined))
-    return; /* it may be waiting for other ranks */
+  if (departure == LEAVING_ABRUPTLY && !await_start())
+    return;
   if (g_atomic_int_compare_and_exchange(&office.is_dismissed, FALSE, TRUE))
     g_thread_join(office.thread);
 }
@@ -244,15 +254,15 @@ static void at_exit(int status, G_GNUC_UNUSED void *data) {
 }
 
 static gboolean join(GError **error) {
-  gboolean has_joined = flow_world_join(before_end, &beat.notices.communicator, error);
-  g_atomic_int_set(&office.has_joined, has_joined);
-  return has_joined;
+  office.has_joined = flow_world_join(before_end, &beat.notices.communicator, error);
+  g_atomic_int_set(&office.has_tried, TRUE);
+  return office.has_joined;
 }
 
 static gpointer serve(G_GNUC_UNUSED gpointer unused) {
   g_autoptr(GError) error = NULL;
   beat.has_left = g_new0(gboolean, flow_job()->size);
-  if ((!g_atomic_int_get(&office.has_joined) && !join(&error)) || !do_rounds(&error))
+  if ((!office.has_joined && !join(&error)) || !do_rounds(&error))
     give_up(error);
   else if (rest(0) == FINALIZING)
     flow_world_leave();
@@ -269,6 +279,12 @@ static gboolean open_office(GError **error) {
   g_atomic_pointer_set(&office.thread, g_thread_new("flow-courier", serve, NULL));
   on_exit(at_exit, NULL);
   return TRUE;
+}
+
+void flow_courier_prepare(void) {
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&office.lock);
+  if (!office.thread && !flow_world_has_begun())
+    open_office(NULL);
 }
 
 gboolean flow_courier_connect(FlowChannel *channel, const char *name, const char *terms, GError **error) {

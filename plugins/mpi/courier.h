@@ -6,6 +6,8 @@
 
 G_BEGIN_DECLS
 
+/* Starts MPI in the background, unless the application has. */
+void flow_courier_prepare(void);
 /* Joins the channel to those of the same name on the other ranks: the first to each rank's first, and so on. `terms`
  * must be the same on all. If the application has initialised MPI, the first call waits for every rank to make one. */
 gboolean flow_courier_connect(FlowChannel *channel, const char *name, const char *terms, GError **error);

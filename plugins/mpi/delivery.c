@@ -84,8 +84,9 @@ static void tell_of_sender(FlowDelivery *delivery, const FlowLetter *letter, Flo
   gboolean is_new =
       news.pace || news.has_ended || !last->count || last->rank != news.rank || last->is_mixed != news.is_mixed;
   delivery->news = news;
-  if (is_new && news.count > 1 && flow_channel_settings(delivery->channel)->to != FLOW_TO_SELF)
-    gst_pad_push_event(delivery->outlet.pad, flow_event_new_sender_news(&news));
+  gboolean merges = flow_channel_settings(delivery->channel)->to != FLOW_TO_SELF;
+  if (is_new && news.count > 1 && (merges || news.is_mixed))
+    gst_pad_push_event(delivery->outlet.pad, flow_event_new_sender_news(merges ? &news : &FLOW_NEWS_OF_DISORDER));
 }
 
 /* Takes the batch. Rows that are not wanted downstream are not wanted of any rank. */

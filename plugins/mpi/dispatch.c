@@ -83,7 +83,10 @@ void flow_dispatch_gap(FlowDispatch *dispatch) {
 static gboolean keep(FlowDispatch *dispatch, FlowLetterKind kind, FlowBatch *batch, gsize cost) {
   FlowLetter *letter = new_letter(dispatch, kind, flow_job()->rank, batch);
   letter->batch = batch;
-  letter->cost += cost;
+  for (guint i = 0; i < batch->schema->n_fields; i++)
+    cost += batch->dictionaries[i] ? flow_dictionary_bytes(batch->dictionaries[i]) : 0;
+  /* A dictionary may be shared with other batches, so a few may always wait. */
+  letter->cost += MIN(cost, PIECE_BYTES);
   return flow_channel_send(dispatch->channel, letter);
 }
 

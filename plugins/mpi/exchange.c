@@ -31,7 +31,8 @@ struct _FlowExchange {
 
   /* For upstream's thread. */
   FlowDispatch dispatch;
-  gboolean has_ended, is_forked;
+  gboolean has_ended;
+  gboolean runs_to_end; /* even if no rank wants more rows */
 };
 
 G_DEFINE_FINAL_TYPE(FlowExchange, flow_exchange, GST_TYPE_ELEMENT)
@@ -86,7 +87,7 @@ static char *describe_terms(FlowExchange *self) {
                   ORDERS[self->settings.is_in_rank_order]);
   if (by)
     g_string_append_printf(terms, " by=\"%s\"", by);
-  if (location)
+  if (location && *location)
     g_string_append_printf(terms, " for a sink with location=%s and no gather=false", location);
   return g_string_free(terms, FALSE);
 }
@@ -140,14 +141,14 @@ static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuff
     fail(self, error);
   if (!is_sent)
     return FLOW_RETURN_FAILED;
-  /* A tee that is told EOS by one branch cuts the others short. */
-  return self->is_forked || flow_channel_is_wanted(self->channel) ? GST_FLOW_OK : GST_FLOW_EOS;
+  return self->runs_to_end || flow_channel_is_wanted(self->channel) ? GST_FLOW_OK : GST_FLOW_EOS;
 }
 
 static void take_caps(FlowExchange *self, GstEvent *event) {
   FlowAncestry ancestry = {0};
   flow_ancestry_trace(&ancestry, self->sink_pad);
-  self->is_forked = ancestry.is_forked;
+  /* A tee that is told EOS by one branch cuts the others short. A sink that has enough lets one process run on too. */
+  self->runs_to_end = ancestry.is_forked || g_object_get_data(G_OBJECT(self), FLOW_GATHERING_LOCATION);
   flow_ancestry_clear(&ancestry);
   GstCaps *caps = NULL;
   gst_event_parse_caps(event, &caps);
@@ -256,6 +257,8 @@ static gboolean read_settings(FlowExchange *self, GError **error) {
 }
 
 static void prepare(GstElement *element) {
+  if (flow_job()->size > 1)
+    flow_courier_prepare();
   if (!g_str_equal(flow_setting_text(element, "device"), "auto"))
     flow_placement_prepare(&FLOW_EXCHANGE(element)->delivery.placement);
 }

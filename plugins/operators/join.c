@@ -54,8 +54,9 @@ static FlowCombiner *create(FlowJunction *self, FlowTributary *const *pads, G_GN
   return flow_join_new(&pads[0]->feed, &pads[1]->feed, &FLOW_JOIN(self)->settings, error);
 }
 
+/* A sink may ask, through the spread of its stream, before `check` has run. */
 static gboolean keeps_tables(FlowJunction *self) {
-  return !FLOW_JOIN(self)->settings.is_ordered;
+  return !flow_setting_flag(self, "ordered");
 }
 
 static void flow_join_class_init(FlowJoinClass *klass) {

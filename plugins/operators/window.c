@@ -211,9 +211,12 @@ static gboolean chain(FlowElement *element, GstBuffer *buffer, GError **error) {
   return is_processed;
 }
 
-/* The news goes no further, since windows leave in order whoever sent their rows. */
+/* Windows of time leave in order whoever sent their rows, so what follows need know nothing of senders. */
 static gboolean hear(FlowElement *element, const FlowSenderNews *news, GError **error) {
   FlowSenders *senders = &FLOW_WINDOW(element)->senders;
+  if (flow_syntax_is_blank(flow_setting_text(element, "time")) || flow_setting_flag(element, "runs") ||
+      flow_setting_flag(element, "broadcast"))
+    flow_element_pass_news(element, &FLOW_NEWS_OF_DISORDER);
   flow_senders_switch(senders, news->rank, news->count, news->is_mixed);
   if (news->pace)
     return flow_operator_feed(FLOW_OPERATOR(element), flow_window_keep_pace, news->pace, error);

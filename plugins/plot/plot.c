@@ -7,6 +7,7 @@
 #include "plugins/base/alarm.h"
 #include "plugins/base/cutter.h"
 #include "plugins/base/ending.h"
+#include "plugins/base/gathering.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/placement.h"
 #include "plugins/plot/preroll.h"
@@ -291,6 +292,7 @@ static void flow_plot_class_init(FlowPlotClass *klass) {
   flow_class_add_text(klass, "y-min", "The bottom of the y axis, such as 0; it follows the values if unset", NULL);
   flow_class_add_text(klass, "y-max", "The top of the y axis, such as 100; it follows the values if unset", NULL);
   flow_class_add_text(klass, "max-rows", "The most rows in one chart, such as 1e6; more are an error", "2e7");
+  flow_class_add_gather(klass);
   G_OBJECT_CLASS(klass)->constructed = constructed;
   FlowElementClass *element_class = FLOW_ELEMENT_CLASS(klass);
   element_class->prepare = prepare;

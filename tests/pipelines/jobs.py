@@ -70,6 +70,10 @@ def started(flow: Flow, ranks: int, pipelines: str | Sequence[str]) -> Iterator[
             yield launcher
         finally:
             launcher.terminate()
+            try:
+                launcher.communicate(timeout=flow.timeout)
+            finally:
+                launcher.kill()
 
 
 def wait_until(flow: Flow, condition: Callable[[], object]) -> None:

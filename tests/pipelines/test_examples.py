@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import re
 import socket
 import time
@@ -65,6 +66,7 @@ def test_option_sweep_with_settings(flow):
 
 @pytest.mark.usefixtures("mpi")
 @pytest.mark.parametrize("ranks", [1, 2, 4])
+@pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="its pipelines are like those of other tests")
 def test_examples_of_ranks(flow, sql, ranks):
     printed = example(flow, "ranks-sweep", f"ranks={ranks}", "steps=13").stdout
     assert_printed(printed, nearest_price(13, 1.1, 0.5, 0.0425), atol=1e-14)

@@ -199,21 +199,52 @@ def test_joins_and_a_result_that_goes_back_to_all(flow):
     assert_printed(printed, {"n": [len(keys)], "v": [2 * sum(range(1000)) * int((keys**2).sum())]})
 
 
-def test_an_endless_job_ends_when_enough_is_printed(cpu):
-    printed = jobs.succeed(cpu, 3, 'flowsweepsrc axes="i = range(1e18)" shard=auto ! flowprint max-rows=3').stdout
+def test_rows_after_the_last_to_be_printed_are_read_but_not_computed(cpu):
+    printed = jobs.succeed(cpu, 3, 'flowsweepsrc axes="i = range(1e12)" shard=auto ! flowprint max-rows=3').stdout
     assert_printed(printed, {"i": [0, 1, 2]})
+    cpu.write("bad.csv", "x\n" + "1\n" * 300_000 + "oops\n")
+    source = "flowfilesrc location=bad.csv types=x:i64 batch-rows=1000 shard=auto"
+    assert "oops" in jobs.fail(cpu, 2, f"{source} ! flowprint max-rows=1").stderr
+
+
+def test_an_endless_job_ends_when_downstream_has_enough(cpu):
+    pipeline = """flowsweepsrc axes="i = range(1e18)" batch-rows=10 shard=auto ! flowexchange ! identity eos-after=4
+                  ! flowreduce expr="n = count()" ! flowprint"""
+    assert_printed(jobs.succeed(cpu, 3, pipeline).stdout, {"n": [30]})
+
+
+def peak_kibibytes(flow, ranks, pipeline):
+    """Of the largest process, and what the job printed."""
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+    result = flow.command(["python3", "-c", measure, *jobs.command_of(ranks, pipeline, flow)])
+    return int(result.stderr), result.stdout
+
+
+@pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="the sanitiser keeps freed memory")
+def test_long_strings_count_against_the_buffers(cpu):
+    """Each rank has 250 MB of them."""
+    with (cpu.folder / "long.csv").open("w") as file:
+        file.writelines(["s\n", *(f"{row:04000}\n" for row in range(125_000))])
+    peak, printed = peak_kibibytes(
+        cpu,
+        2,
+        """flowfilesrc location=long.csv types=s:string batch-rows=500 shard=auto ! flowexchange to=all
+        ! identity sleep-time=10000 ! flowreduce expr="bytes = sum(length(s))" ! flowprint""",
+    )
+    (cpu.folder / "long.csv").unlink()
+    assert_printed(printed, {"bytes": [500_000_000]})
+    assert peak < 200_000
 
 
 @pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="the sanitiser keeps freed memory")
 def test_a_slow_receiver_holds_back_its_senders(cpu):
     """1.6 GB come to a rank that sleeps over each buffer. The senders could make them many times as fast."""
-    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
-    pipeline = """flowsweepsrc axes="i = range(3e8)" shard=auto ! flowexchange ! identity sleep-time=5000
+    pipeline = """flowsweepsrc axes="i = range(3e8)" shard=auto ! flowexchange ! identity sleep-time=1000
                   ! flowreduce expr="last = max(i), n = count()" ! flowprint"""
-    result = cpu.command(["python3", "-c", measure, *jobs.command_of(3, pipeline, cpu)])
-    assert_printed(result.stdout, {"last": [299_999_999], "n": [300_000_000]})
-    assert int(result.stderr) < 200_000
+    peak, printed = peak_kibibytes(cpu, 3, pipeline)
+    assert_printed(printed, {"last": [299_999_999], "n": [300_000_000]})
+    assert peak < 200_000
 
 
 def test_with_no_mpirun_it_is_one_rank_and_fusion_goes_through_it(flow):

@@ -40,14 +40,10 @@ def test_a_rank_that_cannot_start(cpu):
 
 
 def find_rank(launcher, rank):
-    """The process, once its source is running."""
     for process in Path("/proc").glob("[0-9]*"):
         try:
-            if (
-                f"PPid:\t{launcher}\n" in (process / "status").read_text()
-                and f"OMPI_COMM_WORLD_RANK={rank}\0".encode() in (process / "environ").read_bytes()
-                and any(name.read_text().startswith("flowsweepsrc") for name in process.glob("task/*/comm"))
-            ):
+            is_child = f"PPid:\t{launcher}\n" in (process / "status").read_text()
+            if is_child and f"OMPI_COMM_WORLD_RANK={rank}\0".encode() in (process / "environ").read_bytes():
                 return int(process.name)
         except OSError:
             continue
@@ -58,8 +54,10 @@ def find_rank(launcher, rank):
 def test_a_rank_that_is_killed(cpu, rank, blow):
     """At SIGINT gst-launch-1.0 stops its pipeline and exits with 0, so only the exchange can tell."""
     cpu.write("out.csv", "old")
-    with jobs.started(cpu, 2, f"{ENDLESS} ! {RESULTS}") as launcher:
-        jobs.wait_until(cpu, lambda: find_rank(launcher.pid, rank))
+    sign = cpu.write("sign.csv", "")
+    greeting = f"{SHORT} ! flowcsvenc ! filesink location=sign.csv buffer-mode=unbuffered async=false"
+    with jobs.started(cpu, 2, f"{ENDLESS} ! {RESULTS} {greeting}") as launcher:
+        jobs.wait_until(cpu, lambda: sign.read_text().endswith("9\n"))
         os.kill(find_rank(launcher.pid, rank), blow)
         printed = launcher.communicate(timeout=cpu.timeout)[0]
     assert launcher.returncode != 0
@@ -98,6 +96,7 @@ def test_a_launcher_that_cannot_be_read(cpu, variables, words):
     assert cpu.text('flowsweepsrc axes="x = [1]" ! flowprint', variables).split() == ["x", "1"]
 
 
+@pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="Open MPI's daemon would start under the sanitiser")
 def test_the_launcher_of_another_mpi(cpu):
     error = cpu.error(f"{SHORT} ! flowexchange ! flowprint", {"PMI_SIZE": "2", "PMI_RANK": "0"})
     assert "to Open MPI it is rank 0 of 1" in error

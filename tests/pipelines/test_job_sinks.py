@@ -1,5 +1,7 @@
 """Sinks and encoders on several ranks: one output with one header, or a file for each rank."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -97,6 +99,45 @@ def test_own_rows_joined_to_copies_are_not_taken_for_copies(cpu):
         ! flowfilesink location=out.csv {SOURCE} ! flowfilter expr="x == 9" ! flowexchange to=all ! j.table""",
     )
     assert sorted(written(cpu)["out.csv"].split()) == ["109", "9", "x"]
+
+
+def test_shards_stay_in_order_through_a_join_with_copies(cpu):
+    pipeline = f"""{SOURCE} batch-rows=1 ! identity sleep-time=PAUSE ! flowjoin name=j how=cross ! flowmap keep=x
+                   ! flowfilesink location=out.csv {SOURCE} ! flowreduce expr="n = count()" ! flowexchange
+                   ! flowreduce expr="n = sum(n)" ! flowexchange to=all ! j.table"""
+    jobs.succeed(cpu, 2, [pipeline.replace("PAUSE", pause) for pause in ("100000", "0")])
+    assert written(cpu) == {"out.csv": lines(range(10))}
+
+
+def test_a_stock_sink_prerolls_before_its_ranks_turn(cpu):
+    """Rank 0 cannot end until rank 1 plays, and takes what the other branch sends it."""
+    jobs.succeed(
+        cpu,
+        2,
+        """flowsweepsrc axes="x = range(2e7)" batch-rows=1e5 shard=auto ! tee name=t
+        t. ! queue ! flowfilter expr="x % 5000000 == 0" ! flowcsvenc ! filesink location=out.csv
+        t. ! queue ! flowexchange by=x ! fakesink""",
+    )
+    assert written(cpu) == {"out.csv": lines(range(0, 20_000_000, 5_000_000))}
+
+
+def test_bytes_on_rank_0_can_be_decoded_again(cpu):
+    jobs.succeed(cpu, 3, f"{SOURCE} ! flowcsvenc ! flowcsvdec ! flowfilesink location=out.csv")
+    assert written(cpu) == {"out.csv": lines(range(10))}
+
+
+def test_media_and_charts_are_those_of_one_process(cpu, media_plugins):
+    pipeline = """flowsweepsrc axes="t = range(1000)" shard=auto ! tee name=t
+        t. ! queue ! flowexchange order=rank ! flowmap expr="ch0 = sin(t)" keep=ch0 ! flowtomedia
+           ! audio/x-raw,rate=8000 ! wavenc ! filesink location={0}.wav
+        t. ! queue ! flowplot x=t y="sin(t / 50)" ! videoconvert ! pngenc ! filesink location={0}.png"""
+    places = {"GST_PLUGIN_PATH": os.pathsep.join([cpu.environment["GST_PLUGIN_PATH"], *media_plugins.values()])}
+    if cpu.command(["gst-inspect-1.0", "flowplot"], places).status != 0:
+        pytest.skip("flowplot is not built")
+    cpu.succeed(pipeline.format("alone"), places)
+    jobs.succeed(cpu, 4, pipeline.format("job"), places)
+    for kind in ("wav", "png"):
+        assert (cpu.folder / f"job.{kind}").read_bytes() == (cpu.folder / f"alone.{kind}").read_bytes()
 
 
 def test_models(cpu):

@@ -43,6 +43,30 @@ def test_a_rank_that_runs_ahead_makes_no_row_late(flow, sql, route):
         assert sorted(jobs.read(flow, f"{number}.csv", ["i64"] * 5).rows()) == sorted(expected.rows())
 
 
+def test_no_row_is_lost_whatever_lies_between(cpu):
+    """Most of these hold rows back, so that they come out among another sender's."""
+    steps = [
+        "flowexchange to=self",
+        'flowwindow time=t size=10 broadcast=true expr="m = avg(t)" ! flowmap keep=t',
+        'flowwindow size=1 expr="t = max(t)" ! flowmap keep=t',
+        'flowreduce broadcast=true expr="m = avg(t)"',
+        'flowreduce runs=true by=t expr="c = count()"',
+        'flowscan expr="c = count()"',
+        "flowframe width=1 height=1",
+        "flowmessage",
+        "flowcsvenc gather=false ! flowcsvdec types=t:i64",
+    ]
+    branches = " ".join(
+        f"""t. ! {step} ! flowwindow time=t size=100 expr="n = count()" ! flowexchange ! flowreduce expr="n = sum(n)"
+            ! flowfilesink location={number}.csv"""
+        for number, step in enumerate(steps)
+    )
+    source = 'flowsweepsrc axes="t = range(3000)" batch-rows=100 shard=auto'
+    jobs.succeed(cpu, 3, f"{source} ! flowexchange by=t ! tee name=t {branches}")
+    totals = {step: (cpu.folder / f"{number}.csv").read_text() for number, step in enumerate(steps)}
+    assert totals == dict.fromkeys(steps, "n\n3000\n")
+
+
 def test_long_ordered_buffers(cpu):
     """These take the one pass that checks their order."""
     jobs.succeed(
