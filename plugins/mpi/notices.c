@@ -10,6 +10,13 @@ typedef struct {
   MPI_Request requests[];
 } Sending;
 
+static gboolean send_to(const FlowNotices *notices, Sending *sending, int size, int rank, GError **error) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  int result = MPI_Isend(&sending->notice, size, MPI_BYTE, rank, FLOW_NOTICE_TAG, notices->communicator, &request);
+  sending->requests[sending->count++] = request; /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it is polled later */
+  return flow_mpi_check(result, error);
+}
+
 gboolean flow_notices_announce(FlowNotices *notices, FlowNotice notice, const char *text, GError **error) {
   const FlowJob *job = flow_job();
   Sending *sending = g_malloc0(sizeof *sending + job->size * sizeof(MPI_Request));
@@ -17,12 +24,10 @@ gboolean flow_notices_announce(FlowNotices *notices, FlowNotice notice, const ch
   sending->notice = notice;
   g_strlcpy(sending->notice.text, text ? text : "", sizeof notice.text);
   int size = (int)(offsetof(FlowNotice, text) + strlen(sending->notice.text) + 1);
-  for (guint rank = 0; rank < job->size; rank++)
-    if (rank != job->rank && !flow_mpi_check(MPI_Isend(&sending->notice, size, MPI_BYTE, (int)rank, FLOW_NOTICE_TAG,
-                                                       notices->communicator, &sending->requests[sending->count++]),
-                                             error))
-      return FALSE;
-  return TRUE;
+  gboolean is_good = TRUE;
+  for (guint rank = 0; is_good && rank < job->size; rank++)
+    is_good = rank == job->rank || send_to(notices, sending, size, (int)rank, error);
+  return is_good;
 }
 
 static gboolean forget_sent(FlowNotices *notices, GError **error) {

@@ -203,6 +203,7 @@ void flow_wire_enter_device(void) {
 
 /* Sending */
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): land() tests the requests, and the checker knows only waits */
 static gboolean post(FlowWire *wire, FlowLetter *letter, GError **error) {
   Peer *peer = &wire->peers[letter->rank];
   Flight *flight = add_flight(&peer->flights, letter);
@@ -223,6 +224,7 @@ static gboolean post(FlowWire *wire, FlowLetter *letter, GError **error) {
                                             peer->hello->tag + BODY, communicator, &flight->requests[BODY]),
                                   error));
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 static FlowLetter *write_last_letter(guint rank, const char *reason) {
   FlowLetter *letter = flow_letter_new((FlowLabel){.kind = reason ? FLOW_LETTER_QUIT : FLOW_LETTER_END}, rank);
@@ -282,6 +284,7 @@ static gboolean accept(FlowWire *wire, MPI_Message *message, const MPI_Status *s
   if (trailer.body_size < 0)
     return TRUE;
   FlowStorage *body = letter->parcel.body = make_room(wire, trailer, error);
+  /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): land() tests the request */
   return body && flow_mpi_check(MPI_Irecv(body->data, (int)body->size, MPI_BYTE, status->MPI_SOURCE, wire->tag + BODY,
                                           wire->notices->communicator, &flight->requests[BODY]),
                                 error);

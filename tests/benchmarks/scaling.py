@@ -16,7 +16,7 @@ import numpy as np
 import files
 import workloads
 from files import Timing
-from inputs import CORES, Inputs
+from inputs import CORES
 
 TO_OUTPUT = "flowfilesink location=- header=false"
 ROWS = """flowsweepsrc axes="i = range({rows})" shard=auto batch-rows={batch_rows}
@@ -51,15 +51,15 @@ def require(is_right: object) -> None:
         sys.exit("A result is wrong.")
 
 
-def benchmark_sweep(folder: Path, options: argparse.Namespace) -> None:
-    inputs = Inputs(folder, options.shrink)
-    case = workloads.sweep(inputs)
+def benchmark_sweep(_: Path, options: argparse.Namespace) -> None:
+    spots = max(2, int(options.prices / 1e6) // options.shrink)
+    case = workloads.sweep_of_spots(spots)
     pipeline = case.pipeline.replace(" ! ", " shard=auto ! ", 1) + " ! flowexchange ! flowreduce expr=min(least)"
 
     def check(timing: Timing) -> None:
         require(np.isclose(float(timing.rows[0][0]), case.expected["least"][0], rtol=case.rtol, atol=0))
 
-    report_speed_up(f"sweep of {max(2, inputs.size(1000)) * 1e6:.0e} prices", pipeline, check, options)
+    report_speed_up(f"sweep of {spots * 1e6:.0e} prices", pipeline, check, options)
 
 
 def benchmark_count(folder: Path, options: argparse.Namespace) -> None:
@@ -91,8 +91,8 @@ def benchmark_exchange(_: Path, options: argparse.Namespace) -> None:
     for device in options.devices:
         print(f"exchange between 2 ranks on {device}, of rows of 16 bytes")
         print(f"  {'start and end':20}{time_rows(1000, 1000, 'to=root', device, options):8.3f} s")
-        for rows, batch_rows, unit, scale in [(1 << 29, 1 << 22, "ns a row", 1e9), (1 << 22, 100, "us a buffer", 1e8)]:
-            rows = max(1, rows // options.shrink // 1000) * 1000
+        for full, batch_rows, unit, scale in [(1 << 29, 1 << 22, "ns a row", 1e9), (1 << 21, 100, "us a buffer", 1e8)]:
+            rows = max(1, full // options.shrink // 1000) * 1000
             times = {how: time_rows(rows, batch_rows, how, device, options) for how in ROUTES}
             print(f"  {rows} rows in buffers of {batch_rows}")
             for how, seconds in times.items():
@@ -105,6 +105,7 @@ def main() -> None:
     parser.add_argument("--parts", default=",".join(parts), help="some of %(default)s")
     parser.add_argument("--ranks", default="1,2,4", help="for sweep and count (default: %(default)s)")
     parser.add_argument("--devices", default="cpu", help="for exchange: some of cpu and cuda")
+    parser.add_argument("--prices", type=float, default=1e9, help="in the sweep (default: 1e9)")
     parser.add_argument("--shrink", type=int, default=1, help="divides the rows")
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each (default: %(default)s)")
     options = parser.parse_args()

@@ -149,7 +149,12 @@ def sweep_in_polars(pl: Any, grid: Any) -> Any:
 @workload
 def sweep(inputs: Inputs) -> Case:
     """The least of 10^9 f64 option prices on a grid of 1000 x 100 x 100 x 100."""
-    ranges = {"s": (80, 120, max(2, inputs.size(1000))), "v": (0.1, 0.6, 100), "r": (0, 0.1, 100), "q": (0, 0.05, 100)}
+    return sweep_of_spots(max(2, inputs.size(1000)))
+
+
+def sweep_of_spots(spots: int) -> Case:
+    """Each has a million prices."""
+    ranges = {"s": (80, 120, spots), "v": (0.1, 0.6, 100), "r": (0, 0.1, 100), "q": (0, 0.05, 100)}
     axes = {name: np.linspace(*limits) for name, limits in ranges.items()}
 
     def arrays(peer: ArrayPeer) -> Any:
