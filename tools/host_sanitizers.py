@@ -54,6 +54,7 @@ def variables(folder: Path) -> dict[str, str]:
     write_shims(folder)
     link_plugins(folder)
     (folder / "leaks").write_text("".join(f"leak:{name}\n" for name in LEAKY))
+    (folder / "not-a-folder").touch()  # GStreamer changes its mode, so /dev/null will not do
     return {
         "PATH": os.pathsep.join([str(folder), *map(str, PROGRAMS), os.environ["PATH"]]),
         "GST_PLUGIN_PATH": str(BUILD / "tests" / "elements"),
@@ -62,7 +63,7 @@ def variables(folder: Path) -> dict[str, str]:
         "FLOW_TEST_MEDIA_PLUGINS": str(folder / "media"),
         "FLOW_TEST_ARROW_PLUGIN": str(folder / "arrow"),
         "FLOW_TEST_MPI_PLUGIN": str(folder / "mpi"),
-        "GST_REGISTRY": f"{os.devnull}/registry.bin",
+        "GST_REGISTRY": str(folder / "not-a-folder" / "registry.bin"),
         "GST_REGISTRY_FORK": "no",
         "GST_TRACERS": "leaks",
         "FLOW_TEST_SANITIZED": "1",
