@@ -50,6 +50,7 @@ static struct {
   FlowNotices notices;
   GQueue wires;
   gboolean *has_left; /* for each rank */
+  guint n_left;
   guint next_pair;
 } beat;
 
@@ -124,6 +125,7 @@ static gboolean hear_notices(FlowWireActivity *activity, GError **error) {
     *activity = MAX(*activity, FLOW_WIRE_ACTIVE);
     if (notice.kind == FLOW_NOTICE_GOODBYE) {
       beat.has_left[sender] = TRUE;
+      beat.n_left++;
       for (const GList *link = beat.wires.head; link; link = link->next)
         flow_wire_hear(link->data, &notice, sender);
       continue;
@@ -181,6 +183,12 @@ static gboolean say_goodbye(GError **error) {
   return flow_notices_announce(&beat.notices, (FlowNotice){.kind = FLOW_NOTICE_GOODBYE}, NULL, error);
 }
 
+/* No message may be on its way when MPI is finalised: over TCP, Open MPI 5 then dies of SIGPIPE. */
+static gboolean awaits_goodbyes(Departure departure) {
+  gboolean will_finalize = departure == LEAVING || (departure == FINALIZING && flow_world_is_ours());
+  return will_finalize && beat.n_left < flow_job()->size - 1;
+}
+
 static gboolean do_rounds(GError **error) {
   gboolean has_said_goodbye = FALSE;
   gint64 last_active = 0;
@@ -192,7 +200,7 @@ static gboolean do_rounds(GError **error) {
         !hear_notices(&activity, error) || !pump_wires(&activity, &has_work, error))
       return FALSE;
     has_said_goodbye = departure != STAYING;
-    has_work |= beat.notices.sending.length > 0;
+    has_work |= beat.notices.sending.length > 0 || awaits_goodbyes(departure);
     if (departure == LEAVING_ABRUPTLY || (departure != STAYING && !has_work))
       return TRUE;
     gint64 now = g_get_monotonic_time();
@@ -264,8 +272,8 @@ static gpointer serve(G_GNUC_UNUSED gpointer unused) {
   beat.has_left = g_new0(gboolean, flow_job()->size);
   if ((!office.has_joined && !join(&error)) || !do_rounds(&error))
     give_up(error);
-  else if (rest(0) == FINALIZING)
-    flow_world_leave();
+  else if (rest(0) == FINALIZING && flow_world_is_ours())
+    MPI_Finalize();
   return NULL;
 }
 

@@ -85,9 +85,8 @@ gboolean flow_world_join(void (*before_end)(void), MPI_Comm *communicator, GErro
   return TRUE;
 }
 
-void flow_world_leave(void) {
-  if (world.is_ours)
-    MPI_Finalize();
+gboolean flow_world_is_ours(void) {
+  return world.is_ours;
 }
 
 gboolean flow_world_is_cuda_aware(void) {

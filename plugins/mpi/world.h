@@ -11,8 +11,8 @@ gboolean flow_world_has_begun(void);
 /* Initialises MPI if need be, and gives a copy of MPI_COMM_WORLD. It waits for all ranks. `before_end` is called at the
  * start of MPI_Finalize(), whoever calls that. Once it has succeeded it must not be called again. */
 gboolean flow_world_join(void (*before_end)(void), MPI_Comm *communicator, GError **error);
-/* Finalises MPI if joining initialised it. For the same thread. It waits for all ranks. */
-void flow_world_leave(void);
+/* Whether it was the plugin that initialised MPI, and so must finalise it. */
+gboolean flow_world_is_ours(void);
 /* Whether MPI takes addresses of GPU memory. FALSE before it has been joined. */
 gboolean flow_world_is_cuda_aware(void);
 /* Whether a call has succeeded. */

@@ -4,13 +4,25 @@
  *
  * HOW is one of these. Its exit status is 0 whatever the pipeline does, so that mpirun kills no rank.
  *
- *   multiple  initialises MPI for threads, and plays the pipeline twice, with messages of its own on their way
- * meanwhile single    initialises MPI with no threads unaware   never calls MPI stops     likewise, and rank 1 stops
- * its pipeline at the first buffer that is posted skips     initialises MPI, and rank 1 plays the pipeline once where
- * the others play it twice */
+ *   multiple  initialises MPI for threads, and plays the pipeline twice, beside messages of its own
+ *   single    initialises MPI with no threads
+ *   unaware   never calls MPI
+ *   stops     likewise, and rank 1 stops its pipeline at the first buffer that is posted
+ *   skips     initialises MPI, and rank 1 plays the pipeline once where the others play it twice
+ */
 #include <gst/gst.h>
 #include <mpi.h>
 #include <stdio.h>
+
+/* By way of MPI's profiling interface: the plugin must have taken every message before it frees its communicator. */
+int MPI_Comm_free(MPI_Comm *comm) {
+  int has_message = FALSE;
+  MPI_Barrier(*comm);
+  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, *comm, &has_message, MPI_STATUS_IGNORE);
+  if (has_message)
+    (void)fputs("A message was never received.\n", stderr);
+  return PMPI_Comm_free(comm);
+}
 
 static void play(GstElement *pipeline, const char *rank, GstMessageType also) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
