@@ -21,8 +21,9 @@ struct FlowChannel {
   gsize outbox_cost, inbox_cost;
   GQueue inbox;
   guint n_opened, n_wanting;
-  guint n_ended; /* whose ends have been received; in rank order, also the rank whose turn it is */
-  gboolean took_own_last, has_enough, is_done, is_closed, must_report;
+  guint n_ends_come; /* from other ranks, received or not */
+  guint n_ended;     /* whose ends have been received; in rank order, also the rank whose turn it is */
+  gboolean is_sender_waiting, took_own_last, has_enough, is_done, is_closed, must_report;
   char *reason;
 };
 
@@ -107,8 +108,11 @@ gboolean flow_channel_send(FlowChannel *channel, FlowLetter *letter) {
   g_autoptr(FlowLetter) owned = letter;
   LOCK(channel);
   gboolean has_rows = letter->label.kind == FLOW_LETTER_ROWS || letter->label.kind == FLOW_LETTER_PACE;
-  while (has_rows && !channel->is_closed && channel->outbox_cost >= FLOW_CHANNEL_BYTES)
+  while (has_rows && !channel->is_closed && channel->outbox_cost >= FLOW_CHANNEL_BYTES) {
+    channel->is_sender_waiting = TRUE;
     g_cond_wait(&channel->changed, &channel->lock);
+    channel->is_sender_waiting = FALSE;
+  }
   if (channel->is_closed)
     return FALSE;
   channel->outbox_cost += letter->cost;
@@ -143,6 +147,25 @@ static gboolean may_take(const FlowChannel *channel, GQueue *letters) {
                     letter->label.kind == FLOW_LETTER_COLUMNS || letter->label.kind == FLOW_LETTER_GAP);
 }
 
+static gboolean awaits_earlier_ranks(FlowChannel *channel) {
+  return channel->settings.is_in_rank_order && channel->n_ended < channel->rank && !channel->is_closed &&
+         !may_take(channel, &channel->inbox) && !may_take(channel, &channel->peers[channel->rank].outbox);
+}
+
+gboolean flow_channel_find_stall(FlowChannel *channel, GTimeSpan period) {
+  LOCK(channel);
+  gint64 deadline = g_get_monotonic_time() + period;
+  while (awaits_earlier_ranks(channel)) {
+    if (g_get_monotonic_time() >= deadline) {
+      if (channel->is_sender_waiting)
+        return TRUE;
+      deadline = g_get_monotonic_time() + period;
+    }
+    g_cond_wait_until(&channel->changed, &channel->lock, deadline);
+  }
+  return FALSE;
+}
+
 /* This rank's letters and the others' take turns. */
 static FlowLetter *take_letter(FlowChannel *channel) {
   GQueue *own = &channel->peers[channel->rank].outbox;
@@ -174,6 +197,12 @@ gboolean flow_channel_receive(FlowChannel *channel, FlowLetter **letter, GError 
     g_cond_wait(&channel->changed, &channel->lock);
   }
   return channel->must_report && flow_fail(error, FLOW_ERROR_READ, "%s", channel->reason);
+}
+
+gboolean flow_channel_is_jammed(FlowChannel *channel) {
+  LOCK(channel);
+  return (channel->inbox_cost >= FLOW_CHANNEL_BYTES && channel->n_ends_come < channel->size - 1) ||
+         (channel->is_sender_waiting && channel->peers[channel->rank].outbox.length > 0);
 }
 
 /* Ending */
@@ -259,6 +288,7 @@ void flow_channel_deliver(FlowChannel *channel, FlowLetter *letter) {
   if (channel->is_closed)
     return;
   channel->inbox_cost += letter->cost;
+  channel->n_ends_come += letter->label.kind == FLOW_LETTER_END;
   g_queue_push_tail(&channel->inbox, g_steal_pointer(&owned));
   g_cond_broadcast(&channel->changed);
 }

@@ -69,6 +69,9 @@ gboolean flow_channel_send(FlowChannel *channel, FlowLetter *letter);
 
 /* Waits until `deadline` for all ranks to open their channels. If one has not, and this is open, gives its rank. */
 gboolean flow_channel_find_missing(FlowChannel *channel, gint64 deadline, guint *rank);
+/* Waits until there is no need to wait for earlier ranks before receiving, and gives FALSE. Or gives TRUE if it finds
+ * the sender waiting for them too, at which it looks once in each `period`. */
+gboolean flow_channel_find_stall(FlowChannel *channel, GTimeSpan period);
 /* Waits for a letter, none of which comes before all ranks have opened their channels. `*letter` is left NULL once all
  * have ended and have taken what this one sent. FALSE if it is closed, with an error if that is another rank's doing.
  */
@@ -79,6 +82,8 @@ gboolean flow_channel_receive(FlowChannel *channel, FlowLetter **letter, GError 
 /* That rank, which may be this one, wants no more rows. */
 void flow_channel_note_enough(FlowChannel *channel, guint rank);
 gboolean flow_channel_is_closed(FlowChannel *channel);
+/* Whether some rank's sender can go no further until this rank's receiver does. */
+gboolean flow_channel_is_jammed(FlowChannel *channel);
 void flow_channel_await_closing(FlowChannel *channel);
 /* These three close it, unless it is closed. The first is for an error that an element of this rank has posted. */
 void flow_channel_abort(FlowChannel *channel, const char *element, const char *message);

@@ -7,6 +7,7 @@
 #include "plugins/base/messages.h"
 #include "plugins/base/profiler.h"
 #include "plugins/base/settings.h"
+#include "plugins/mpi/deadlock.h"
 
 #define PATIENCE_SECONDS 30
 
@@ -171,7 +172,8 @@ static gboolean deliver(FlowDelivery *delivery, GError **error) {
   await_ranks(delivery);
   for (;;) {
     g_autoptr(FlowLetter) letter = NULL;
-    if (!flow_channel_receive(delivery->channel, &letter, error))
+    if (!flow_deadlock_watch(element_of(delivery), delivery->channel, error) ||
+        !flow_channel_receive(delivery->channel, &letter, error))
       return FALSE;
     if (!letter)
       return end_stream(delivery, error);

@@ -12,6 +12,7 @@
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/profiler.h"
 #include "plugins/mpi/courier.h"
+#include "plugins/mpi/deadlock.h"
 #include "plugins/mpi/delivery.h"
 #include "plugins/mpi/dispatch.h"
 
@@ -40,10 +41,15 @@ GST_ELEMENT_REGISTER_DEFINE(flowexchange, "flowexchange", GST_RANK_NONE, flow_ex
 
 /* Channels */
 
-static void stop_channel(FlowExchange *self) {
+static FlowChannel *ref_channel(FlowExchange *self) {
   GST_OBJECT_LOCK(self);
-  g_autoptr(FlowChannel) channel = self->channel ? flow_channel_ref(self->channel) : NULL;
+  FlowChannel *channel = self->channel ? flow_channel_ref(self->channel) : NULL;
   GST_OBJECT_UNLOCK(self);
+  return channel;
+}
+
+static void stop_channel(FlowExchange *self) {
+  g_autoptr(FlowChannel) channel = ref_channel(self);
   if (channel)
     flow_channel_stop(channel);
 }
@@ -232,6 +238,9 @@ static FlowSpread get_spread(FlowExchange *self) {
 static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (flow_query_is_spread(query))
     return flow_spread_answer(query, get_spread(FLOW_EXCHANGE(parent)));
+  g_autoptr(FlowChannel) channel = ref_channel(FLOW_EXCHANGE(parent));
+  if (channel && flow_deadlock_answer(query, GST_ELEMENT(parent), channel))
+    return TRUE;
   return (GST_QUERY_TYPE(query) != GST_QUERY_SEEKING || flow_job()->size == 1) &&
          gst_pad_query_default(pad, parent, query);
 }

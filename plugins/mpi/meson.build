@@ -7,6 +7,7 @@ endif
 plugins += shared_module('gstdataflowmpi',
   'channel.c',
   'courier.c',
+  'deadlock.c',
   'delivery.c',
   'depot.c',
   'dispatch.c',

@@ -77,6 +77,22 @@ def test_ranks_that_disagree(cpu, second, words):
     assert not (cpu.folder / "out.csv").exists()
 
 
+@pytest.mark.parametrize(
+    "route",
+    [
+        "by=x ! queue ! flowexchange order=rank",
+        "to=all order=rank ! flowexchange to=all order=rank",
+        "to=self",
+    ],
+)
+def test_rank_order_behind_an_exchange_that_streams(cpu, route):
+    """Rank 1 waits for rank 0 to end, which waits for rank 1. A sink puts shards in rank order by itself."""
+    source = 'flowsweepsrc axes="x = range(4e7)" batch-rows=1e5 shard=auto'
+    result = jobs.fail(cpu, 2, f"{source} ! flowexchange name=first {route} ! flowfilesink location=out.npy")
+    assert "Too many rows stream from first to be put in the order of their ranks: rank 1 waits" in result.stderr
+    assert not (cpu.folder / "out.npy").exists()
+
+
 def test_a_table_that_is_only_on_rank_0(cpu):
     pipeline = f"""{SHORT} ! flowjoin name=j on=x ! flowfilesink location=out.csv {SHORT} ! flowexchange ! j.table"""
     assert "The rows of the pad 'table' are all on rank 0" in jobs.fail(cpu, 2, pipeline).stderr
@@ -112,6 +128,7 @@ def test_an_application_that_has_initialised_mpi(cpu, ranks):
     assert endings(result) == sorted([f"rank {rank}: eos" for rank in range(max(ranks, 1))] * 2)
     printed = [line.strip() for line in result.stdout.splitlines() if not line.startswith("rank ")]
     assert sorted(printed) == sorted(["x", *map(str, range(10))] * 2)
+    assert "never received" not in result.stderr
 
 
 def test_an_application_that_has_initialised_mpi_for_one_thread(cpu):
