@@ -17,6 +17,7 @@ typedef struct {
   FlowOrigin *origin;
   gint64 batch_rows;
   FlowShard shard;
+  gboolean is_idle;   /* another rank has the rows */
   FlowSchema *schema; /* of the last batch */
   FlowCutter cutter;  /* owns its batch */
   gint has_failed;    /* atomic: it has posted an error, from any thread */
@@ -74,7 +75,7 @@ static gboolean next_piece(FlowSource *source, FlowBatch **piece, GError **error
       return TRUE;
     g_clear_pointer(&state->cutter.batch, flow_batch_unref);
     g_autoptr(FlowBatch) batch = NULL;
-    if (!FLOW_SOURCE_GET_CLASS(source)->next(source, &batch, error))
+    if (!state->is_idle && !FLOW_SOURCE_GET_CLASS(source)->next(source, &batch, error))
       return FALSE;
     if (!batch)
       return TRUE;
@@ -134,18 +135,21 @@ static gboolean post_message(GstElement *element, GstMessage *message) {
 }
 
 /* Sinks ask before the source has started, and so before it has latched its settings. */
-static FlowSpread get_spread(GstBaseSrc *base) {
+static FlowSpread get_spread(FlowSource *source) {
+  const FlowSourceClass *klass = FLOW_SOURCE_GET_CLASS(source);
   g_autofree char *shard = NULL;
-  if (flow_has_setting(base, "shard"))
-    g_object_get(base, "shard", &shard, NULL);
-  return g_strcmp0(shard, "auto") == 0 ? FLOW_SPREAD_SHARDS : 0;
+  if (flow_has_setting(source, "shard"))
+    g_object_get(source, "shard", &shard, NULL);
+  if (g_strcmp0(shard, "auto") != 0)
+    return 0;
+  return klass->is_for_root && klass->is_for_root(source) ? FLOW_SPREAD_ROOT : FLOW_SPREAD_SHARDS;
 }
 
 /* Only one format is answered: progressreport takes the first that is, and GstBaseSrc would claim to know the time. */
 static gboolean query(GstBaseSrc *base, GstQuery *query) {
   GstQueryType type = GST_QUERY_TYPE(query);
   if (flow_query_is_spread(query))
-    return flow_spread_answer(query, get_spread(base));
+    return flow_spread_answer(query, get_spread(FLOW_SOURCE(base)));
   if (type != GST_QUERY_POSITION && type != GST_QUERY_DURATION)
     return GST_BASE_SRC_CLASS(flow_source_parent_class)->query(base, query);
   GST_OBJECT_LOCK(base);
@@ -173,9 +177,13 @@ static gboolean start(GstElement *element, GError **error) {
   g_atomic_int_set(&state->has_failed, FALSE);
   flow_progress_watch(GST_BASE_SRC_PAD(element));
   const char *shard = flow_has_setting(element, "shard") ? flow_setting_text(element, "shard") : NULL;
-  return flow_check_maker_settings(element, &state->batch_rows, error) &&
-         flow_shard_parse(shard, &state->shard, error) &&
-         FLOW_SOURCE_GET_CLASS(element)->start(FLOW_SOURCE(element), error);
+  if (!flow_check_maker_settings(element, &state->batch_rows, error) || !flow_shard_parse(shard, &state->shard, error))
+    return FALSE;
+  FlowSpread spread = get_spread(FLOW_SOURCE(element));
+  if (spread == FLOW_SPREAD_ROOT)
+    state->shard = (FlowShard){0, 1};
+  state->is_idle = flow_spread_is_elsewhere(spread);
+  return state->is_idle || FLOW_SOURCE_GET_CLASS(element)->start(FLOW_SOURCE(element), error);
 }
 
 static void stop(GstElement *element) {

@@ -16,12 +16,15 @@ struct _FlowSourceClass {
 
   /* From READY to PAUSED: checks settings and opens the input. */
   gboolean (*start)(FlowSource *source, GError **error);
-  /* From PAUSED to READY, and after a `start` that failed. */
+  /* From PAUSED to READY, whether or not `start` has succeeded. */
   void (*stop)(FlowSource *source);
   /* Sets `*batch` to the next rows, or leaves it NULL at the end. The base class moves them to the device and cuts them
    * to `batch-rows`. Caps follow the batches' schemas, so a stream with no rows gives one batch with none.
    * A source that may block also overrides GstBaseSrc's `unlock`, and then returns FALSE with no error. */
   gboolean (*next)(FlowSource *source, FlowBatch **batch, GError **error);
+  /* Optional, and for any state: whether the input reaches only rank 0 of a job. Under `shard=auto` that rank then has
+   * all the rows, and on the others `start` and `next` are not called. */
+  gboolean (*is_for_root)(FlowSource *source);
 };
 
 /* Adds `shard`. */

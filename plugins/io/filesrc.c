@@ -96,6 +96,13 @@ static gboolean find_shard(FlowFileSrc *self, FlowShard *shard, GError **error) 
                    name);
 }
 
+/* A launcher gives standard input to rank 0, or the same bytes to every rank. */
+static gboolean is_for_root(FlowSource *source) {
+  g_autofree char *location = NULL;
+  g_object_get(source, "location", &location, NULL);
+  return location && flow_location_descriptor(location, STDIN_FILENO) == STDIN_FILENO;
+}
+
 static gboolean start(FlowSource *source, GError **error) {
   static const FlowReadAheadHooks hooks = {make, use_spare_time};
   FlowFileSrc *self = FLOW_FILE_SRC(source);
@@ -188,6 +195,7 @@ static void flow_file_src_class_init(FlowFileSrcClass *klass) {
   FLOW_SOURCE_CLASS(klass)->start = start;
   FLOW_SOURCE_CLASS(klass)->stop = stop;
   FLOW_SOURCE_CLASS(klass)->next = next;
+  FLOW_SOURCE_CLASS(klass)->is_for_root = is_for_root;
 }
 
 static void flow_file_src_init(G_GNUC_UNUSED FlowFileSrc *self) {}

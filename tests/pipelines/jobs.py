@@ -11,7 +11,7 @@ from devices import ROOT
 from harness import Environment, Flow, Result
 from tables import Table, from_csv
 
-# Nothing leaves the loopback interface.
+# Nothing leaves this host.
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -23,6 +23,9 @@ MPI_SETTINGS = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Open MPI 5's launcher has names of its own.
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
 }
 OVER_TCP = {"OMPI_MCA_btl": "self,tcp"}
 
@@ -40,6 +43,12 @@ def command_of(ranks: int, pipelines: str | Sequence[str], flow: Flow) -> list[s
     for rank, pipeline in enumerate([pipelines] * ranks if isinstance(pipelines, str) else pipelines):
         command += ["-n", "1", *launch_words(flow, pipeline.replace("RANK", str(rank))), ":"]
     return command[:-1]
+
+
+def local_ranks(flow: Flow, ranks: int) -> list[int]:
+    """Each rank's place on this host. With more ranks than cores, Open MPI 5 does not give them in order."""
+    lines = flow.command(["mpirun", "-n", str(ranks), "sh", "-c", "echo $PMIX_RANK $OMPI_COMM_WORLD_LOCAL_RANK"]).stdout
+    return [int(line.split()[1]) for line in sorted(lines.splitlines())]
 
 
 def run_job(flow: Flow, ranks: int, pipelines: str | Sequence[str], env: Environment = None) -> Result:

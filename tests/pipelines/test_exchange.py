@@ -156,7 +156,7 @@ def test_the_ranks_of_a_host_take_its_gpus_in_turn(emulator):
         }
         for rank in range(3)
     ]
-    assert used == [{f"name=cuda:{gpu}", f"device=cuda:{gpu}"} for gpu in (0, 1, 0)]
+    assert used == [{f"name=cuda:{place % 2}", f"device=cuda:{place % 2}"} for place in jobs.local_ranks(emulator, 3)]
 
 
 def test_ranks_with_no_rows(flow):
@@ -197,6 +197,30 @@ def test_joins_and_a_result_that_goes_back_to_all(flow):
     keys = np.arange(1000) % 37
     keys = keys[keys < 30]
     assert_printed(printed, {"n": [len(keys)], "v": [2 * sum(range(1000)) * int((keys**2).sum())]})
+
+
+def test_a_long_wait_in_rank_order_behind_an_exchange_that_has_ended(cpu):
+    """Rank 1 has more rows than may wait, and rank 0 sleeps for longer than it takes to look for a deadlock."""
+    pipeline = """flowsweepsrc axes="x = range(6e6)" shard=auto ! flowexchange to=all ! flowsort expr=x
+                  ! identity sleep-time=PAUSE ! flowexchange order=rank
+                  ! flowreduce expr="n = count(), total = sum(x)" ! flowprint"""
+    printed = jobs.succeed(cpu, 2, [pipeline.replace("PAUSE", pause) for pause in ("3000000", "0")]).stdout
+    assert_printed(printed, {"n": [12_000_000], "total": [2 * sum(range(6_000_000))]})
+
+
+def test_standard_input_is_rank_0s(flow, sql):
+    random = np.random.default_rng(4)
+    flow.source({"t": np.sort(random.integers(0, 900, 500)), "k": random.integers(0, 9, 500)})
+    pipeline = """flowfilesrc location=- shard=auto batch-rows=50 ! tee name=t ! flowfilesink location=copy.csv
+        t. ! flowreduce expr="n = count()" ! flowprint
+        t. ! flowexchange by=k ! flowwindow time=t size=100 by=k expr="n = count()" ! flowfilesink location=out.csv"""
+    fed = (flow.folder / "input.csv").read_bytes()
+    result = flow.command(jobs.command_of(3, pipeline, flow), stdin=fed)
+    assert (result.status, result.stderr) == (0, "")
+    assert_printed(result.stdout, {"n": [500]})
+    assert_table(jobs.read(flow, "copy.csv", ["i64"] * 2), sql("FROM 'input.csv'"))
+    expected = sql("SELECT t // 100 * 100 AS start, start + 100, k, count(*) FROM 'input.csv' GROUP BY ALL")
+    assert sorted(jobs.read(flow, "out.csv", ["i64"] * 4).rows()) == sorted(expected.rows())
 
 
 def test_rows_after_the_last_to_be_printed_are_read_but_not_computed(cpu):
