@@ -34,8 +34,8 @@ static inline guint32 flow_lanes_bits(FlowLanes truth) {
 }
 
 /* For a hot function: compiles it again for newer processors, whose bit counts and shifts are single instructions. It
- * takes in only those functions that are marked FLOW_INLINED. */
-#if defined(__x86_64__) && !defined(__clang__)
+ * takes in only those functions that are marked FLOW_INLINED. ThreadSanitizer crashes in the choice of a clone. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define FLOW_WITH_CLONES __attribute__((target_clones("default", "arch=x86-64-v3")))
 #else
 #define FLOW_WITH_CLONES
