@@ -183,7 +183,10 @@ static gboolean start(GstElement *element, GError **error) {
   if (spread == FLOW_SPREAD_ROOT)
     state->shard = (FlowShard){0, 1};
   state->is_idle = flow_spread_is_elsewhere(spread);
-  return state->is_idle || FLOW_SOURCE_GET_CLASS(element)->start(FLOW_SOURCE(element), error);
+  const FlowSourceClass *klass = FLOW_SOURCE_GET_CLASS(element);
+  if (state->is_idle)
+    klass->stand_aside(FLOW_SOURCE(element));
+  return state->is_idle || klass->start(FLOW_SOURCE(element), error);
 }
 
 static void stop(GstElement *element) {

@@ -22,9 +22,10 @@ struct _FlowSourceClass {
    * to `batch-rows`. Caps follow the batches' schemas, so a stream with no rows gives one batch with none.
    * A source that may block also overrides GstBaseSrc's `unlock`, and then returns FALSE with no error. */
   gboolean (*next)(FlowSource *source, FlowBatch **batch, GError **error);
-  /* Optional, and for any state: whether the input reaches only rank 0 of a job. Under `shard=auto` that rank then has
-   * all the rows, and on the others `start` and `next` are not called. */
+  /* Optional, and for any state: whether only rank 0 of a job can read the input. Under `shard=auto` that rank then has
+   * all the rows, and the others call `stand_aside` in place of `start` and `next`. */
   gboolean (*is_for_root)(FlowSource *source);
+  void (*stand_aside)(FlowSource *source);
 };
 
 /* Adds `shard`. */

@@ -96,11 +96,28 @@ static gboolean find_shard(FlowFileSrc *self, FlowShard *shard, GError **error) 
                    name);
 }
 
-/* A launcher gives standard input to rank 0, or the same bytes to every rank. */
 static gboolean is_for_root(FlowSource *source) {
   g_autofree char *location = NULL;
   g_object_get(source, "location", &location, NULL);
   return location && flow_location_descriptor(location, STDIN_FILENO) == STDIN_FILENO;
+}
+
+static gpointer discard_input(G_GNUC_UNUSED gpointer unused) {
+  static guint8 bytes[1 << 16];
+  for (;;) {
+    (void)poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
+    gssize size = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN))
+      return NULL;
+  }
+}
+
+/* srun copies standard input to every rank, and stops for all of them at one that does not read it. This rank's stream
+ * must end at once, or windows would wait for it, so a thread reads on until the process ends. */
+static void stand_aside(G_GNUC_UNUSED FlowSource *source) {
+  static gint has_begun;
+  if (g_atomic_int_compare_and_exchange(&has_begun, FALSE, TRUE))
+    g_thread_unref(g_thread_new("flow-discard", discard_input, NULL));
 }
 
 static gboolean start(FlowSource *source, GError **error) {
@@ -196,6 +213,7 @@ static void flow_file_src_class_init(FlowFileSrcClass *klass) {
   FLOW_SOURCE_CLASS(klass)->stop = stop;
   FLOW_SOURCE_CLASS(klass)->next = next;
   FLOW_SOURCE_CLASS(klass)->is_for_root = is_for_root;
+  FLOW_SOURCE_CLASS(klass)->stand_aside = stand_aside;
 }
 
 static void flow_file_src_init(G_GNUC_UNUSED FlowFileSrc *self) {}

@@ -4,6 +4,7 @@ import collections
 import itertools
 import math
 import os
+import shlex
 
 import numpy as np
 import pytest
@@ -221,6 +222,17 @@ def test_standard_input_is_rank_0s(flow, sql):
     assert_table(jobs.read(flow, "copy.csv", ["i64"] * 2), sql("FROM 'input.csv'"))
     expected = sql("SELECT t // 100 * 100 AS start, start + 100, k, count(*) FROM 'input.csv' GROUP BY ALL")
     assert sorted(jobs.read(flow, "out.csv", ["i64"] * 4).rows()) == sorted(expected.rows())
+
+
+def test_other_ranks_read_past_a_copy_of_standard_input(cpu):
+    """As under srun, rank 0's input ends only once rank 1 has read more than a pipe holds."""
+    pipeline = "flowfilesrc location=- shard=auto ! flowexchange by=x ! flowexchange ! flowreduce expr=n=sum(x)"
+    launch = f"exec {shlex.join(jobs.launch_words(cpu, pipeline + ' ! flowprint'))} <$PMIX_RANK.pipe"
+    for rank in range(2):
+        os.mkfifo(cpu.folder / f"{rank}.pipe")
+    feed = "(echo x; seq 100000) | tee 1.pipe >0.pipe"
+    result = cpu.command(["sh", "-c", f"{feed} & mpirun -n 2 sh -c {shlex.quote(launch)}"])
+    assert_printed(result.stdout, {"n": [sum(range(100_001))]})
 
 
 def test_rows_after_the_last_to_be_printed_are_read_but_not_computed(cpu):
