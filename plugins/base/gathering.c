@@ -40,6 +40,25 @@ static gboolean put_in(GstElement *exchange, GstPad *downstream) {
          gst_pad_link_full(upstream, sink_pad, GST_PAD_LINK_CHECK_NOTHING) == GST_PAD_LINK_OK;
 }
 
+static gboolean needs_exchange(FlowSpread spread) {
+  return flow_spread_is_split(spread) || spread == FLOW_SPREAD_COPIES;
+}
+
+/* An exchange starts MPI as it goes to READY, which is safe only while no other branch is running. */
+static void start_mpi(GstPad *sink_pad) {
+  gboolean is_wanted = FALSE;
+  if (flow_has_setting(GST_PAD_PARENT(sink_pad), "gather"))
+    g_object_get(GST_PAD_PARENT(sink_pad), "gather", &is_wanted, NULL);
+  if (!is_wanted || !needs_exchange(flow_pad_get_spread(sink_pad)))
+    return;
+  GstElement *exchange = gst_element_factory_make("flowexchange", NULL);
+  if (!exchange)
+    return;
+  gst_element_set_state(gst_object_ref_sink(exchange), GST_STATE_READY);
+  gst_element_set_state(exchange, GST_STATE_NULL);
+  gst_object_unref(exchange);
+}
+
 /* Rank order makes a rank wait for those before it. Behind another exchange, they may be waiting for it. */
 static gboolean make_exchange(FlowGathering *gathering, GstElement *element, const char *location, GError **error) {
   g_autofree char *own_name = gst_element_get_name(element);
@@ -54,7 +73,6 @@ static gboolean make_exchange(FlowGathering *gathering, GstElement *element, con
   g_object_set(exchange, "to", gathering->moves_rows ? "root" : "self", "order",
                gathering->moves_rows && gathering->spread == FLOW_SPREAD_SHARDS ? "rank" : "arrival", "device",
                gathering->moves_rows ? "cpu" : "auto", NULL);
-  gst_element_set_state(exchange, GST_STATE_READY); /* MPI then starts on all ranks, even if the sink fails on one */
   g_object_set_data_full(G_OBJECT(exchange), FLOW_GATHERING_LOCATION, g_strdup(location ? location : ""), g_free);
   return TRUE;
 }
@@ -70,12 +88,13 @@ gboolean flow_gathering_plan(FlowGathering *gathering, GstPad *sink_pad, GError 
                                .is_wanted = is_wanted,
                                .moves_rows = is_shared && flow_spread_is_split(spread),
                                .spread = spread};
-  gboolean needs_exchange = is_wanted && (flow_spread_is_split(spread) || spread == FLOW_SPREAD_COPIES);
-  return !needs_exchange || make_exchange(gathering, element, location, error);
+  return !is_wanted || !needs_exchange(spread) || make_exchange(gathering, element, location, error);
 }
 
 GstStateChangeReturn flow_gathering_follow_state(FlowGathering *gathering, GstPad *sink_pad, GstStateChange transition,
                                                  GstStateChangeReturn result) {
+  if (transition == GST_STATE_CHANGE_NULL_TO_READY)
+    start_mpi(sink_pad);
   gboolean is_starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   if (transition == GST_STATE_CHANGE_READY_TO_NULL || (is_starting && result == GST_STATE_CHANGE_FAILURE))
     take_out(gathering);

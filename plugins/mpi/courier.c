@@ -2,6 +2,7 @@
 
 #include "common/types/error.h"
 #include "common/types/job.h"
+#include "kernels/operators/devices.h"
 #include "plugins/mpi/wire.h"
 
 #include <stdlib.h>
@@ -14,7 +15,6 @@
 /* In microseconds. Nothing wakes it for a message, so it polls: at once for a while after any activity, and then after
  * pauses that grow with the quiet. */
 enum { SPIN_TIME = 100, QUIET_FOR_EACH_PAUSE = 8, LONGEST_PAUSE = 2000 };
-#define START_PATIENCE (10 * G_TIME_SPAN_SECOND)
 /* Pairs of tags, which are used in turn. Every MPI has tags up to 32,767. */
 enum { N_TAG_PAIRS = 16383 };
 
@@ -33,13 +33,14 @@ static struct {
   GHashTable *uses; /* of each name */
   pid_t process;
   gboolean has_joined;
-  gint has_tried, is_dismissed; /* atomic */
+  gint is_dismissed; /* atomic */
 } office;
 
 static struct {
   GMutex lock;
-  GCond rung;
+  GCond rung, tried;
   gboolean is_rung;
+  gboolean has_tried; /* to join */
   GQueue requests;
   Departure departure;
   char *closure; /* why it takes no more requests, or NULL */
@@ -231,21 +232,11 @@ static void give_up(const GError *error) {
   }
 }
 
-/* Open MPI 4.1's mpirun may hang if a rank goes during MPI_Init(). That waits for all ranks, and so may never end. */
-static gboolean await_start(void) {
-  gint64 deadline = g_get_monotonic_time() + START_PATIENCE;
-  while (!g_atomic_int_get(&office.has_tried) && g_get_monotonic_time() < deadline)
-    g_usleep(LONGEST_PAUSE);
-  return g_atomic_int_get(&office.has_tried);
-}
-
 /* Ends the thread, unless that is the caller. */
 static void dismiss(Departure departure) {
   if (g_thread_self() == g_atomic_pointer_get(&office.thread))
     return;
   close_desk("MPI has been finalised, so no more rows can be exchanged.", departure);
-  if (departure == LEAVING_ABRUPTLY && !await_start())
-    return;
   if (g_atomic_int_compare_and_exchange(&office.is_dismissed, FALSE, TRUE))
     g_thread_join(office.thread);
 }
@@ -263,7 +254,9 @@ static void at_exit(int status, G_GNUC_UNUSED void *data) {
 
 static gboolean join(GError **error) {
   office.has_joined = flow_world_join(before_end, &beat.notices.communicator, error);
-  g_atomic_int_set(&office.has_tried, TRUE);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&desk.lock);
+  desk.has_tried = TRUE;
+  g_cond_signal(&desk.tried);
   return office.has_joined;
 }
 
@@ -277,14 +270,23 @@ static gpointer serve(G_GNUC_UNUSED gpointer unused) {
   return NULL;
 }
 
-/* Starting MPI takes some tenths of a second, which the thread spends while the pipeline works. But if the application
- * has done that, copying its communicator is a collective call, and must keep its place among the application's. */
+static void await_joining(void) {
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&desk.lock);
+  while (!desk.has_tried)
+    g_cond_wait(&desk.tried, &desk.lock);
+}
+
+/* MPI_Init() calls setenv(), which can crash a getenv() on any other thread, so neither CUDA's start nor the pipeline
+ * may run beside it. It is left to the thread, since that must be the one to finalise. But if the application has done
+ * it, copying its communicator is a collective call, and must keep its place among the application's. */
 static gboolean open_office(GError **error) {
+  flow_devices_finish_preparing();
   if (flow_world_has_begun() && !join(error))
     return FALSE;
   office.uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   office.process = getpid();
   g_atomic_pointer_set(&office.thread, g_thread_new("flow-courier", serve, NULL));
+  await_joining();
   on_exit(at_exit, NULL);
   return TRUE;
 }

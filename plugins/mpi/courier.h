@@ -6,7 +6,7 @@
 
 G_BEGIN_DECLS
 
-/* Starts MPI in the background, unless the application has. */
+/* Starts MPI, unless the application has. That waits for every rank. */
 void flow_courier_prepare(void);
 /* Joins the channel to those of the same name on the other ranks: the first to each rank's first, and so on. `terms`
  * must be the same on all. If the application has initialised MPI, the first call waits for every rank to make one. */

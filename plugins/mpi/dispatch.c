@@ -92,9 +92,6 @@ static gboolean keep(FlowDispatch *dispatch, FlowLetterKind kind, FlowBatch *bat
 
 static gboolean pack(FlowDispatch *dispatch, FlowParcel *parcel, const FlowBatch *cargo, FlowStream *stream,
                      GError **error) {
-  /* MPI may still be starting, and cannot say until then whether it is CUDA-aware. */
-  if (!stream->device->is_host)
-    flow_channel_find_missing(dispatch->channel, G_MAXINT64, &(guint){0});
   gsize least_direct = flow_world_is_cuda_aware() ? LEAST_DIRECT_BYTES : G_MAXSIZE;
   if (!flow_parcel_pack(parcel, cargo, dispatch->schema->n_fields, least_direct, stream, error))
     return FALSE;

@@ -14,7 +14,17 @@
 #include <mpi.h>
 #include <stdio.h>
 
-/* By way of MPI's profiling interface: the plugin must have taken every message before it frees its communicator. */
+static gint is_past_ready; /* atomic */
+
+/* This and the next use MPI's profiling interface. It changes the environment, so no pipeline may be running. */
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+  int result = PMPI_Init_thread(argc, argv, required, provided);
+  if (g_atomic_int_get(&is_past_ready))
+    (void)fputs("MPI was started beside the pipeline.\n", stderr);
+  return result;
+}
+
+/* The plugin must have taken every message before it frees its communicator. */
 int MPI_Comm_free(MPI_Comm *comm) {
   int has_message = FALSE;
   MPI_Barrier(*comm);
@@ -26,6 +36,8 @@ int MPI_Comm_free(MPI_Comm *comm) {
 
 static void play(GstElement *pipeline, const char *rank, GstMessageType also) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+  gst_element_set_state(pipeline, GST_STATE_READY);
+  g_atomic_int_set(&is_past_ready, TRUE);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
   g_autoptr(GstMessage) message =
       gst_bus_timed_pop_filtered(bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR | also);

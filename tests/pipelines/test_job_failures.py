@@ -131,6 +131,13 @@ def test_an_application_that_has_initialised_mpi(cpu, ranks):
     assert "never received" not in result.stderr
 
 
+@pytest.mark.parametrize("end", ["flowexchange ! fakesink", "flowprint", "flowcsvenc ! fakesink"])
+def test_mpi_starts_before_the_pipeline_does(cpu, end):
+    result = jobs.run_application(cpu, 2, "unaware", f"{SHORT} ! {end}")
+    assert endings(result) == ["rank 0: eos", "rank 1: eos"]
+    assert "beside the pipeline" not in result.stderr
+
+
 def test_an_application_that_has_initialised_mpi_for_one_thread(cpu):
     assert endings(jobs.run_application(cpu, 2, "single", f"{SHORT} ! fakesink")) == ["rank 0: eos", "rank 1: eos"]
     result = jobs.run_application(cpu, 2, "single", f"{SHORT} ! flowexchange ! flowprint")
