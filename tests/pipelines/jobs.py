@@ -45,12 +45,6 @@ def command_of(ranks: int, pipelines: str | Sequence[str], flow: Flow) -> list[s
     return command[:-1]
 
 
-def local_ranks(flow: Flow, ranks: int) -> list[int]:
-    """Each rank's place on this host. With more ranks than cores, Open MPI 5 does not give them in order."""
-    lines = flow.command(["mpirun", "-n", str(ranks), "sh", "-c", "echo $PMIX_RANK $OMPI_COMM_WORLD_LOCAL_RANK"]).stdout
-    return [int(line.split()[1]) for line in sorted(lines.splitlines())]
-
-
 def run_job(flow: Flow, ranks: int, pipelines: str | Sequence[str], env: Environment = None) -> Result:
     return flow.command(command_of(ranks, pipelines, flow), env)
 

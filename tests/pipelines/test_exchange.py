@@ -146,7 +146,9 @@ def test_rows_go_from_gpu_to_gpu_where_mpi_is_cuda_aware(cuda, how):
 def test_the_ranks_of_a_host_take_its_gpus_in_turn(emulator):
     pipeline = 'flowsweepsrc axes="x = range(90)" shard=auto ! flowexchange by=x ! flowreduce expr=sum(x) ! fakesink'
     command = jobs.command_of(3, pipeline, emulator)
-    result = emulator.command([command[0], "--tag-output", *command[1:]], {"GST_TRACERS": with_flowstats(emulator)})
+    # Left to itself with more ranks than cores, Open MPI 5 numbers a host's ranks out of order.
+    options = ["--tag-output", "--host", "localhost:3", "--map-by", "slot"]
+    result = emulator.command([command[0], *options, *command[1:]], {"GST_TRACERS": with_flowstats(emulator)})
     used = [
         {
             word
@@ -157,7 +159,7 @@ def test_the_ranks_of_a_host_take_its_gpus_in_turn(emulator):
         }
         for rank in range(3)
     ]
-    assert used == [{f"name=cuda:{place % 2}", f"device=cuda:{place % 2}"} for place in jobs.local_ranks(emulator, 3)]
+    assert used == [{f"name=cuda:{gpu}", f"device=cuda:{gpu}"} for gpu in (0, 1, 0)]
 
 
 def test_ranks_with_no_rows(flow):
