@@ -5,7 +5,7 @@
 
 G_BEGIN_DECLS
 
-/* NULL if the entry is missing or damaged. */
+/* `digest` is a SHA-256 in hexadecimal. NULL if the entry is missing or damaged, or another user could change it. */
 GBytes *flow_disk_cache_load(const char *digest);
 void flow_disk_cache_store(const char *digest, GBytes *image);
 

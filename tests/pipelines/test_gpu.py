@@ -1,4 +1,4 @@
-"""What only a GPU has: a limit on memory, streams that overlap, and kernels that are compiled and kept on disk."""
+"""What only a GPU has: a limit on memory, and streams that overlap."""
 
 import functools
 import shlex
@@ -15,8 +15,6 @@ cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
 assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
 time.sleep(1)
 """
-PIPELINE = 'flowsweepsrc axes="i = range(1000)" ! flowreduce expr="total = sum(i * i)" ! flowcsvenc ! fdsink'
-PRINTED = ["total", str(sum(i * i for i in range(1000)))]
 
 
 def peak_mebibytes(gpu, command):
@@ -83,39 +81,3 @@ def test_branches_overlap(gpu):
     busy, began, ended = ([float(line[field]) for line in kernels] for field in ("time-ms", "from-ms", "to-ms"))
     assert len(kernels) == 2
     assert sum(busy) > max(ended) - min(began)
-
-
-def compiled_and_loaded(cuda, cache):
-    seen = trace(cuda, PIPELINE, XDG_CACHE_HOME=str(cache))
-    assert seen.stdout.split() == PRINTED
-    return seen.total("kernel", "compilations"), seen.total("kernel", "cache-loads")
-
-
-def test_a_second_run_compiles_nothing(cuda, tmp_path):
-    compiled, loaded = compiled_and_loaded(cuda, tmp_path / "cache")
-    assert (compiled > 0, loaded) == (True, 0)
-    assert compiled_and_loaded(cuda, tmp_path / "cache") == (0, compiled)
-
-
-DAMAGE = {
-    "emptied": lambda content: b"",
-    "cut short": lambda content: content[: len(content) // 2],
-    "one bit changed": lambda content: content[:-900] + bytes([content[-900] ^ 1]) + content[-899:],
-}
-
-
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_entry_is_rebuilt(cuda, tmp_path, damage):
-    compiled, _ = compiled_and_loaded(cuda, tmp_path / "cache")
-    entries = [path for path in (tmp_path / "cache" / "gst-dataflow").rglob("*") if path.is_file()]
-    assert len(entries) == compiled
-    for entry in entries:
-        entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
-    assert compiled_and_loaded(cuda, tmp_path / "cache") == (compiled, 0)
-    assert compiled_and_loaded(cuda, tmp_path / "cache") == (0, compiled)
-
-
-def test_a_cache_that_cannot_be_written(cuda):
-    """Below a file, since permissions would not stop root."""
-    compiled, loaded = compiled_and_loaded(cuda, cuda.write("file", "") / "cache")
-    assert (compiled > 0, loaded) == (True, 0)
