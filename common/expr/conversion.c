@@ -30,8 +30,11 @@ const char *flow_advise_on_column_type(const FlowSyntax *place) {
 static gboolean fail_mixed_types(const FlowValue *first, const FlowValue *second, GError **error) {
   const FlowValue *from_rows = first->is_weak ? second : first;
   gboolean is_about_text = first->type == FLOW_TYPE_STRING || second->type == FLOW_TYPE_STRING;
-  return flow_syntax_fail(second->place, error, "Types %s and %s do not go together. Cast one of them, as in %s(x).%s",
+  /* Without quotes, a date is a subtraction. */
+  gboolean may_be_date = !is_about_text && (first->type == FLOW_TYPE_TIMESTAMP ? second : first)->is_weak;
+  return flow_syntax_fail(second->place, error, "Types %s and %s do not go together. %s one of them, as in %s(x).%s",
                           flow_type_name(first->type), flow_type_name(second->type),
+                          may_be_date ? "Put a date in single quotes, or cast" : "Cast",
                           flow_type_name(flow_type_is_number(first->type) ? first->type : second->type),
                           is_about_text && !from_rows->is_weak ? flow_advise_on_column_type(from_rows->place) : "");
 }

@@ -1,8 +1,8 @@
 #include "common/expr/function.h"
 
 static const FlowFunction *const sections[] = {
-    flow_arithmetic_functions, flow_maths_functions,  flow_logic_functions,    flow_cast_functions,
-    flow_calendar_functions,   flow_string_functions, flow_position_functions,
+    flow_arithmetic_functions, flow_rounding_functions, flow_maths_functions,  flow_logic_functions,
+    flow_cast_functions,       flow_calendar_functions, flow_string_functions, flow_position_functions,
 };
 
 const FlowFunction *flow_function_find(const char *name) {
@@ -49,6 +49,8 @@ static const char *advice_for(const FlowCall *call, char kind, FlowType found) {
     return " Convert it with i64(x).";
   if (kind == 's')
     return "";
+  if (kind == 'm')
+    return " Convert it with a cast, such as f64(x) or timestamp(x).";
   return found == FLOW_TYPE_STRING ? " Convert it with a cast, such as f64(x)." : " Its nanoseconds are i64(x).";
 }
 

@@ -31,6 +31,7 @@ struct FlowFunction {
 
 /* The sections. Each ends with a row whose name is NULL. */
 extern const FlowFunction flow_arithmetic_functions[];
+extern const FlowFunction flow_rounding_functions[];
 extern const FlowFunction flow_maths_functions[];
 extern const FlowFunction flow_logic_functions[];
 extern const FlowFunction flow_cast_functions[];

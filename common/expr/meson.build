@@ -10,6 +10,7 @@ core_sources += files(
   'functions/logic.c',
   'functions/maths.c',
   'functions/position.c',
+  'functions/rounding.c',
   'functions/strings.c',
   'graph.c',
   'import.c',

@@ -141,6 +141,11 @@ gboolean flow_names_fail_function(const FlowSchema *input, const FlowSyntax *cal
     append_name(column, written, "");
     return flow_syntax_fail(call, error, "A column with such a name is written %s.", column->str);
   }
+  if (g_str_equal(call->text, "date") || g_str_equal(call->text, "date_trunc"))
+    return flow_syntax_fail(call, error,
+                            "There is no function '%s'. A date is written timestamp('2024-02-29'), and the start of a "
+                            "time's day time_bucket(1d, t).",
+                            call->text);
   g_autoptr(GPtrArray) names = g_ptr_array_new();
   flow_function_list_names(names);
   for (const char *const *aggregate = flow_syntax_aggregate_names(); *aggregate; aggregate++)

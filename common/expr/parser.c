@@ -82,9 +82,15 @@ static gboolean fail_at_next(const Parser *parser, const char *message) {
 static const char *advice_for_name(const FlowToken *token) {
   if (flow_token_is_word(token, "is"))
     return " To test for null, write is_null(x).";
+  if (flow_token_is_word(token, "between"))
+    return " For a range, write low <= x <= high.";
+  if (flow_token_is_word(token, "like"))
+    return " To match text, write contains(s, 'part') or starts_with(s, 'part').";
+  if (flow_token_is_word(token, "as") && token[1].kind == FLOW_TOKEN_NAME && is_symbol(token + 2, ")"))
+    return " To cast, write the type as a function, such as f64(x).";
   if (flow_token_is_word(token, "as"))
     return " To name a result, write name = expression.";
-  if (flow_token_is_word(token, "if"))
+  if (flow_token_is_word(token, "if") || flow_token_is_word(token - 1, "case"))
     return " To choose, write condition ? a : b.";
   if (flow_token_is_word(token - 1, "distinct"))
     return " To count distinct values, write count_distinct(x).";
@@ -105,6 +111,10 @@ static const char *advice_for(const Parser *parser, const FlowToken *token) {
     return " To compare, write !=.";
   if (token->kind == FLOW_TOKEN_SYMBOL && g_ascii_isalpha(parser->source[token->begin]))
     return " A column named like a keyword is written col('...').";
+  if (token->kind == FLOW_TOKEN_LITERAL &&
+      (flow_token_is_word(token - 1, "date") || flow_token_is_word(token - 1, "timestamp") ||
+       flow_token_is_word(token - 1, "interval")))
+    return " A date is written timestamp('2024-02-29'), and a duration as 90d.";
   return token->kind == FLOW_TOKEN_NAME ? advice_for_name(token) : "";
 }
 

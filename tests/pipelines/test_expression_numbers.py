@@ -1,5 +1,6 @@
 """Literals, precedence, arithmetic, casts and maths functions, against Python, NumPy and SciPy."""
 
+import decimal
 import itertools
 import math
 import random
@@ -159,6 +160,28 @@ def test_float_operators_give_numpys_bits(flow, type_name):
             "is_nan(a)": np.isnan(a),
         }
     check(flow, flow.source({"a": a, "b": b}, {"a": type_name, "b": type_name}), expected)
+
+
+def round_exactly(values, digits):
+    unit, context = decimal.Decimal(f"1e{-digits}"), decimal.Context(400, decimal.ROUND_HALF_UP)
+    return [type(x)(context.quantize(decimal.Decimal(x), unit)) if x and math.isfinite(x) else x for x in values]
+
+
+def test_rounding_to_digits(flow):
+    generator = np.random.default_rng(1)
+    ties = 2 * generator.integers(-(10**6), 10**6, 300) + 1
+    floats = [0.125, -0.125, 2.675, -0.04, 1e300, math.inf, math.nan, 1e-300, None, *ties / 200, *ties / 2e13]
+    floats += [*np.nextafter(ties * 50.0, 0), *ties * 50.0, *ties * 5e17]
+    whole = [0, 49, 50, -49, -50, -51, 149, 150, -150, 2**53 + 51, 5 * 10**17, -5 * 10**17, None]
+    whole += ties.tolist() + [0] * (len(floats) - len(whole) - len(ties))
+    unsigned = [2**63 + 42, *(value and abs(value) for value in whole[1:])]
+    narrow = [value and float(np.float32(value / 20)) for value in whole]
+    source = flow.source({"n": whole, "u": unsigned, "x": floats, "f": narrow}, {"u": "u64", "f": "f32"})
+    expected = {f"round(x, {digits})": round_exactly(floats, digits) for digits in (2, 0, 13, -2, -18)}
+    expected["round(f, 1)"] = [value and float(np.float32(value)) for value in round_exactly(narrow, 1)]
+    expected |= {f"round(n, {digits})": round_exactly(whole, digits) for digits in (2, -1, -2, -18)}
+    expected["round(u, -2)"] = round_exactly(unsigned, -2)
+    assert list(check(flow, source, expected).types.values()) == ["f64"] * 5 + ["f32"] + ["i64"] * 4 + ["u64"]
 
 
 @pytest.mark.parametrize(("type_name", "rtol"), [("f32", 1e-6), ("f64", 2e-15)])

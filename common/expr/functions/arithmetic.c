@@ -132,11 +132,6 @@ static gboolean lower_sign(FlowCall *call) {
                           flow_build_if(builder, is_positive, flow_call_number(call, type, 1), not_positive));
 }
 
-static gboolean lower_rounding(FlowCall *call) {
-  FlowType type = arithmetic_type(call);
-  return flow_type_is_float(type) ? lower_unary(call) : flow_call_return(call, type, call->arguments[0].term.value);
-}
-
 const FlowFunction flow_arithmetic_functions[] = {
     {"+", "mm?", .lower = lower_sum, .variant = FLOW_OP_ADD},
     {"-", "mm?", .lower = lower_sum, .variant = FLOW_OP_SUBTRACT},
@@ -154,8 +149,5 @@ const FlowFunction flow_arithmetic_functions[] = {
     {">>", "ii", .lower = lower_binary, .variant = FLOW_OP_SHIFT_RIGHT},
     {"abs", "n", .lower = lower_unary, .variant = FLOW_OP_ABSOLUTE},
     {"sign", "n", .lower = lower_sign},
-    {"floor", "n", .lower = lower_rounding, .variant = FLOW_OP_FLOOR},
-    {"ceil", "n", .lower = lower_rounding, .variant = FLOW_OP_CEIL},
-    {"round", "n", .lower = lower_rounding, .variant = FLOW_OP_ROUND},
     {0},
 };
