@@ -11,16 +11,6 @@
 G_STATIC_ASSERT(LDBL_MANT_DIG >= 64);
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-static gint64 load_signed(const guint8 *address, gsize size) {
-  gint32 narrow = 0;
-  gint64 wide = 0;
-  if (size == sizeof narrow)
-    memcpy(&narrow, address, sizeof narrow);
-  else
-    memcpy(&wide, address, sizeof wide);
-  return narrow + wide;
-}
-
 static float widen_half(guint16 bits) {
   int exponent = bits >> 10 & 31;
   int fraction = bits & 1023;
@@ -72,12 +62,12 @@ static void write_decimal(const FlowArrowField *field, const guint8 *address, Fl
 }
 
 /* Where the digits and the power of ten are both exact as doubles, their quotient is correctly rounded. */
-static gboolean read_short_decimal(const FlowArrowField *field, const guint8 *address, FlowScalar *value) {
+static inline gboolean read_short_decimal(const FlowArrowField *field, const guint8 *address, FlowScalar *value) {
   static const double powers[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                   1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-  gint64 digits = load_signed(address, MIN(field->size, sizeof digits));
+  gint64 digits = flow_arrow_load_signed(address, MIN(field->size, sizeof digits));
   for (gsize offset = sizeof digits; offset < field->size; offset += sizeof digits)
-    if (load_signed(address + offset, sizeof digits) != -(digits < 0))
+    if (flow_arrow_load_signed(address + offset, sizeof digits) != -(digits < 0))
       return FALSE;
   if (field->type == FLOW_TYPE_I64 && field->scale == 0) {
     value->i = digits;
@@ -89,6 +79,16 @@ static gboolean read_short_decimal(const FlowArrowField *field, const guint8 *ad
     return FALSE;
   value->f64 = (double)digits / powers[field->scale];
   return TRUE;
+}
+
+gint64 flow_arrow_read_short_decimals(const FlowArrowField *field, const struct ArrowArray *array, gint64 first,
+                                      gint64 count, FlowScalar *values) {
+  const FlowArrowField own = *field; /* which no store can change */
+  const guint8 *address = flow_arrow_address(array, first, own.size);
+  gint64 row = 0;
+  while (row < count && read_short_decimal(&own, address + row * own.size, &values[row]))
+    row++;
+  return row;
 }
 
 /* So that 2.00 is an integer. */
@@ -119,11 +119,11 @@ static gboolean read_own(const FlowArrowField *field, const struct ArrowArray *a
   case FLOW_ARROW_NUMBERS: cell->value = flow_scalar_load(field->own_type, address); break;
   case FLOW_ARROW_HALF_FLOATS: cell->value.f32 = widen_half((guint16)flow_scalar_load(FLOW_TYPE_U16, address).u); break;
   case FLOW_ARROW_TIMES:
-    return !__builtin_mul_overflow(load_signed(address, field->size), field->scale, &cell->value.i);
+    return !__builtin_mul_overflow(flow_arrow_load_signed(address, field->size), field->scale, &cell->value.i);
   case FLOW_ARROW_DECIMALS: write_decimal(field, address, cell); break;
   case FLOW_ARROW_BYTES: {
-    gint64 begin = load_signed(address, field->size);
-    cell->length = (gsize)(load_signed(address + field->size, field->size) - begin);
+    gint64 begin = flow_arrow_load_signed(address, field->size);
+    cell->length = (gsize)(flow_arrow_load_signed(address + field->size, field->size) - begin);
     cell->text = cell->length ? (const char *)array->buffers[2] + begin : "";
     break;
   }

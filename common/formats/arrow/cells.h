@@ -4,6 +4,8 @@
 #include "common/batch/storage.h"
 #include "common/formats/arrow/field.h"
 
+#include <string.h>
+
 G_BEGIN_DECLS
 
 typedef enum {
@@ -30,6 +32,17 @@ static inline const guint8 *flow_arrow_address(const struct ArrowArray *array, g
   return (const guint8 *)array->buffers[1] + (gsize)(array->offset + row) * size;
 }
 
+/* Of four or eight bytes, which need not be aligned. */
+static inline gint64 flow_arrow_load_signed(const guint8 *address, gsize size) {
+  gint32 narrow = 0;
+  gint64 wide = 0;
+  if (size == sizeof narrow)
+    memcpy(&narrow, address, sizeof narrow);
+  else
+    memcpy(&wide, address, sizeof wide);
+  return narrow + wide;
+}
+
 /* For a column with a dictionary: the row of that which a row stands for. */
 static inline FlowCellState flow_arrow_find_entry(const FlowArrowField *field, const struct ArrowArray *array,
                                                   gint64 row, gint64 *entry) {
@@ -45,6 +58,10 @@ static inline FlowCellState flow_arrow_find_entry(const FlowArrowField *field, c
  */
 FlowCellState flow_arrow_read_cell(const FlowArrowField *field, const struct ArrowArray *array, gint64 row,
                                    FlowArrowCell *cell);
+/* The same for rows of decimals from `first` on, null or not, up to `count` or the first that needs more care. Values
+ * must have eight bytes. Returns how many it read. */
+gint64 flow_arrow_read_short_decimals(const FlowArrowField *field, const struct ArrowArray *array, gint64 first,
+                                      gint64 count, FlowScalar *values);
 /* What is wrong with a row of a column, as words that may open a sentence. */
 char *flow_arrow_explain_cell(const FlowArrowField *field, const struct ArrowArray *array, gint64 row,
                               FlowCellState state);

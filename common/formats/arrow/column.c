@@ -123,10 +123,27 @@ static void note_state(Job *job, gint64 row, FlowCellState state) {
     set_fault(job, row, state);
 }
 
+/* For 32-bit indices with no nulls, as Parquet's mostly are. Returns the first row whose entry is not known. */
+static gint64 copy_known_codes(const Job *job, const guint32 *known, gint64 row, guint32 *codes) {
+  const guint8 *indices = flow_arrow_address(job->array, job->first, sizeof(gint32));
+  const guint64 n_entries = (guint64)job->array->dictionary->length;
+  for (const gint64 count = job->count; row < count; row++) {
+    guint64 entry = (guint64)flow_arrow_load_signed(indices + row * sizeof(gint32), sizeof(gint32));
+    if (entry >= n_entries || !known[entry])
+      break;
+    codes[row] = known[entry] - 1;
+  }
+  return row;
+}
+
 static void convert_strings(Job *job, guint32 *codes) {
   const struct ArrowArray *entries = job->array->dictionary;
   g_autofree guint32 *known = entries && entries->length / 16 <= job->count ? g_new0(guint32, entries->length) : NULL;
+  gboolean is_usual = known && job->field->index_type == FLOW_TYPE_I32 && job->array->null_count == 0;
   for (gint64 row = 0; row < job->count && !job->must_restart; row++) {
+    row = is_usual ? copy_known_codes(job, known, row, codes) : row;
+    if (row == job->count)
+      break;
     codes[row] = 0;
     note_state(job, row,
                entries ? read_entry_code(job, job->first + row, known, &codes[row])
@@ -136,31 +153,36 @@ static void convert_strings(Job *job, guint32 *codes) {
 
 /* Other values */
 
-static void convert_cells(Job *job, guint8 *values) {
+static void convert_cell(Job *job, guint8 *values, gint64 row) {
   const FlowArrowField *field = job->field;
   const struct ArrowArray *array = field->has_dictionary ? job->array->dictionary : job->array;
-  gsize size = flow_type_size(field->type);
+  FlowArrowCell cell;
+  gint64 entry = job->first + row;
+  FlowCellState state =
+      field->has_dictionary ? flow_arrow_find_entry(field, job->array, entry, &entry) : FLOW_CELL_VALUE;
+  if (state == FLOW_CELL_VALUE)
+    state = flow_arrow_read_cell(field, array, entry, &cell);
+  flow_scalar_store(field->type, values + row * flow_type_size(field->type),
+                    state == FLOW_CELL_VALUE ? cell.value : (FlowScalar){0});
+  note_state(job, row, state);
+}
+
+static void convert_decimals(Job *job, FlowScalar *values) {
   for (gint64 row = 0; row < job->count; row++) {
-    FlowArrowCell cell;
-    gint64 entry = job->first + row;
-    FlowCellState state =
-        field->has_dictionary ? flow_arrow_find_entry(field, job->array, entry, &entry) : FLOW_CELL_VALUE;
-    if (state == FLOW_CELL_VALUE)
-      state = flow_arrow_read_cell(field, array, entry, &cell);
-    flow_scalar_store(field->type, values + row * size, state == FLOW_CELL_VALUE ? cell.value : (FlowScalar){0});
-    note_state(job, row, state);
+    row += flow_arrow_read_short_decimals(job->field, job->array, job->first + row, job->count - row, values + row);
+    if (row < job->count)
+      convert_cell(job, (guint8 *)values, row);
   }
 }
 
-static void convert_wide_times(Job *job, gint64 *times) {
-  const guint8 *counts = flow_arrow_address(job->array, job->first, sizeof *times);
+static void convert_times(Job *job, gint64 *times) {
+  gsize size = job->field->size;
+  const guint8 *counts = flow_arrow_address(job->array, job->first, size);
   gint64 scale = job->field->scale;
-  for (gint64 row = 0; row < job->count; row++) {
-    gint64 count = 0;
-    memcpy(&count, counts + row * sizeof count, sizeof count);
-    if (__builtin_mul_overflow(count, scale, &times[row]) && flow_arrow_is_valid(job->array, job->first + row))
+  for (gint64 row = 0; row < job->count; row++)
+    if (__builtin_mul_overflow(flow_arrow_load_signed(counts + row * size, size), scale, &times[row]) &&
+        flow_arrow_is_valid(job->array, job->first + row))
       set_fault(job, row, FLOW_CELL_OUT_OF_RANGE);
-  }
 }
 
 static void convert_bits(const Job *job, guint8 *restrict bools) {
@@ -183,11 +205,15 @@ static void convert_piece(Job *job) {
   } else if (is_direct && field->layout == FLOW_ARROW_BITS) {
     copy_validity(job);
     convert_bits(job, values);
-  } else if (is_direct && field->layout == FLOW_ARROW_TIMES && field->size == size) {
+  } else if (is_direct && field->layout == FLOW_ARROW_TIMES) {
     copy_validity(job);
-    convert_wide_times(job, (gint64 *)values);
+    convert_times(job, (gint64 *)values);
+  } else if (!field->has_dictionary && field->layout == FLOW_ARROW_DECIMALS && size == sizeof(FlowScalar)) {
+    copy_validity(job);
+    convert_decimals(job, (FlowScalar *)values);
   } else {
-    convert_cells(job, values);
+    for (gint64 row = 0; row < job->count; row++)
+      convert_cell(job, values, row);
   }
 }
 

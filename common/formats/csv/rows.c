@@ -98,7 +98,7 @@ FLOW_WITH_CLONES static void fill(FlowCsvSlab *slab, guint most_rows) {
   const FlowCsvTable *table = slab->table;
   const char *text = table->rounds.text;
   const guint stride = slab->stride;
-  const guint plain_width = stride == table->n_columns ? stride : 0;
+  const gboolean has_spare_cell = stride > table->n_columns;
   const gsize limit = slab->stretch->limit;
   guint16 mask = 0;
   const guint16 header_opening = get_header_opening(table, &mask);
@@ -115,8 +115,9 @@ FLOW_WITH_CLONES static void fill(FlowCsvSlab *slab, guint most_rows) {
     }
     guint16 opening = 0;
     memcpy(&opening, text + cells[0].start, sizeof opening);
-    gboolean is_plain = (row.n_cells == plain_width) & (row.misquoted < 0) & (flow_csv_cell_length(cells[0]) > 0) &
-                        ((opening & mask) != header_opening);
+    gboolean is_full = row.n_cells == stride && !(has_spare_cell && cells[stride - 1].shape);
+    gboolean is_plain =
+        is_full & (row.misquoted < 0) & (flow_csv_cell_length(cells[0]) > 0) & ((opening & mask) != header_opening);
     if (G_LIKELY(is_plain) || settle_row(slab, &row, cells)) {
       cells += stride;
       count++;

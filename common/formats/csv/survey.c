@@ -1,6 +1,7 @@
 #include "common/formats/csv/survey.h"
 
 #include "common/formats/text/short-numbers.h"
+#include "common/types/timestamp.h"
 
 /* A column is surveyed until it has had this many more cells of text than of anything else. */
 enum { PLAINLY_TEXT = 100 };
@@ -10,10 +11,13 @@ static guint fit_any_cell(const FlowCsvTable *table, FlowCsvCell cell) {
   gsize length = flow_csv_cell_length(cell);
   gboolean is_quoted = (cell.shape & FLOW_CSV_QUOTED) != 0;
   guint64 truth = 0;
+  gint64 time = 0;
   if (table->settings.nulls && flow_csv_is_listed_null(&table->settings, text, length))
     return FLOW_FITS_ANYTHING;
   if (flow_short_bool(text, length, &truth))
     return FLOW_FITS_TEXT | FLOW_FITS_BOOL;
+  if (flow_timestamp_parse(text, length, &time))
+    return FLOW_FITS_TEXT | FLOW_FITS_TIME;
   guint fits = flow_fits_of_text(text, length, is_quoted, !table->settings.nulls);
   gboolean has_spaces_only = !table->settings.trims && length > 0 && flow_csv_cell_is_bare(table->rounds.text, cell);
   return has_spaces_only ? fits & ~(guint)FLOW_FITS_NO_MARK : fits;
