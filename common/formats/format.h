@@ -28,7 +28,7 @@ void flow_warn(const FlowWarner *warner, const char *format, ...) G_GNUC_PRINTF(
 
 /* What users set, as they wrote it; NULL or 0 if they did not. They outlast whatever they are given to. */
 typedef struct {
-  const char *types, *names;
+  const char *types, *names, *keep;
   FlowOnError on_error;
   gint64 batch_rows;
   FlowShard shard; /* the part of the rows to read; only for a reader that is given files */
@@ -76,7 +76,8 @@ typedef enum {
 } FlowRead;
 
 /* A parser makes one table of one or more inputs. If it has a `survey`, it is given them twice: some or all of the
- * bytes to survey, then all to parse. FlowReader arranges that. No call works for more than a fraction of a second. */
+ * bytes to survey, then all to parse. FlowReader arranges that, and applies `keep`: a parser may leave out the columns
+ * that are not kept. No call works for more than a fraction of a second. */
 typedef struct FlowParser FlowParser;
 
 struct FlowParser {

@@ -8,6 +8,7 @@ core_sources += files(
   'format.c',
   'gzip.c',
   'input.c',
+  'keep.c',
   'layers.c',
   'location.c',
   'matrix.c',

@@ -35,10 +35,11 @@ GStrv flow_naming_make_distinct(GStrv given, guint count) {
   return names;
 }
 
-gboolean flow_naming_fail_unknown(const char *subject, GStrv names, const char *name, GError **error) {
+gboolean flow_naming_fail_unknown(const char *subject, GStrv names, const char *name, const char *setting,
+                                  GError **error) {
   const char *nearest = flow_suggest(name, (const char *const *)names, g_strv_length(names));
   g_autofree char *offered = nearest ? g_strdup(nearest) : g_strjoinv(", ", names);
   g_autofree char *shown = flow_escape_quote(offered, strlen(offered));
-  return flow_fail(error, FLOW_ERROR_SETTING, "%s has no column '%s', which is in types. %s %s%s", subject, name,
+  return flow_fail(error, FLOW_ERROR_SETTING, "%s has no column '%s', which is in %s. %s %s%s", subject, name, setting,
                    nearest ? "Did you mean" : "Its columns are", shown, nearest ? "?" : ".");
 }

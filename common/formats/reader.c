@@ -1,6 +1,7 @@
 #include "common/formats/reader.h"
 
 #include "common/formats/feed.h"
+#include "common/formats/keep.h"
 #include "common/formats/layers.h"
 #include "common/formats/sharding.h"
 
@@ -16,6 +17,7 @@ struct FlowReader {
   const FlowFormat *format; /* fixed once the first input has begun */
   gboolean is_guess;
   FlowParser *parser;
+  FlowKeep *keep;
   gboolean is_parsing, has_ended;
 
   GPtrArray *files;
@@ -56,7 +58,8 @@ FlowReader *flow_reader_new(const FlowReaderSubject *subject, const FlowFormatOp
   if (!flow_shard_is_whole(options->shard))
     reader->sharding = flow_sharding_new(options->shard, reader->files, options->on_error);
   /* Made now even if it may be replaced, so that bad settings fail at once. */
-  if (flow_layers_check_options(options, error) && (!subject->format || choose_format(reader, subject->format, error)))
+  if (flow_layers_check_options(options, error) && flow_keep_read(options->keep, &reader->keep, error) &&
+      (!subject->format || choose_format(reader, subject->format, error)))
     return reader;
   flow_reader_free(reader);
   return NULL;
@@ -82,6 +85,7 @@ void flow_reader_free(FlowReader *reader) {
   if (reader->parser)
     reader->parser->free(reader->parser);
   g_clear_pointer(&reader->sharding, flow_sharding_free);
+  g_clear_pointer(&reader->keep, flow_keep_free);
   flow_input_free(reader->feed);
   g_ptr_array_unref(reader->files);
   g_free(reader->location);
@@ -219,8 +223,16 @@ static FlowRead survey(FlowReader *reader, gboolean idle, GError **error) {
   return flow_feed_is_full(reader->feed) ? FLOW_READ_BUSY : FLOW_READ_HUNGRY;
 }
 
-static FlowRead parse(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error) {
+static FlowRead parse_kept(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error) {
   FlowRead result = reader->parser->parse(reader->parser, idle, batch, error);
+  if (result != FLOW_READ_BATCH)
+    return result;
+  *batch = flow_keep_apply(reader->keep, *batch, flow_input_subject(reader->source), error);
+  return *batch ? FLOW_READ_BATCH : FLOW_READ_FAILED;
+}
+
+static FlowRead parse(FlowReader *reader, gboolean idle, FlowBatch **batch, GError **error) {
+  FlowRead result = parse_kept(reader, idle, batch, error);
   if (result != FLOW_READ_END)
     return result;
   reader->has_ended = !move_to_next_input(reader);
@@ -238,7 +250,7 @@ static FlowRead size_text(FlowReader *reader, GError **error) {
 static FlowRead parse_share(FlowReader *reader, FlowBatch **batch, GError **error) {
   if (flow_sharding_is_sizing(reader->sharding))
     return size_text(reader, error);
-  FlowRead result = reader->parser->parse(reader->parser, FALSE, batch, error);
+  FlowRead result = parse_kept(reader, FALSE, batch, error);
   if (result == FLOW_READ_BATCH) {
     *batch = flow_sharding_place(reader->sharding, *batch);
     return *batch ? FLOW_READ_BATCH : FLOW_READ_BUSY;

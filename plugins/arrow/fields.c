@@ -27,7 +27,7 @@ static char *explain_unread(const char *name, const char *description, const Flo
 static gboolean check_types(const char *subject, GStrv names, const FlowSchema *types, GError **error) {
   for (guint i = 0; i < types->n_fields; i++)
     if (!g_strv_contains((const char *const *)names, types->fields[i].name))
-      return flow_naming_fail_unknown(subject, names, types->fields[i].name, error);
+      return flow_naming_fail_unknown(subject, names, types->fields[i].name, "types", error);
   return TRUE;
 }
 
@@ -50,14 +50,17 @@ static gboolean check_same(const char *subject, const FlowSchema *schema, const 
 }
 
 FlowSchema *flow_arrow_fields_select(FlowArrowSource *source, const char *subject, const FlowSchema *types,
-                                     const FlowSchema *earlier, FlowArrowField **fields, GError **error) {
+                                     const FlowKeep *keep, const FlowSchema *earlier, FlowArrowField **fields,
+                                     GError **error) {
   const struct ArrowSchema *arrow = flow_arrow_source_schema(source);
   g_auto(GStrv) names = flow_arrow_name_columns(arrow);
-  if (!check_types(subject, names, types, error))
+  if (!check_types(subject, names, types, error) || !flow_keep_check(keep, subject, names, error))
     return NULL;
   g_autoptr(FlowSchema) schema = flow_schema_new();
   *fields = g_renew(FlowArrowField, *fields, arrow->n_children);
   for (guint i = 0; names[i]; i++) {
+    if (!flow_keep_has(keep, names[i], strlen(names[i])))
+      continue;
     FlowArrowField *field = &(*fields)[schema->n_fields];
     gboolean is_read = flow_arrow_field_read(arrow->children[i], field);
     gint declared = flow_schema_find(types, names[i]);

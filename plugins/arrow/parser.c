@@ -21,6 +21,7 @@ typedef struct {
   FlowParser base;
   const FlowFormatOptions *options;
   FlowSchema *types, *schema;
+  FlowKeep *keep;
   FlowArrowField *fields;
   FlowArrowTable *table;
   gboolean has_given_batch;
@@ -101,8 +102,8 @@ static gboolean may_drop_rows(const ArrowParser *self) {
 }
 
 static FlowRead take_schema(ArrowParser *self, GError **error) {
-  g_autoptr(FlowSchema) schema =
-      flow_arrow_fields_select(self->reading.source, subject_of(self), self->types, self->schema, &self->fields, error);
+  g_autoptr(FlowSchema) schema = flow_arrow_fields_select(self->reading.source, subject_of(self), self->types,
+                                                          self->keep, self->schema, &self->fields, error);
   if (schema && !self->schema) {
     self->schema = flow_schema_ref(schema);
     self->table = flow_arrow_table_new(schema, self->options);
@@ -187,6 +188,7 @@ static void free_parser(FlowParser *parser) {
   g_clear_pointer(&self->table, flow_arrow_table_free);
   g_clear_pointer(&self->schema, flow_schema_unref);
   flow_schema_unref(self->types);
+  g_clear_pointer(&self->keep, flow_keep_free);
   g_free(self->fields);
   g_free(self);
 }
@@ -198,5 +200,8 @@ FlowParser *flow_arrow_parser_new(G_GNUC_UNUSED const FlowFormat *format, const 
     return NULL;
   ArrowParser *self = g_new(ArrowParser, 1);
   *self = (ArrowParser){{begin, end, .parse = parse, .free = free_parser}, options, .types = types};
-  return &self->base;
+  if (flow_keep_read(options->keep, &self->keep, error))
+    return &self->base;
+  free_parser(&self->base);
+  return NULL;
 }

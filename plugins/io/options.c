@@ -16,6 +16,9 @@ static GType on_error_type(void) {
 }
 
 void flow_class_add_typing_settings(gpointer element_class) {
+  flow_class_add_text(element_class, "keep",
+                      "The columns to read, in order, such as \"id, x\"; leaving out others saves time (unset: all)",
+                      NULL);
   flow_class_add_text(element_class, "types",
                       "Types for some or all columns, such as \"id:string, x:f32\": bool, i8 to i64, u8 to u64, f32, "
                       "f64, timestamp or string (unset: as the data shows)",
@@ -116,6 +119,7 @@ FlowFormatOptions flow_element_get_format_options(gpointer element, FlowSupply *
   return (FlowFormatOptions){
       .types = get_text(element, "types"),
       .names = get_text(element, "names"),
+      .keep = get_text(element, "keep"),
       .on_error = has_on_error ? g_value_get_enum(flow_setting(element, "on-error")) : FLOW_ON_ERROR_FAIL,
       .encoding = get_text(element, "encoding"),
       .date_order = get_text(element, "date-order"),

@@ -7,7 +7,7 @@
 
 G_BEGIN_DECLS
 
-/* `types` and `on-error`. */
+/* `keep`, `types` and `on-error`. */
 void flow_class_add_typing_settings(gpointer element_class);
 /* Those, `encoding` and `date-order`. */
 void flow_class_add_text_reader_settings(gpointer element_class);

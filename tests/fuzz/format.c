@@ -21,6 +21,8 @@ static void apply_letter(FlowFuzzWay *way, char letter) {
   case 'a': options->names = "a"; break;
   case 'b': options->names = "a, b"; break;
   case 'c': options->names = "a, b, c"; break;
+  case 'e': options->keep = "b"; break;
+  case 'E': options->keep = "c, a"; break;
   case 'u': options->encoding = "utf-8"; break;
   case 'w': options->encoding = "utf-16le"; break;
   case 'j': options->encoding = "shift_jis"; break;

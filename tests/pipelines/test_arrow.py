@@ -331,6 +331,7 @@ def test_bytes_that_are_not_a_table(cpu):
     stream = encode(pa.table({"x": pa.array([b"one", b"two"]).view(pa.string())}), "arrows")
     offsets = np.array([0, 3, 6], np.int32).tobytes()
     stray = pa.DictionaryArray.from_arrays(pa.array([0, 2], pa.int8()), ["a", "b"], safe=False)
+    wide_stray = pa.DictionaryArray.from_arrays(pa.array([0, 0, -1], pa.int32()), ["a", "b"], safe=False)
     checked = encode(pa.table({"x": ["some text"]}), "parquet", compression="none", write_page_checksum=True)
     for content, words in [
         (b"", "is empty"),
@@ -338,6 +339,7 @@ def test_bytes_that_are_not_a_table(cpu):
         (stream + b"and then some more bytes", "damaged"),
         (stream.replace(offsets, np.array([0, 99, 6], np.int32).tobytes()), "damaged"),
         (encode(pa.table({"x": stray}), "arrows"), "damaged at row 2, column 'x'"),
+        (encode(pa.table({"x": wide_stray}), "arrows"), "damaged at row 3, column 'x'"),
         (checked.replace(b"some text", b"some test", 1), "damaged"),
     ]:
         assert words in cpu.error("fdsrc ! flowarrowdec on-error=skip ! fakesink", stdin=content)
@@ -408,6 +410,16 @@ def test_using_or_losing_an_unsupported_column_is_an_error(cpu, use):
     message = cpu.error(f"{source(cpu, MIXED)} {use}")
     assert "'tags'" in message
     assert "has Arrow type list<item: int64>, which is not supported" in message
+
+
+def test_rare_values_among_plain_ones(cpu):
+    amounts = [Decimal("1.25"), Decimal(f"{10**30}.5"), None, Decimal("-0.07"), Decimal(2**60)]
+    days = [1, 2932896, None, -1, 2932896]
+    reader = source(cpu, {"amount": pa.array(amounts, pa.decimal128(38, 2)), "day": pa.array(days, pa.date32())})
+    actual = cpu.table(f"{reader} types=amount:f64 on-error=null")
+    assert actual["amount"] == [amount and float(amount) for amount in amounts]
+    assert actual["day"] == [86400 * 10**9, None, None, -86400 * 10**9, None]
+    assert "row 2, column 'day': the time lies outside" in cpu.error(f"{reader} keep=day ! fakesink")
 
 
 def test_the_error_says_how_to_read_bytes_and_long_decimals(cpu):

@@ -2,6 +2,7 @@
 
 #include "common/formats/csv/survey.h"
 #include "common/formats/text/short-numbers.h"
+#include "common/types/timestamp.h"
 
 typedef struct {
   FlowCsvSlab *slab;
@@ -124,7 +125,7 @@ static void convert_value(Conversion *self, guint row, FlowCsvCell cell) {
     flow_piece_set_null(self->piece, field, self->piece->rows + row);
 }
 
-typedef enum { QUICK_NONE, QUICK_STRING, QUICK_BOOL, QUICK_INTEGER, QUICK_F64, QUICK_F32 } Quick;
+typedef enum { QUICK_NONE, QUICK_STRING, QUICK_BOOL, QUICK_INTEGER, QUICK_F64, QUICK_F32, QUICK_TIME } Quick;
 
 typedef struct {
   char mark; /* 0 if either may be meant */
@@ -144,6 +145,8 @@ FLOW_INLINED gboolean parse_quickly(Quick quick, const QuickRules *rules, const 
   }
   if (quick == QUICK_BOOL)
     return flow_short_bool(text, length, &value->u);
+  if (quick == QUICK_TIME)
+    return flow_timestamp_parse(text, length, &value->i);
   if (quick == QUICK_INTEGER)
     return flow_short_integer(text, length, &value->i) && (value->i >= rules->least) & (value->i <= rules->most);
   if (quick == QUICK_NONE || !flow_short_decimal(text, length, rules->mark, &decimal))
@@ -197,6 +200,8 @@ FLOW_WITH_CLONES static void convert_column(Conversion *self) {
     convert_cells(self, QUICK_F64, rules);
   else if (may_be_quick && type == FLOW_TYPE_F32 && rules.mark)
     convert_cells(self, QUICK_F32, rules);
+  else if (may_be_quick && type == FLOW_TYPE_TIMESTAMP)
+    convert_cells(self, QUICK_TIME, rules);
   else
     convert_cells(self, QUICK_NONE, rules);
 }
@@ -208,7 +213,8 @@ void flow_csv_convert_stretch(FlowCsvSlab *slab, const FlowCsvColumn *columns, F
     flow_piece_reserve(piece, slab->n_rows);
     for (self.index = 0; self.index < slab->table->n_columns; self.index++) {
       self.column = &columns[self.index];
-      convert_column(&self);
+      if (!self.column->is_left_out)
+        convert_column(&self);
     }
     if (self.is_dropped)
       flow_piece_keep_some(piece, slab->n_rows, self.is_dropped);

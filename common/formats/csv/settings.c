@@ -55,6 +55,7 @@ gboolean flow_csv_settings_init(FlowCsvSettings *settings, const FlowFormat *for
                                 .nulls = flow_format_split_list(options->nulls),
                                 .on_error = options->on_error};
   return flow_format_read_columns(options, &settings->names, &settings->types, error) &&
+         flow_keep_read(options->keep, &settings->keep, error) &&
          read_separator(options->separator, &settings->separator, error) &&
          read_decimal(options->decimal, &settings->decimal, error) &&
          flow_notation_read_date_order(options->date_order, &settings->date_orders, error) &&
@@ -66,4 +67,5 @@ void flow_csv_settings_clear(FlowCsvSettings *settings) {
   g_clear_pointer(&settings->names, g_strfreev);
   g_clear_pointer(&settings->nulls, g_strfreev);
   g_clear_pointer(&settings->types, flow_schema_unref);
+  g_clear_pointer(&settings->keep, flow_keep_free);
 }

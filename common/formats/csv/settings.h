@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/formats/format.h"
+#include "common/formats/keep.h"
 
 G_BEGIN_DECLS
 
@@ -15,6 +16,7 @@ typedef struct {
   gboolean trims;
   GStrv names, nulls; /* NULL unless they are set */
   FlowSchema *types;
+  FlowKeep *keep;
   FlowOnError on_error;
 } FlowCsvSettings;
 

@@ -135,7 +135,7 @@ static gboolean is_settled(const FlowCsvTable *table, const FlowCsvLayout *layou
   const FlowCsvSettings *settings = &table->settings;
   if (table->names)
     return layout->n_columns >= table->n_named;
-  if (settings->types->n_fields != layout->n_columns)
+  if (settings->types->n_fields != layout->n_columns && !flow_keep_is_declared(settings->keep, settings->types))
     return FALSE;
   return settings->names || layout->has_header == FLOW_NO ||
          flow_csv_has_declared_name(layout->sample, layout->top, settings->types);

@@ -18,20 +18,25 @@ guint flow_csv_readings_of(FlowType type) {
 }
 
 FlowCsvColumn *flow_csv_columns_new(const FlowCsvTable *table, GError **error) {
+  if (!flow_keep_check(table->settings.keep, flow_csv_table_subject(table), table->names, error))
+    return NULL;
   const FlowSchema *types = table->settings.types;
   g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
   g_autofree FlowCsvColumn *columns = g_new(FlowCsvColumn, table->n_columns);
   guint allowed = get_allowed_fits(&table->settings);
   for (guint i = 0; i < table->n_columns; i++) {
-    columns[i] = (FlowCsvColumn){.is_open = TRUE, .evidence = {allowed, allowed, 0}};
+    gboolean is_kept = flow_keep_has(table->settings.keep, table->names[i], strlen(table->names[i]));
+    columns[i] = (FlowCsvColumn){!is_kept, .is_open = is_kept, .evidence = {allowed, allowed, 0}};
     g_hash_table_insert(places, table->names[i], &columns[i]);
   }
   for (guint i = 0; i < types->n_fields; i++) {
     FlowCsvColumn *column = g_hash_table_lookup(places, types->fields[i].name);
     if (!column) {
-      flow_naming_fail_unknown(flow_csv_table_subject(table), table->names, types->fields[i].name, error);
+      flow_naming_fail_unknown(flow_csv_table_subject(table), table->names, types->fields[i].name, "types", error);
       return NULL;
     }
+    if (column->is_left_out)
+      continue;
     column->is_declared = TRUE;
     column->type = types->fields[i].type;
     column->evidence.fits &= flow_csv_readings_of(column->type) | ~(guint)FLOW_FITS_READINGS;
@@ -210,10 +215,10 @@ FlowSchema *flow_csv_columns_conclude(const FlowCsvTable *table, FlowCsvColumn *
       column->readings &= FLOW_FITS_POINT;
       column->type = column->is_declared ? column->type : flow_fits_type(fits & ~(guint)FLOW_FITS_COMMA);
     }
-    gboolean is_spare = i >= table->n_named && !column->is_declared && has_values &&
+    gboolean is_spare = i >= table->n_named && !column->is_declared && has_values && !table->settings.keep &&
                         column->evidence.fits == get_allowed_fits(&table->settings);
-    column->field = is_spare ? -1 : (gint)schema->n_fields;
-    if (!is_spare)
+    column->field = is_spare || column->is_left_out ? -1 : (gint)schema->n_fields;
+    if (column->field >= 0)
       flow_schema_append(schema, table->names[i], column->type);
     warn_of_stray_text(table, column, i);
     warn_of_borrowed_notation(table, column);

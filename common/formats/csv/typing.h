@@ -14,6 +14,7 @@ typedef struct {
 } FlowCsvEvidence;
 
 typedef struct {
+  gboolean is_left_out; /* by `keep`, so that its cells are never looked at */
   gboolean is_declared;
   gboolean is_open; /* still surveyed */
   FlowCsvEvidence evidence;
@@ -23,7 +24,7 @@ typedef struct {
   FlowType type;
   guint readings;         /* the bits of those that are allowed */
   gboolean prefers_point; /* 1.234 has one value, though 1,234 has two */
-  gint field;             /* in the schema; -1 for a column that has no name and no values */
+  gint field;             /* in the schema; -1 for a column that is left out, or has no name and no values */
 } FlowCsvColumn;
 
 /* For a table whose columns are known. */

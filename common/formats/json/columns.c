@@ -24,10 +24,22 @@ static guint32 add_key(const FlowJsonColumns *columns, FlowJsonKeys *keys, const
   FlowJsonKey key = {(FLOW_JSON_FITS_ANYTHING - FLOW_JSON_FITS_TIME) | columns->date_orders, .field = -1};
   guint32 index = 0;
   key.is_declared = flow_dictionary_find(columns->declared.names, name, length, &index);
+  key.is_left_out = !flow_keep_has(columns->keep, name, length);
+  if (key.is_left_out)
+    key.fits = 0;
   if (key.is_declared)
     key.type = columns->types->fields[index].type;
   g_array_append_val(keys->keys, key);
   return code;
+}
+
+/* Keys that are left out are noted only to be suggested for a misspelt one, and to be passed over in their turn. */
+static gboolean is_worth_noting(const FlowJsonColumns *columns, const FlowJsonKeys *keys, const char *name,
+                                gsize length) {
+  enum { MOST_LEFT_OUT = 1000 };
+  guint32 code = 0;
+  return keys->keys->len < MOST_LEFT_OUT || flow_keep_has(columns->keep, name, length) ||
+         flow_dictionary_find(columns->declared.names, name, length, &code);
 }
 
 static guint32 add_declared(const FlowJsonColumns *columns, FlowJsonKeys *keys, guint index) {
@@ -41,6 +53,7 @@ gboolean flow_json_columns_init(FlowJsonColumns *columns, const FlowFormatOption
   flow_json_keys_init(&columns->seen);
   g_auto(GStrv) names = NULL;
   if (!flow_format_read_columns(options, &names, &columns->types, error) ||
+      !flow_keep_read(options->keep, &columns->keep, error) ||
       !flow_notation_read_date_order(options->date_order, &columns->date_orders, error))
     return FALSE;
   if (names)
@@ -53,6 +66,7 @@ gboolean flow_json_columns_init(FlowJsonColumns *columns, const FlowFormatOption
 
 void flow_json_columns_clear(FlowJsonColumns *columns) {
   g_clear_pointer(&columns->types, flow_schema_unref);
+  g_clear_pointer(&columns->keep, flow_keep_free);
   flow_json_keys_clear(&columns->declared);
   flow_json_keys_clear(&columns->seen);
 }
@@ -126,8 +140,11 @@ void flow_json_survey_stretch(const FlowJsonColumns *columns, FlowJsonRows *rows
       const FlowJsonMember *member = &rows->object.members[i];
       gsize length = 0;
       const char *name = flow_json_rows_name(rows, member, &length);
-      if (!flow_json_keys_find(sighted, name, length, &code))
+      if (!flow_json_keys_find(sighted, name, length, &code)) {
+        if (!is_worth_noting(columns, sighted, name, length))
+          continue;
         code = add_key(columns, sighted, name, length);
+      }
       FlowJsonKey *key = flow_json_keys_get(sighted, code);
       if (key->is_declared) {
         sight_declared(key, member);
@@ -147,12 +164,14 @@ gboolean flow_json_columns_add(FlowJsonColumns *columns, const FlowJsonKeys *sig
   for (guint32 i = 0; i < sighted->keys->len; i++) {
     gsize length = 0;
     const char *name = flow_dictionary_get(sighted->names, i, &length);
+    if (!is_worth_noting(columns, &columns->seen, name, length))
+      continue;
     guint32 code = add_key(columns, &columns->seen, name, length);
     if (code == FLOW_JSON_MOST_KEYS) {
       g_autofree char *shown = flow_escape_quote(name, length);
       return flow_fail(error, FLOW_ERROR_MEMORY,
                        "%s has more than %d different keys, such as %s. To keep an object as text, give its key the "
-                       "type string in types; to read only some keys, name them in types and set other-keys=false.",
+                       "type string in types; to read only some keys, set keep.",
                        subject, FLOW_JSON_MOST_KEYS, shown);
     }
     FlowJsonKey *key = flow_json_keys_get(&columns->seen, code);
@@ -174,6 +193,8 @@ static gboolean is_inferred_column(const FlowJsonKey *key) {
 }
 
 gboolean flow_json_columns_are_declared(const FlowJsonColumns *columns) {
+  if (columns->keep)
+    return flow_keep_is_declared(columns->keep, columns->types);
   for (guint32 i = 0; i < columns->seen.keys->len; i++)
     if (is_inferred_column(flow_json_keys_get(&columns->seen, i)))
       return FALSE;
@@ -203,7 +224,8 @@ static void warn_of_absent_keys(const FlowJsonColumns *columns, const char *subj
   for (guint i = 0; i < columns->types->n_fields && count > 0; i++) {
     const char *name = columns->types->fields[i].name;
     guint32 code = 0;
-    if (flow_dictionary_find(columns->seen.names, name, strlen(name), &code))
+    if (flow_dictionary_find(columns->seen.names, name, strlen(name), &code) ||
+        !flow_keep_has(columns->keep, name, strlen(name)))
       continue;
     const char *nearest = flow_suggest(name, names, count);
     g_autofree char *shown = nearest ? flow_escape_quote(nearest, strlen(nearest)) : NULL;
@@ -216,7 +238,7 @@ static void warn_of_absent_keys(const FlowJsonColumns *columns, const char *subj
 static void add_field(const FlowJsonColumns *columns, FlowSchema *schema, guint32 code) {
   FlowJsonKey *key = flow_json_keys_get(&columns->seen, code);
   const char *name = flow_dictionary_get(columns->seen.names, code, NULL);
-  if (key->field >= 0)
+  if (key->field >= 0 || key->is_left_out)
     return;
   if (!key->is_declared)
     infer_type(columns, name, key);
@@ -224,6 +246,16 @@ static void add_field(const FlowJsonColumns *columns, FlowSchema *schema, guint3
     key->fits = columns->date_orders;
   key->field = (gint)schema->n_fields;
   flow_schema_append(schema, name, key->type);
+}
+
+static gboolean check_kept(const FlowJsonColumns *columns, const char *subject, GError **error) {
+  g_autofree const char **names = g_new0(const char *, columns->seen.keys->len + 1);
+  for (guint32 i = 0, count = 0; i < columns->seen.keys->len; i++) {
+    const FlowJsonKey *key = flow_json_keys_get(&columns->seen, i);
+    if (key->is_declared || is_inferred_column(key))
+      names[count++] = flow_dictionary_get(columns->seen.names, i, NULL);
+  }
+  return !names[0] || flow_keep_check(columns->keep, subject, (GStrv)names, error);
 }
 
 FlowSchema *flow_json_columns_conclude(FlowJsonColumns *columns, gboolean is_whole, const char *subject,
@@ -240,6 +272,8 @@ FlowSchema *flow_json_columns_conclude(FlowJsonColumns *columns, gboolean is_who
   }
   for (guint i = 0; i < columns->types->n_fields; i++)
     add_field(columns, schema, add_declared(columns, &columns->seen, i));
+  if (!check_kept(columns, subject, error))
+    return NULL;
   if (schema->n_fields > 0)
     return g_steal_pointer(&schema);
   flow_fail(error, FLOW_ERROR_DATA, "%s has no keys, so its columns are unknown. To name them, set types.", subject);

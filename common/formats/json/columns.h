@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/formats/json/rows.h"
+#include "common/formats/keep.h"
 #include "common/formats/text/notation.h"
 
 G_BEGIN_DECLS
@@ -23,8 +24,9 @@ typedef struct {
   guint fits;
   guint kinds; /* a bit for each FlowJsonKind that it has had, but for objects that were flattened */
   gboolean has_inner_keys, is_declared;
-  FlowType type; /* if it is declared, or once the survey is concluded */
-  gint field;    /* once the survey is concluded; -1 if it is no column */
+  gboolean is_left_out; /* by `keep` */
+  FlowType type;        /* if it is declared, or once the survey is concluded */
+  gint field;           /* once the survey is concluded; -1 if it is no column */
 } FlowJsonKey;
 
 /* In order of first appearance. */
@@ -52,6 +54,7 @@ static inline gboolean flow_json_keys_find(const FlowJsonKeys *keys, const char 
 typedef struct {
   const FlowFormatOptions *options;
   FlowSchema *types;
+  FlowKeep *keep;
   FlowJsonKeys declared, seen;
   guint date_orders;
   gboolean reads_other_keys;

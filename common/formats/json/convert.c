@@ -179,7 +179,7 @@ static void convert_members(Conversion *self) {
     const char *name = flow_json_rows_name(rows, member, &length);
     guint32 code = next;
     const FlowJsonKey *key = flow_json_keys_find(keys, name, length, &code) ? flow_json_keys_get(keys, code) : NULL;
-    if (key && self->last_met[code] == rows->findings.objects) {
+    if (key && !key->is_left_out && self->last_met[code] == rows->findings.objects) {
       refuse_repeat(self, code, member);
       return;
     }
@@ -190,7 +190,8 @@ static void convert_members(Conversion *self) {
     if (key && key->field >= 0) {
       set_value(self, code, key, member);
       i += key->has_inner_keys ? 0 : member->n_inner;
-    } else if (self->columns->reads_other_keys && member->kind != FLOW_JSON_NULL && member->kind != FLOW_JSON_OBJECT) {
+    } else if (self->columns->reads_other_keys && !self->columns->keep && member->kind != FLOW_JSON_NULL &&
+               member->kind != FLOW_JSON_OBJECT) {
       refuse_late_key(self, name, length, member);
     }
   }

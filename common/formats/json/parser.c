@@ -203,7 +203,7 @@ static FlowRead step(JsonParser *self, FlowHaste haste, guint *n_pieces, GError 
 static FlowSurvey survey(FlowParser *parser, FlowHaste haste, GError **error) {
   JsonParser *self = (JsonParser *)parser;
   guint n_pieces = 0;
-  if (!self->columns.reads_other_keys)
+  if (!self->columns.reads_other_keys || flow_keep_is_declared(self->columns.keep, self->columns.types))
     return FLOW_SURVEY_COMPLETE;
   switch (step(self, haste, &n_pieces, error)) {
   case FLOW_READ_FAILED: return FLOW_SURVEY_FAILED;
