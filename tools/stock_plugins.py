@@ -7,7 +7,7 @@ from pathlib import Path
 
 CORE = ["coreelements", "coretracers"]
 NETWORK = ["tcp"]
-VIDEO = ["videotestsrc", "videoconvertscale", "videocrop", "png", "imagefreeze", "videoparsersbad", "nvcodec"]
+VIDEO = ["videotestsrc", "videoconvertscale", "videocrop", "png", "jpeg", "imagefreeze", "videoparsersbad", "nvcodec"]
 AUDIO = ["audiotestsrc", "audioconvert", "audioresample", "wavenc", "wavparse"]
 MEDIA = [*VIDEO, *AUDIO, "app", "compositor", "rawparse", "multifile", "playback", "typefindfunctions", "debug"]
 

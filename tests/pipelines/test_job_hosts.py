@@ -6,7 +6,7 @@ import re
 import pytest
 
 import jobs
-from devices import ROOT
+import manual
 from tables import assert_printed
 from tracer import with_flowstats
 
@@ -33,12 +33,8 @@ def two_hosts(flow):
     return jobs.OVER_TCP | agents | {"OMPI_MCA_plm": "rsh"}
 
 
-def documented(page):
-    return re.findall(r"```sh\n(mpirun .*?)```", (ROOT / page).read_text(), re.DOTALL)
-
-
 def test_the_commands_in_the_docs(cpu):
-    commands = documented("README.md") + documented("docs/scaling.md")
+    commands = [command for block in manual.jobs() for command in block.pipelines]
     total = 10**9 * (10**9 - 1) // 2
     expected = [{"total": [total]}, {"n": [10**9], "total": [total]}, {"rows": [10**6]}]
     for command, table in zip(commands, expected, strict=True):
