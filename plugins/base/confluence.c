@@ -51,6 +51,13 @@ static gboolean create_combiner(FlowConfluence *self, GError **error) {
   return TRUE;
 }
 
+static void push_end(FlowConfluence *self) {
+  self->has_lost_end = FALSE;
+  self->outlet.flow = gst_pad_is_linked(self->outlet.pad) ? GST_FLOW_OK : GST_FLOW_NOT_LINKED;
+  if (self->outlet.flow == GST_FLOW_OK)
+    flow_outlet_push_event(&self->outlet, gst_event_new_eos());
+}
+
 static void finish(FlowConfluence *self) {
   drop_combiner(self);
   gst_clear_buffer(&self->model);
@@ -63,9 +70,7 @@ static void finish(FlowConfluence *self) {
     }
   }
   self->is_finished = TRUE;
-  self->outlet.flow = gst_pad_is_linked(self->outlet.pad) ? GST_FLOW_OK : GST_FLOW_NOT_LINKED;
-  if (self->outlet.flow == GST_FLOW_OK)
-    flow_outlet_push_event(&self->outlet, gst_event_new_eos());
+  push_end(self);
 }
 
 static void forget_output(FlowConfluence *self) {
@@ -201,6 +206,8 @@ static gboolean replace_a_table(FlowConfluence *self) {
 /* Work */
 
 static gboolean await_next_stream(FlowConfluence *self, GError **error) {
+  if (self->has_lost_end)
+    push_end(self);
   for (guint i = 0; i < self->inputs->len; i++)
     if (input_at(self, i)->is_unused && flow_tributary_peek(input_at(self, i)))
       return take(self, input_at(self, i), error);
@@ -234,11 +241,12 @@ static gboolean run_combiner(FlowConfluence *self, GError **error) {
   return take(self, input_at(self, index), error);
 }
 
-/* After EOS no caps may go out before a stream-start, and none should that are about to be replaced. */
+/* After EOS no caps may go out before a stream-start, and none should that are about to be replaced. Rows
+ * that wait keep their caps. */
 static gboolean begins_stream(FlowTributary *input) {
   GstMiniObject *item = flow_tributary_peek(input);
   GstEventType type = GST_IS_EVENT(item) ? GST_EVENT_TYPE(item) : GST_EVENT_UNKNOWN;
-  return !input->feed.has_ended && (type == GST_EVENT_STREAM_START || type == GST_EVENT_CAPS);
+  return !input->feed.has_ended && input->feed.rows == 0 && (type == GST_EVENT_STREAM_START || type == GST_EVENT_CAPS);
 }
 
 /* An input whose rows have all gone to rank 0, or NULL. */
@@ -354,7 +362,7 @@ void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMini
     gst_event_parse_gap(GST_EVENT(item), &time, NULL);
   else if (GST_IS_BUFFER(item))
     time = GST_BUFFER_PTS_IS_VALID(item) ? GST_BUFFER_PTS(item) : 0;
-  if (!GST_CLOCK_TIME_IS_VALID(input->unanswered))
+  if (flow_outlet_is_awaited(&self->outlet) && !GST_CLOCK_TIME_IS_VALID(input->unanswered))
     input->unanswered = time;
   input->has_sent_gap |= type == GST_EVENT_GAP;
   input->has_received_end = type == GST_EVENT_EOS;
@@ -379,6 +387,7 @@ void flow_confluence_flush(FlowConfluence *self, FlowTributary *input) {
     gst_clear_buffer(&self->model);
     self->is_finished = FALSE;
   }
+  self->has_lost_end = self->is_finished;
 }
 
 gboolean flow_confluence_try_schema(FlowConfluence *self, FlowTributary *input, FlowSchema *schema, FlowSchema **output,

@@ -20,6 +20,7 @@ typedef struct {
   GstBuffer *model;      /* the first input's latest buffer */
   FlowTributary *wanted; /* nothing can be done until this input has more */
   gboolean is_finished;  /* EOS has been pushed */
+  gboolean has_lost_end; /* and a flush of another input than the first has taken it back */
 } FlowConfluence;
 
 /* Adds the element's source pad. */

@@ -69,6 +69,11 @@ gboolean flow_element_push_batch(FlowElement *element, FlowBatch *batch, GstBuff
   return flow_outlet_push_batch(&state->outlet, batch, model);
 }
 
+gboolean flow_element_is_awaited(FlowElement *element) {
+  FlowElementPrivate *state = flow_element_get_instance_private(element);
+  return flow_outlet_is_awaited(&state->outlet);
+}
+
 void flow_element_preroll(FlowElement *element, GstClockTime time) {
   FlowElementPrivate *state = flow_element_get_instance_private(element);
   flow_outlet_preroll(&state->outlet, time);
@@ -86,6 +91,7 @@ static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuff
   }
   GstClockTime time = GST_BUFFER_PTS_IS_VALID(buffer) ? GST_BUFFER_PTS(buffer) : 0;
   g_autoptr(GError) error = NULL;
+  gboolean is_awaited = flow_outlet_is_awaited(&state->outlet);
   state->outlet.flow = GST_FLOW_OK;
   if (G_UNLIKELY(gst_buffer_n_memory(buffer) == 0 || state->gathering.is_idle)) {
     gst_buffer_unref(buffer);
@@ -96,7 +102,8 @@ static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuff
       state->outlet.flow = GST_FLOW_FLUSHING;
     return state->outlet.flow;
   }
-  flow_outlet_preroll(&state->outlet, time);
+  if (G_UNLIKELY(is_awaited))
+    flow_outlet_preroll(&state->outlet, time);
   return GST_FLOW_OK;
 }
 
@@ -234,10 +241,14 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   if (type == GST_EVENT_EOS)
     return drain(self) ? gst_pad_push_event(state->outlet.pad, event) : swallow(event);
   /* The sink pad keeps these until there are caps to push. */
-  if (flow_event_must_follow_caps(event))
-    return gst_pad_has_current_caps(state->outlet.pad) ? flow_outlet_push_event(&state->outlet, event) : swallow(event);
+  if (flow_event_must_follow_caps(event) && !gst_pad_has_current_caps(state->outlet.pad))
+    return swallow(event);
   state->outlet.has_output |= type == GST_EVENT_GAP;
-  return gst_pad_event_default(pad, parent, event);
+  /* A sticky event fails only on a pad that has ended or is being stopped, which is no error. */
+  gboolean is_sticky = GST_EVENT_IS_STICKY(event);
+  return (flow_event_must_follow_caps(event) ? flow_outlet_push_event(&state->outlet, event)
+                                             : gst_pad_event_default(pad, parent, event)) ||
+         is_sticky;
 }
 
 static gboolean judge(GstPad *pad, FlowSchema *schema, GError **error) {
@@ -280,6 +291,7 @@ static void stop(GstElement *element) {
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   static const FlowLifecycle lifecycle = {prepare, start, stop};
   FlowElementPrivate *state = flow_element_get_instance_private(FLOW_ELEMENT(element));
+  flow_outlet_follow_state(&state->outlet, transition);
   GstStateChangeReturn result = flow_lifecycle_change_state(&lifecycle, flow_element_parent_class, element, transition);
   return flow_gathering_follow_state(&state->gathering, state->sink_pad, transition, result);
 }

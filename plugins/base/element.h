@@ -64,7 +64,9 @@ gboolean flow_element_push(FlowElement *element, GstBuffer *buffer);
 /* Takes the batch, and `model` (or NULL), whose timestamps it is given. A batch with no rows is dropped. */
 gboolean flow_element_push_batch(FlowElement *element, FlowBatch *batch, GstBuffer *model);
 void flow_element_pass_news(FlowElement *element, const FlowSenderNews *news);
-/* Pushes a gap if nothing has gone out yet, as is done anyway after the first buffer. */
+/* Whether sinks downstream need output to preroll: none has gone out since the stream began or was paused. */
+gboolean flow_element_is_awaited(FlowElement *element);
+/* If so, pushes a gap, as is done anyway after a buffer. */
 void flow_element_preroll(FlowElement *element, GstClockTime time);
 
 G_END_DECLS

@@ -389,6 +389,7 @@ static void stop(GstElement *element) {
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   static const FlowLifecycle lifecycle = {prepare, start, stop};
+  flow_outlet_follow_state(&state_of(element)->confluence.outlet, transition);
   /* A pad cannot be deactivated while its thread is held back. */
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
     set_running(state_of(element), FALSE);

@@ -22,6 +22,7 @@ void flow_outlet_stop(FlowOutlet *outlet) {
 void flow_outlet_forget_stream(FlowOutlet *outlet) {
   outlet->flow = GST_FLOW_OK;
   outlet->has_failed = outlet->has_segment = outlet->has_output = FALSE;
+  outlet->time = GST_CLOCK_TIME_NONE;
 }
 
 gboolean flow_outlet_set_caps(FlowOutlet *outlet, GstCaps *caps, GError **error) {
@@ -61,6 +62,7 @@ gboolean flow_outlet_push(FlowOutlet *outlet, GstBuffer *buffer) {
   if (G_UNLIKELY(!outlet->has_segment))
     push_segment(outlet, NULL);
   outlet->has_output = TRUE;
+  outlet->time = GST_BUFFER_PTS(buffer);
   outlet->flow = gst_pad_push(outlet->pad, buffer);
   return outlet->flow == GST_FLOW_OK;
 }
@@ -73,6 +75,21 @@ gboolean flow_outlet_push_batch(FlowOutlet *outlet, FlowBatch *batch, GstBuffer 
   return TRUE;
 }
 
+void flow_outlet_follow_state(FlowOutlet *outlet, GstStateChange transition) {
+  if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
+    g_atomic_int_set(&outlet->has_paused, TRUE);
+  else if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING || transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+    g_atomic_int_set(&outlet->has_paused, FALSE);
+}
+
+gboolean flow_outlet_is_awaited(FlowOutlet *outlet) {
+  if (G_UNLIKELY(g_atomic_int_get(&outlet->has_paused))) {
+    g_atomic_int_set(&outlet->has_paused, FALSE);
+    outlet->has_output = FALSE;
+  }
+  return !outlet->has_output;
+}
+
 void flow_outlet_preroll(FlowOutlet *outlet, GstClockTime time) {
   if (G_LIKELY(outlet->has_output))
     return;
@@ -81,7 +98,10 @@ void flow_outlet_preroll(FlowOutlet *outlet, GstClockTime time) {
     push_segment(outlet, NULL);
     outlet->has_segment = FALSE;
   }
-  flow_outlet_push_event(outlet, gst_event_new_gap(time, GST_CLOCK_TIME_NONE));
+  /* A sink waits for the time of a gap, so it must not pass that of rows which are still held. */
+  if (!GST_CLOCK_TIME_IS_VALID(outlet->time))
+    outlet->time = time;
+  flow_outlet_push_event(outlet, gst_event_new_gap(outlet->time, GST_CLOCK_TIME_NONE));
 }
 
 void flow_outlet_report(FlowOutlet *outlet, const GError *error) {

@@ -14,6 +14,8 @@ typedef struct {
   gboolean has_failed;
   gboolean has_segment; /* one has been pushed */
   gboolean has_output;  /* a buffer or a gap has been pushed, so sinks can preroll */
+  gint has_paused;      /* atomic: so they must preroll again */
+  GstClockTime time;    /* of the last output */
 } FlowOutlet;
 
 /* Gives the element its pad `src`. */
@@ -31,8 +33,12 @@ gboolean flow_outlet_push_event(FlowOutlet *outlet, GstEvent *event);
 gboolean flow_outlet_push(FlowOutlet *outlet, GstBuffer *buffer);
 /* Takes the batch, and `model` (or NULL), whose timestamps it is given. A batch with no rows is dropped. */
 gboolean flow_outlet_push_batch(FlowOutlet *outlet, FlowBatch *batch, GstBuffer *model);
-/* Pushes a gap if nothing has gone out yet. A branch that stayed silent until EOS would hang a tee, whose other
- * branches wait for its sink to preroll. */
+/* From any thread, for each change of the element's state. */
+void flow_outlet_follow_state(FlowOutlet *outlet, GstStateChange transition);
+/* Whether nothing has gone out since the stream began or was paused. Call it before work that may give output. */
+gboolean flow_outlet_is_awaited(FlowOutlet *outlet);
+/* If so, pushes a gap. A branch that stayed silent until EOS would hang a tee, whose other branches wait for its sink
+ * to preroll. */
 void flow_outlet_preroll(FlowOutlet *outlet, GstClockTime time);
 
 /* Posts `error`, or if that is NULL and the last push lost rows, an error that says so. */

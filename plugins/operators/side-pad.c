@@ -90,7 +90,7 @@ gboolean flow_side_pad_preroll(FlowSidePad *side, GstClockTime time, GError **er
   if (!pad)
     return TRUE;
   /* A pad that has just been requested has no events yet. */
-  gboolean is_new = !side->has_output || !gst_pad_has_current_caps(pad);
+  gboolean is_new = flow_element_is_awaited(side->element) || !side->has_output || !gst_pad_has_current_caps(pad);
   if (!catch_up(side, pad, error))
     return FALSE;
   if (is_new)

@@ -215,6 +215,23 @@ GST_START_TEST(test_a_failed_branch_does_not_end_the_others_early) {
 }
 GST_END_TEST
 
+#define ENDLESS "flowsweepsrc axes=\"x = range(1e18)\" batch-rows=10 device=cpu "
+
+GST_START_TEST(test_elements_that_give_nothing_for_long_can_be_paused) {
+  static const char *const descriptions[] = {
+      ENDLESS "! flowreduce expr=count() ! fakesink",
+      ENDLESS "! flowjoin name=j on=x ! fakesink flowsweepsrc axes=\"x = [-1]\" ! j.table",
+      ENDLESS "! flowwindow name=w size=1e17 expr=count() ! fakesink w.late ! fakesink",
+  };
+  g_autoptr(GstElement) pipeline = flow_test_parse(descriptions[__i__]);
+  for (int i = 0; i < 4; i++) {
+    gst_element_set_state(pipeline, i % 2 ? GST_STATE_PAUSED : GST_STATE_PLAYING);
+    assert_equals_int(gst_element_get_state(pipeline, NULL, NULL, 60 * GST_SECOND), GST_STATE_CHANGE_SUCCESS);
+  }
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+}
+GST_END_TEST
+
 GST_START_TEST(test_a_missing_gpu_is_an_error) {
   flow_test_assert_fails(SWEEP "name=bad device=cuda:99 ! fakesink", "bad: *");
   flow_test_assert_fails(SWEEP "! flowmap name=bad device=cuda:99 ! fakesink", "bad: *");
@@ -320,6 +337,7 @@ static Suite *base_suite(void) {
   tcase_add_test(tests, test_refused_caps_fail_on_an_empty_stream);
   tcase_add_test(tests, test_a_result_with_nowhere_to_go_fails);
   tcase_add_test(tests, test_a_failed_branch_does_not_end_the_others_early);
+  tcase_add_loop_test(tests, test_elements_that_give_nothing_for_long_can_be_paused, 0, 3);
   tcase_add_test(tests, test_a_missing_gpu_is_an_error);
   tcase_add_test(tests, test_gst_launch_ends_with_a_failure_after_an_early_error);
   tcase_add_test(tests, test_tracer_shows_one_pass_for_each_buffer);

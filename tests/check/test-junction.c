@@ -137,6 +137,18 @@ GST_START_TEST(test_new_caps_take_effect_at_their_row) {
 }
 GST_END_TEST
 
+GST_START_TEST(test_new_caps_wait_for_the_rest_of_a_buffer_when_another_input_changes) {
+  g_auto(Rig) rig = make_rig("flowzip", "x:i64", "y:i64");
+  push(rig.first, "1;2;");
+  flow_test_set_schema(rig.first, "x:f64");
+  push(rig.first, "3.5;");
+  push(rig.second, "10;");
+  flow_test_set_schema(rig.second, "s:string");
+  push(rig.second, "b;c;");
+  assert_new_string(flow_test_pull(rig.first), "1,10;2,b;3.5,c;");
+}
+GST_END_TEST
+
 GST_START_TEST(test_a_join_keeps_its_table_over_new_caps_a_flush_and_eos) {
   g_auto(Rig) rig = make_rig("flowjoin on=k", "k:i64", "k:i64, s:string");
   push(rig.first, "2;3;");
@@ -253,6 +265,16 @@ GST_START_TEST(test_a_flush_of_one_input_keeps_the_others_rows_and_segment) {
   const GstSegment *segment = NULL;
   gst_event_parse_segment(event, &segment);
   assert_equals_uint64(segment->start, 5);
+}
+GST_END_TEST
+
+GST_START_TEST(test_eos_comes_again_after_a_flush_of_another_input) {
+  g_auto(Rig) rig = make_rig("flowzip", "x:i64", "y:i64");
+  send_event(rig.first, gst_event_new_eos());
+  send_event(rig.second, gst_event_new_eos());
+  forget_events(rig.first);
+  flow_test_flush(rig.second);
+  assert_new_string(flow_test_events(rig.first), "flush-start flush-stop eos");
 }
 GST_END_TEST
 
@@ -515,6 +537,7 @@ static Suite *junction_suite(void) {
   tcase_add_test(tests, test_timestamps_and_gaps_are_the_first_inputs_and_stay_in_order);
   tcase_add_test(tests, test_a_gap_follows_a_segment_even_if_the_first_input_has_sent_none);
   tcase_add_test(tests, test_new_caps_take_effect_at_their_row);
+  tcase_add_test(tests, test_new_caps_wait_for_the_rest_of_a_buffer_when_another_input_changes);
   tcase_add_test(tests, test_a_join_keeps_its_table_over_new_caps_a_flush_and_eos);
   tcase_add_test(tests, test_another_table_replaces_the_first);
   tcase_add_test(tests, test_another_stream_follows_eos);
@@ -522,6 +545,7 @@ static Suite *junction_suite(void) {
   tcase_add_test(tests, test_frames_stay_whole);
   tcase_add_test(tests, test_inputs_that_flush_together_flush_downstream_once);
   tcase_add_test(tests, test_a_flush_of_one_input_keeps_the_others_rows_and_segment);
+  tcase_add_test(tests, test_eos_comes_again_after_a_flush_of_another_input);
   tcase_add_test(tests, test_an_error_ends_every_input_until_a_flush);
   tcase_add_test(tests, test_a_seek_never_pairs_new_rows_with_old);
   tcase_add_test(tests, test_a_seek_that_is_refused);
