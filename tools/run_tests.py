@@ -58,7 +58,10 @@ def run_program(program: str, device: str, build: Build, options: argparse.Names
     # CUDA does not survive a fork, and leaks are looked for at the end of a process.
     environment = {**build.environment, **devices.variables(device), "CK_VERBOSITY": "normal", "CK_FORK": "no"}
     environment["FLOW_TEST_ROOT"] = str(ROOT)
-    for folder in filter(None, map(environment.get, ["FLOW_TEST_MEDIA_PLUGINS", "FLOW_TEST_MPI_PLUGIN"])):
+    optional = ["FLOW_TEST_MEDIA_PLUGINS", "FLOW_TEST_MPI_PLUGIN"]
+    if program.endswith("-soak"):
+        optional.append("FLOW_TEST_ARROW_PLUGIN")
+    for folder in filter(None, map(environment.get, optional)):
         environment["GST_PLUGIN_PATH"] += os.pathsep + folder
     try:
         process = subprocess.run(

@@ -18,6 +18,11 @@ FlowDevice *flow_test_device(void) {
   return device;
 }
 
+gboolean flow_test_is_emulated(void) {
+  const char *stand_in = g_getenv("GST_FLOW_CUDA_STAND_IN");
+  return !flow_test_device()->is_host && stand_in && *stand_in;
+}
+
 gboolean flow_test_has_gpu(const char *test) {
   if (flow_test_device()->is_host)
     g_print("SKIP %s: it needs a GPU or the emulator\n", test);
@@ -107,7 +112,7 @@ char *flow_test_rows(FlowBatch *batch) {
   for (gint64 row = 0; row < stored->view.rows; row++) {
     for (guint i = 0; i < stored->schema->n_fields; i++) {
       FlowColumn column;
-      fail_unless(flow_batch_get_column(stored, i, &column));
+      g_assert_true(flow_batch_get_column(stored, i, &column));
       append_value(text, stored->schema->fields[i].type, &column, row);
       g_string_append_c(text, i + 1 < stored->schema->n_fields ? ',' : ';');
     }

@@ -26,6 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, gst_harness_teardown)
   G_STMT_END
 
 FlowDevice *flow_test_device(void);
+gboolean flow_test_is_emulated(void);
 /* For a test of the CUDA back end: TRUE if that is in use, else says that the test is skipped. */
 gboolean flow_test_has_gpu(const char *test);
 /* A batch on the host. `schema` is as in caps: "x:i64, s:string". */

@@ -29,6 +29,7 @@ check_programs = [
   'operators',
   'print',
   'relinking',
+  'soak',
   'stateful',
   'window',
 ]
@@ -40,6 +41,11 @@ check_sources = [
   'device-rig.c',
   'gauges.c',
   'helpers.c',
+  'soak/abuse.c',
+  'soak/journal.c',
+  'soak/rig.c',
+  'soak/scenarios.c',
+  'soak/source.c',
 ]
 check_sources += have_cuda ? 'gpu-gauges.c' : 'no-gpu-gauges.c'
 

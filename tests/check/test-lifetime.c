@@ -28,8 +28,7 @@ static GstElement *new_pipeline(gboolean is_rich, int factor) {
 
 /* The emulator and the sanitisers take too long for a thousand rich cycles. */
 static gboolean has_real_gpu(void) {
-  const char *stand_in = g_getenv("GST_FLOW_CUDA_STAND_IN");
-  return !flow_test_device()->is_host && !(stand_in && *stand_in);
+  return !flow_test_device()->is_host && !flow_test_is_emulated();
 }
 
 static void assert_right(const FlowOutcome *outcome, int factor) {
