@@ -105,6 +105,9 @@ static FlowRead take_schema(ArrowParser *self, GError **error) {
   g_autoptr(FlowSchema) schema = flow_arrow_fields_select(self->reading.source, subject_of(self), self->types,
                                                           self->keep, self->schema, &self->fields, error);
   if (schema && !self->schema) {
+    if (self->options->names)
+      flow_warn(&self->options->warner, "%s names its own columns, so names is ignored. Rename them in flowmap.",
+                subject_of(self));
     self->schema = flow_schema_ref(schema);
     self->table = flow_arrow_table_new(schema, self->options);
   }

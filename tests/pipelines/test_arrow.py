@@ -412,6 +412,11 @@ def test_using_or_losing_an_unsupported_column_is_an_error(cpu, use):
     assert "has Arrow type list<item: int64>, which is not supported" in message
 
 
+def test_names_is_not_ignored_in_silence(cpu):
+    (warning,) = cpu.warnings(f"{source(cpu, {'x': [1]})} names=y ! fakesink")
+    assert "names is ignored" in warning
+
+
 def test_rare_values_among_plain_ones(cpu):
     amounts = [Decimal("1.25"), Decimal(f"{10**30}.5"), None, Decimal("-0.07"), Decimal(2**60)]
     days = [1, 2932896, None, -1, 2932896]

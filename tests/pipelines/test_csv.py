@@ -121,6 +121,19 @@ def test_strings_and_nulls_across_batches(flow, batch_rows):
     assert_table(table, {**columns, "r": rows})
 
 
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("names=id,t", "names must name every column"),
+        ("names=id,t,x,y", "names must name every column"),
+        ("names=id,t,x types=t:timestamp", "timestamp(t * 1ms)"),
+    ],
+)
+def test_advice_for_a_table_with_no_header(cpu, settings, words):
+    cpu.write("in.csv", "7,1436918400000,2.5\n8,1436918403000,3.5\n")
+    assert words in cpu.error(f"flowfilesrc location=in.csv {settings} ! fakesink")
+
+
 def test_a_long_cell_and_a_wide_table(cpu):
     long = 'a "b",\n' * 100_000
     assert read(cpu, "queued", 's,n\n"' + long.replace('"', '""') + '",1\n').row() == {"s": long, "n": 1}

@@ -37,7 +37,11 @@ char *flow_csv_describe_cell(const FlowCsvTable *table, guint column, FlowCsvCel
 
 static const char *advise_on_width(const FlowCsvTable *table, const FlowCsvFault *fault) {
   enum { NEAR_THE_TOP = 20 };
-  if (fault->n_cells < table->n_columns || flow_csv_line_at(table, fault->cell.start) > NEAR_THE_TOP)
+  gint64 line = flow_csv_line_at(table, fault->cell.start);
+  if (table->settings.names && line == 1)
+    return " names must name every column, and keep can then choose some. If there is a title above the table, set "
+           "skip-lines.";
+  if (fault->n_cells < table->n_columns || line > NEAR_THE_TOP)
     return "";
   if (table->n_columns == 1 && fault->n_cells == 2 && table->shape.separator == ',')
     return " If there is a title above the table, set skip-lines; if it is one column with commas, set "

@@ -269,6 +269,11 @@ gboolean flow_csv_columns_fail(const FlowCsvTable *table, const FlowCsvColumn *c
   if (notation)
     return flow_fail(error, FLOW_ERROR_DATA, "%s is not a valid %s as the column is read. If all are so, set %s.", cell,
                      type, notation);
+  if (column->is_declared && column->type == FLOW_TYPE_TIMESTAMP && fits & FLOW_FITS_NUMBER)
+    return flow_fail(error, FLOW_ERROR_DATA,
+                     "%s is not a valid timestamp. If it counts from 1970, read it as a number, and give its unit in "
+                     "flowmap, as timestamp(t * 1ms).",
+                     cell);
   if (column->is_declared)
     return flow_fail(error, FLOW_ERROR_DATA, "%s is not a valid %s%s.", cell, type,
                      column->type == FLOW_TYPE_TIMESTAMP ? " (such as 2024-02-29 13:05, in the years 1678 to 2261)"
