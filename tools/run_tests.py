@@ -96,8 +96,11 @@ def run_programs(build: Build, options: argparse.Namespace) -> Counts:
     if not runs:
         print("No C test program was built: is gst-check installed?")
         return Counts(failed=1)
+    alone = [run for run in runs if run[0].endswith("-exhaustion") and devices.is_gpu(run[1])]  # it fills the GPU
+    together = [run for run in runs if run not in alone]
     with ThreadPoolExecutor(options.jobs) as pool:
-        return sum(pool.map(lambda run: run_program(run[0], run[1], build, options), runs), Counts())
+        counts = sum(pool.map(lambda run: run_program(run[0], run[1], build, options), together), Counts())
+    return sum((run_program(program, device, build, options) for program, device in alone), counts)
 
 
 def run_pytest(build: Build, options: argparse.Namespace, arguments: list[str]) -> Counts:

@@ -33,7 +33,7 @@ check_programs = [
   'stateful',
   'window',
 ]
-check_programs += have_cuda ? ['api-failures', 'api-gpu'] : []
+check_programs += have_cuda ? ['api-failures', 'api-gpu', 'exhaustion'] : []
 # What the programs share.
 check_sources = [
   'application.c',
@@ -67,7 +67,7 @@ check_environment = environment({
 
 foreach name : check_programs
   program = executable('test-' + name, 'test-' + name + '.c', link_with: check_helpers, dependencies: check_deps)
-  test(name, program, env: check_environment, depends: plugins, timeout: 600)
+  test(name, program, env: check_environment, depends: plugins, timeout: 600, is_parallel: name != 'exhaustion')
 endforeach
 
 test('fuzz-cpu', executable('test-fuzz-cpu', 'test-fuzz-cpu.c', fuzz_sources,
