@@ -4,24 +4,22 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
 #include "kernels/operators/joining/concatenate.h"
+#include "plugins/base/backlog.h"
 #include "plugins/base/cutter.h"
 #include "plugins/base/sender-news.h"
 #include "plugins/base/spread.h"
-
-/* Enough for an input's thread to work while another's does. */
-enum { MOST_BUFFERS_AHEAD = 4 };
 
 static FlowTributary *input_at(const FlowConfluence *self, guint index) {
   return self->inputs->pdata[index];
 }
 
-static gboolean is_leader(const FlowConfluence *self, const FlowTributary *input) {
-  return self->inputs->len > 0 && input == input_at(self, 0);
+gboolean flow_confluence_keeps_tables(const FlowConfluence *self) {
+  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
+  return klass->keeps_tables && klass->keeps_tables(self->junction);
 }
 
 static gboolean is_table(const FlowConfluence *self, const FlowTributary *input) {
-  const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
-  return !is_leader(self, input) && klass->keeps_tables && klass->keeps_tables(self->junction);
+  return !flow_confluence_is_leader(self, input) && flow_confluence_keeps_tables(self);
 }
 
 /* A table that comes from the leader's own source starts again with it. */
@@ -31,10 +29,6 @@ static gboolean is_kept_table(const FlowConfluence *self, const FlowTributary *i
 
 static void drop_combiner(FlowConfluence *self) {
   g_clear_pointer(&self->combiner, flow_combiner_free);
-}
-
-static gboolean is_halted(const FlowConfluence *self) {
-  return self->outlet.has_failed || self->outlet.flow == GST_FLOW_FLUSHING;
 }
 
 /* Output */
@@ -116,7 +110,7 @@ static gboolean take_event(FlowConfluence *self, FlowTributary *input, GError **
   }
   if (type == GST_EVENT_SEGMENT)
     gst_event_replace(&input->segment, event);
-  if (is_leader(self, input) && !input->is_unused && !flow_event_is_pace(event) &&
+  if (flow_confluence_is_leader(self, input) && !input->is_unused && !flow_event_is_pace(event) &&
       (self->combiner || !flow_event_must_follow_caps(event)))
     flow_outlet_push_event(&self->outlet, g_steal_pointer(&event));
   return TRUE;
@@ -168,7 +162,7 @@ static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffe
       return FALSE;
     flow_feed_append(&input->feed, kept);
   }
-  if (is_leader(self, input))
+  if (flow_confluence_is_leader(self, input))
     gst_buffer_replace(&self->model, buffer);
   input->rows_taken = cutter.done;
   if (cutter.done == batch->view.rows)
@@ -288,25 +282,6 @@ static gboolean work(FlowConfluence *self, GError **error) {
                                            : take(self, input_at(self, 0), error);
 }
 
-/* Fails where waiting for the wanted input would never end, or would use up all memory. */
-static gboolean check_waiting(const FlowConfluence *self, GError **error) {
-  FlowTributary *wanted = self->wanted;
-  for (guint i = 0; i < self->inputs->len && !self->is_finished; i++) {
-    FlowTributary *input = input_at(self, i);
-    if (input->has_received_end && !wanted->feed.schema && !gst_pad_is_linked(GST_PAD(wanted)))
-      return flow_fail(error, FLOW_ERROR_SETTING, "Nothing is linked to the pad '%s'.", wanted->feed.name);
-    if (input->n_buffers > MOST_BUFFERS_AHEAD && input->bytes > (guint64)self->most_bytes) {
-      g_autofree char *limit = g_format_size(self->most_bytes);
-      return flow_fail(error, FLOW_ERROR_MEMORY, "More than %s of rows wait on the pad '%s' for those of '%s'. %s",
-                       limit, input->feed.name, wanted->feed.name,
-                       wanted->ancestry.is_partial ? "Link a source to that pad, or raise max-bytes."
-                                                   : "It cannot be held back, since their streams also meet elsewhere. "
-                                                     "Raise max-bytes, or give each a source of its own.");
-    }
-  }
-  return TRUE;
-}
-
 /* Sinks would rather have caps first, and an input that has none yet is about to send them, or a gap. */
 static void preroll(FlowConfluence *self) {
   for (guint i = 0; i < self->inputs->len; i++) {
@@ -320,7 +295,7 @@ static void preroll(FlowConfluence *self) {
 
 void flow_confluence_advance(FlowConfluence *self) {
   self->wanted = NULL;
-  if (self->inputs->len == 0 || is_halted(self))
+  if (self->inputs->len == 0 || flow_confluence_is_halted(self))
     return;
   FlowPhase outer = flow_phase_get();
   g_autoptr(GError) error = NULL;
@@ -329,53 +304,11 @@ void flow_confluence_advance(FlowConfluence *self) {
     is_good = work(self, &error);
   flow_phase_set(outer);
   if (is_good && self->wanted)
-    check_waiting(self, &error);
+    flow_backlog_check(self, &error);
   /* Were a refused push left to upstream, each input's source would report it. */
   flow_outlet_report(&self->outlet, error);
-  if (self->wanted && !is_halted(self))
+  if (self->wanted && !flow_confluence_is_halted(self))
     preroll(self);
-}
-
-static void trace_ancestries(FlowConfluence *self) {
-  for (guint i = 0; i < self->inputs->len; i++)
-    flow_ancestry_trace(&input_at(self, i)->ancestry, GST_PAD(input_at(self, i)));
-}
-
-/* An input that cannot be held back would take all of an application's pool. Takes the buffer. */
-static GstBuffer *detach(FlowConfluence *self, GstBuffer *buffer) {
-  FlowBatch *batch = flow_buffer_get_batch(buffer);
-  if (!batch || !flow_batch_has_lent_storage(batch) || is_halted(self))
-    return buffer;
-  g_autoptr(GError) error = NULL;
-  FlowStream *stream = flow_placement_get_stream(&self->placement, batch->device, &error);
-  FlowBatch *copy = stream ? flow_batch_copy(batch, stream, &error) : NULL;
-  if (copy)
-    return flow_buffer_replace_batch(buffer, copy, NULL);
-  flow_outlet_report(&self->outlet, error);
-  return buffer;
-}
-
-void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMiniObject *item) {
-  GstEventType type = GST_IS_EVENT(item) ? GST_EVENT_TYPE(item) : GST_EVENT_UNKNOWN;
-  GstClockTime time = GST_CLOCK_TIME_NONE;
-  if (type == GST_EVENT_GAP)
-    gst_event_parse_gap(GST_EVENT(item), &time, NULL);
-  else if (GST_IS_BUFFER(item))
-    time = GST_BUFFER_PTS_IS_VALID(item) ? GST_BUFFER_PTS(item) : 0;
-  if (flow_outlet_is_awaited(&self->outlet) && !GST_CLOCK_TIME_IS_VALID(input->unanswered))
-    input->unanswered = time;
-  input->has_sent_gap |= type == GST_EVENT_GAP;
-  input->has_received_end = type == GST_EVENT_EOS;
-  if (type == GST_EVENT_CAPS || type == GST_EVENT_STREAM_START)
-    trace_ancestries(self);
-  gboolean is_void = GST_IS_BUFFER(item) ? gst_buffer_n_memory(GST_BUFFER(item)) == 0
-                                         : type == GST_EVENT_GAP && !is_leader(self, input);
-  if (is_void)
-    gst_mini_object_unref(item);
-  else if (GST_IS_BUFFER(item) && input->n_buffers >= MOST_BUFFERS_AHEAD)
-    flow_tributary_append(input, GST_MINI_OBJECT(detach(self, GST_BUFFER(item))));
-  else
-    flow_tributary_append(input, item);
 }
 
 void flow_confluence_flush(FlowConfluence *self, FlowTributary *input) {
@@ -383,7 +316,7 @@ void flow_confluence_flush(FlowConfluence *self, FlowTributary *input) {
   forget_output(self);
   flow_tributary_flush(input);
   self->wanted = NULL;
-  if (is_leader(self, input)) {
+  if (flow_confluence_is_leader(self, input)) {
     gst_clear_buffer(&self->model);
     self->is_finished = FALSE;
   }
@@ -394,7 +327,7 @@ gboolean flow_confluence_try_schema(FlowConfluence *self, FlowTributary *input, 
                                     GError **error) {
   const FlowJunctionClass *klass = FLOW_JUNCTION_GET_CLASS(self->junction);
   FlowSchema *present = input->feed.schema;
-  if (klass->keeps_tables && !is_leader(self, input) && gst_pad_has_current_caps(GST_PAD(input)))
+  if (klass->keeps_tables && !flow_confluence_is_leader(self, input) && gst_pad_has_current_caps(GST_PAD(input)))
     return flow_fail(error, FLOW_ERROR_DATA, "The columns on the pad '%s' cannot change while its rows are needed.",
                      input->feed.name);
   for (guint i = 0; i < self->inputs->len; i++)
@@ -408,20 +341,8 @@ gboolean flow_confluence_try_schema(FlowConfluence *self, FlowTributary *input, 
   return combiner != NULL;
 }
 
-gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *input) {
-  if (input->n_buffers < MOST_BUFFERS_AHEAD)
-    return FALSE;
-  if (g_atomic_int_get(&self->is_interrupted))
-    return TRUE;
-  if (!self->wanted || is_halted(self))
-    return FALSE;
-  const FlowAncestry *awaited = &self->wanted->ancestry;
-  return !awaited->is_partial && !flow_ancestry_is_shared(&input->ancestry, awaited) &&
-         !flow_ancestry_reaches(awaited, GST_PAD_CAST(input));
-}
-
 GstFlowReturn flow_confluence_get_flow(const FlowConfluence *self, const FlowTributary *input) {
-  if (is_halted(self))
+  if (flow_confluence_is_halted(self))
     return FLOW_RETURN_FAILED;
   /* A tee that is told EOS by one branch cuts the others short. */
   return input->is_unused && !input->ancestry.is_forked ? GST_FLOW_EOS : GST_FLOW_OK;
@@ -434,7 +355,7 @@ void flow_confluence_set_inputs(FlowConfluence *self, GPtrArray *inputs) {
   self->wanted = NULL;
   g_ptr_array_unref(self->inputs);
   self->inputs = inputs;
-  trace_ancestries(self);
+  flow_backlog_trace(self);
 }
 
 void flow_confluence_init(FlowConfluence *self, FlowJunction *junction) {

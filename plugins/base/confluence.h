@@ -30,8 +30,6 @@ void flow_confluence_stop(FlowConfluence *self);
 /* Takes the array. */
 void flow_confluence_set_inputs(FlowConfluence *self, GPtrArray *inputs);
 
-/* Takes a buffer or a serialized event. */
-void flow_confluence_receive(FlowConfluence *self, FlowTributary *input, GstMiniObject *item);
 /* Does all that can be done. A failure is posted, and left in the outlet. */
 void flow_confluence_advance(FlowConfluence *self);
 void flow_confluence_flush(FlowConfluence *self, FlowTributary *input);
@@ -39,9 +37,17 @@ void flow_confluence_flush(FlowConfluence *self, FlowTributary *input);
 gboolean flow_confluence_try_schema(FlowConfluence *self, FlowTributary *input, FlowSchema *schema, FlowSchema **output,
                                     GError **error);
 
-/* Whether the input is so far ahead that its next buffer should wait. */
-gboolean flow_confluence_holds_back(FlowConfluence *self, const FlowTributary *input);
+/* Whether the inputs after the first are tables. From any thread. */
+gboolean flow_confluence_keeps_tables(const FlowConfluence *self);
 /* What the input's chain function should return. */
 GstFlowReturn flow_confluence_get_flow(const FlowConfluence *self, const FlowTributary *input);
+
+static inline gboolean flow_confluence_is_leader(const FlowConfluence *self, const FlowTributary *input) {
+  return self->inputs->len > 0 && input == self->inputs->pdata[0];
+}
+
+static inline gboolean flow_confluence_is_halted(const FlowConfluence *self) {
+  return self->outlet.has_failed || self->outlet.flow == GST_FLOW_FLUSHING;
+}
 
 G_END_DECLS

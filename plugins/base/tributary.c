@@ -2,6 +2,8 @@
 
 #include "plugins/base/memory.h"
 
+#include <string.h>
+
 /* About what a buffer and its batch take, with no rows. */
 enum { BYTES_OF_AN_ITEM = 1024 };
 
@@ -11,6 +13,18 @@ typedef struct {
 } Waiting;
 
 G_DEFINE_FINAL_TYPE(FlowTributary, flow_tributary, GST_TYPE_PAD)
+
+FlowTributary *flow_tributary_new(GstPadTemplate *template, guint number) {
+  const char *pattern = GST_PAD_TEMPLATE_NAME_TEMPLATE(template);
+  g_autofree char *name = GST_PAD_TEMPLATE_PRESENCE(template) == GST_PAD_REQUEST
+                              ? g_strdup_printf("%.*s%u", (int)strcspn(pattern, "%"), pattern, number)
+                              : g_strdup(pattern);
+  FlowTributary *input =
+      g_object_new(FLOW_TYPE_TRIBUTARY, "name", name, "direction", GST_PAD_SINK, "template", template, NULL);
+  input->number = number;
+  input->feed.name = GST_PAD_NAME(input);
+  return input;
+}
 
 static FlowBatch *batch_of(const Waiting *waiting) {
   return waiting && GST_IS_BUFFER(waiting->item) ? flow_buffer_get_batch(GST_BUFFER(waiting->item)) : NULL;

@@ -35,6 +35,8 @@ struct _FlowTributary {
   FlowAncestry ancestry;
 };
 
+/* It is named after the template and, if that is for requests, the number. */
+FlowTributary *flow_tributary_new(GstPadTemplate *template, guint number);
 /* Takes a buffer or an event. */
 void flow_tributary_append(FlowTributary *input, GstMiniObject *item);
 /* The backlog's first, borrowed; NULL if there is none. */
