@@ -66,8 +66,9 @@ typedef struct {
   /* Scans: see stage.cuh. The registers are limited so that a multiprocessor holds `least_blocks`. */
   guint rounds, stage_vectors, least_blocks;
   gboolean unrolls_rounds;
-  guint kept_runs;  /* see runs.cuh */
-  guint tile_width; /* see evaluate-tiles.cuh */
+  guint kept_runs;      /* see runs.cuh */
+  gboolean loads_ahead; /* likewise */
+  guint tile_width;     /* see evaluate-tiles.cuh */
 } FlowShape;
 
 const char *flow_skeleton_name(const FlowRecipe *recipe);

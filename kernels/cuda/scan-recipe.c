@@ -102,12 +102,13 @@ static void shape_stage(const FlowRecipe *recipe, gsize function_cost, gsize row
   shape->least_blocks = shape->unrolls_rounds ? 4 : 1;
 }
 
-static void shape_runs(const FlowRecipe *recipe, gsize row_cost, FlowShape *shape) {
-  enum { KEPT_BYTES = 16 * 1024 };
+/* Short, cheap rows leave registers for the next round's. Fewer blocks then fit, and each can keep more runs. */
+static void shape_runs(const FlowRecipe *recipe, gsize row_cost, gsize row_bytes, FlowShape *shape) {
   shape->items = MIN(shape->items, 8);
-  shape->least_blocks = row_cost <= 64 ? 4 : 1;
-  guint room = KEPT_BYTES / (shape->threads / WARP * 8 * flow_scan_words(recipe->scan));
-  shape->kept_runs = MAX(room, 1);
+  shape->loads_ahead = !recipe->is_brief && row_cost <= 64 && row_bytes <= 8;
+  shape->least_blocks = shape->loads_ahead ? 3 : row_cost <= 64 ? 4 : 1;
+  guint kept_bytes = (shape->loads_ahead ? 32 : 16) * 1024;
+  shape->kept_runs = MAX(kept_bytes / (shape->threads / WARP * 8 * flow_scan_words(recipe->scan)), 1);
 }
 
 FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize row_bytes) {
@@ -138,7 +139,7 @@ FlowShape flow_scan_shape(const FlowRecipe *recipe, gsize function_cost, gsize r
   else if (scan->kind == FLOW_SCAN_ROWS)
     shape_stage(recipe, function_cost, row_cost, &shape);
   if (scan->kind == FLOW_SCAN_RUNS)
-    shape_runs(recipe, row_cost, &shape);
+    shape_runs(recipe, row_cost, row_bytes, &shape);
   return shape;
 }
 
@@ -149,9 +150,9 @@ void flow_scan_write_macros(GString *source, const FlowRecipe *recipe, const Flo
   guint n_words = flow_scan_words(scan);
   g_string_append_printf(source,
                          "#define FLOW_ROUNDS %u\n#define FLOW_STAGE_VECTORS %u\n#define FLOW_UNROLLS_ROUNDS %d\n"
-                         "#define FLOW_LEAST_BLOCKS %u\n#define FLOW_KEPT_RUNS %u\n",
+                         "#define FLOW_LEAST_BLOCKS %u\n#define FLOW_KEPT_RUNS %u\n#define FLOW_LOADS_AHEAD %d\n",
                          shape->rounds, shape->stage_vectors, shape->unrolls_rounds, shape->least_blocks,
-                         shape->kept_runs);
+                         shape->kept_runs, shape->loads_ahead);
   g_string_append_printf(source,
                          "#define FLOW_KEY_WORDS %u\n#define FLOW_SCAN_WORDS %u\n#define FLOW_HAS_LANES %d\n"
                          "#define FLOW_FOLDS_RUNS %d\n#define FLOW_SCATTERS %d\n#define FLOW_PLACE root%u\n"

@@ -6,13 +6,17 @@
 #include "kernels/cuda/primitives.h"
 #include "kernels/cuda/scan-recipe.h"
 
-enum { LEAST_ROOM_FOR_RUNS = 1 << 16, MOST_ROUNDS = 32 };
+enum { LEAST_ROOM_FOR_RUNS = 1 << 16 };
 
-/* A block that folds runs waits for others once, so it takes as many rows as leave blocks to fill the GPU twice. */
+/* A block that folds runs waits for others once, so the blocks fill the GPU as few times as they can. A warp that meets
+ * more runs than it can keep must walk twice, which limits its rounds. */
 static int count_rounds(const FlowKernel *kernel, const FlowScan *scan, gint64 rows) {
   if (scan->kind != FLOW_SCAN_RUNS)
     return (int)kernel->shape.rounds;
-  return (int)MIN((flow_kernel_tiles(kernel, rows) - 1) / 2 / kernel->resident_blocks + 1, MOST_ROUNDS);
+  gint64 most_rounds = MAX(kernel->shape.kept_runs * 3 / 4, 32);
+  gint64 rounds = (flow_kernel_tiles(kernel, rows) - 1) / kernel->resident_blocks + 1;
+  gint64 waves = (rounds - 1) / most_rounds + 1;
+  return (int)((rounds - 1) / waves + 1);
 }
 
 static gint64 count_blocks(const FlowKernel *kernel, const FlowScan *scan, gint64 rows) {

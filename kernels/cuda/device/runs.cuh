@@ -50,10 +50,13 @@ FLOW_INLINE Span walk(const Slots &slots, FlowRows rows, flow_i64 first, int rou
   const Hoisted hoisted = hoist(slots, 0);
   const flow_i64 end = min(first + rounds * ROUND_ROWS, rows.count);
   Span part = {};
+  Stretch next = FLOW_LOADS_AHEAD ? load_stretch(slots, rows, first + threadIdx.x % WARP * FLOW_ITEMS) : Stretch{};
 #pragma unroll 1
   for (; first < end; first += ROUND_ROWS) {
     const flow_i64 position = first + threadIdx.x % WARP * FLOW_ITEMS;
-    const Stretch stretch = load_stretch(slots, rows, position);
+    const Stretch stretch = FLOW_LOADS_AHEAD ? next : load_stretch(slots, rows, position);
+    if (FLOW_LOADS_AHEAD && first + ROUND_ROWS < end)
+      next = load_stretch(slots, rows, position + ROUND_ROWS);
     const auto lift_item = [&](int item) {
       return lift(compute(slots, hoisted, stretch.at[item], rows.start + position + item, 0));
     };

@@ -43,6 +43,7 @@ FlowArrays *flow_run_scan_advance(FlowRunScan *scan, FlowWorkspace *work, gint64
   FlowArrays *ended = flow_work_fold_runs(work, &scanning);
   scan->last_count = ended->rows;
   scan->rows += rows;
+  scan->has_open_run |= ended->rows > 0;
   return ended;
 }
 
@@ -50,7 +51,8 @@ FlowArrays *flow_run_scan_finish(FlowRunScan *scan, FlowWorkspace *work) {
   if (scan->rows == 0)
     return flow_work_arrays(work, NULL, count_words(scan));
   const FlowRef *words = flow_work_read_carry(work, &scan->open, &scan->reduction, flow_build_index(work->builder));
-  FlowRef exists = flow_build_cast(work->builder, FLOW_TYPE_BOOL, words[count_words(scan)]);
+  FlowRef exists = scan->has_open_run ? flow_build_bool(work->builder, TRUE)
+                                      : flow_build_cast(work->builder, FLOW_TYPE_BOOL, words[count_words(scan)]);
   return flow_work_select(work, 1, exists, words, count_words(scan));
 }
 

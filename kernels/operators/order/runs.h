@@ -18,7 +18,8 @@ typedef struct {
   FlowReduction reduction;
   gboolean finds_ends;
   FlowCarry open;
-  gint64 last_count; /* of the runs that the last batch ended */
+  gint64 last_count;     /* of the runs that the last batch ended */
+  gboolean has_open_run; /* is known to have; a run ends only where another begins */
 } FlowRunScan;
 
 /* If it `finds_ends`, a last word of each record has the number of the row after the run's last, among all so far. */
