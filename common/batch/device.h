@@ -57,6 +57,7 @@ typedef struct {
 typedef struct {
   FlowStream *stream;
   FlowReduction reduction;
+  gint64 most_on_host; /* its owner may set this: up to so many finished records may be given in the host's memory */
 } FlowReducer;
 
 typedef struct {

@@ -23,7 +23,7 @@ typedef struct {
 FlowReducer *flow_cpu_reducer_new(FlowStream *stream, const FlowReduction *reduction, G_GNUC_UNUSED GError **error) {
   guint n_words = flow_reduction_word(reduction, reduction->n_folds);
   Reducer *self = g_malloc0(sizeof *self + n_words * sizeof *self->record);
-  self->parent = (FlowReducer){stream, *reduction};
+  self->parent = (FlowReducer){stream, .reduction = *reduction};
   self->n_words = n_words;
   if (reduction->n_key_words > 0)
     self->groups = flow_cpu_groups_new(&self->parent.reduction);

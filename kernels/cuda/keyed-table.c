@@ -9,6 +9,8 @@
 
 #define MOST_RECORDS ((gint64)1 << 31)
 enum { LEAST_RECORDS = 1 << 16, MOST_UNCONFIRMED = 4 };
+/* So much of the records can be downloaded together with their count. */
+enum { HEAD_BYTES = 64 << 10 };
 /* A dense table costs a wait and two kernels, so a stream with fewer rows for each multiprocessor does without. It
  * takes a small part of the memory. */
 enum { LEAST_ROWS_FOR_DENSE = 125000, DENSE_MEMORY_PART = 64, MOST_DENSE_BYTES_FOR_A_ROW = 64 };
@@ -105,6 +107,8 @@ static gboolean reserve(FlowKeyedTable *table, gint64 wanted, GError **error) {
   table->index = g_steal_pointer(&index);
   table->records = records;
   table->capacity = capacity;
+  if (!FLOW_CUDA(error, cuMemsetD32Async, flow_cuda_pointer(records), 0, HEAD_BYTES / 4, stream->lane->handle))
+    return FALSE;
   if (!old_records)
     return TRUE;
   FlowRehashLaunch parameters = {device_table(table), (const flow_u64 *)old_records->data};
@@ -287,5 +291,22 @@ gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GErr
   if (!flow_keyed_table_complete(table, &(FlowTable){0}, error) || !read_count(table, &count, error))
     return FALSE;
   *records = (FlowRecords){table->records, count, (gint64)flow_reduction_record_bytes(table->reduction)};
+  return TRUE;
+}
+
+gboolean flow_keyed_table_fetch(FlowKeyedTable *table, gint64 most, FlowRecords *records, GError **error) {
+  *records = (FlowRecords){.stride = (gint64)flow_reduction_record_bytes(table->reduction)};
+  if (most <= 0 || !table->records || table->dense_stage == DENSE_OPEN)
+    return TRUE;
+  gsize size = MIN((gsize)(most * records->stride), HEAD_BYTES);
+  g_autoptr(FlowStorage) head = flow_storage_new_host(size, error);
+  flow_u32 count = 0;
+  if (!head || !flow_cuda_download(&table->stream->base, 2, (FlowStorage *[]){table->count, table->records},
+                                   (gsize[]){sizeof count, size}, (void *[]){&count, head->data}, error))
+    return FALSE;
+  if (!(table->stopped && *stopped_flag(table)) && (gsize)(count * records->stride) <= size) {
+    records->storage = g_steal_pointer(&head);
+    records->count = count;
+  }
   return TRUE;
 }

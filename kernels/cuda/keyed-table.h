@@ -20,5 +20,8 @@ gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, 
 gboolean flow_keyed_table_reserve(FlowKeyedTable *table, gint64 records, FlowTable *on_device, GError **error);
 /* Waits for the number of records. Their storage is borrowed. */
 gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error);
+/* Gives the records in host storage after a single wait, if they are complete and few, and no more than `most`. Else
+ * it gives no storage. */
+gboolean flow_keyed_table_fetch(FlowKeyedTable *table, gint64 most, FlowRecords *records, GError **error);
 
 G_END_DECLS

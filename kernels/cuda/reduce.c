@@ -18,7 +18,7 @@ typedef struct {
 
 FlowReducer *flow_cuda_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error) {
   g_autofree Reducer *reducer = g_new0(Reducer, 1);
-  reducer->base = (FlowReducer){stream, *reduction};
+  reducer->base = (FlowReducer){stream, .reduction = *reduction};
   reducer->stream = (FlowCudaStream *)stream;
   const FlowGpu *gpu = reducer->stream->gpu;
   FLOW_GPU_SCOPE(gpu);
@@ -108,6 +108,10 @@ gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GE
 }
 
 static gboolean finish_table(Reducer *reducer, FlowRecords *records, GError **error) {
+  if (!flow_keyed_table_fetch(reducer->table, reducer->base.most_on_host, records, error))
+    return FALSE;
+  if (records->storage)
+    return TRUE;
   FlowRecords held = {0};
   if (!flow_keyed_table_peek(reducer->table, &held, error))
     return FALSE;

@@ -24,8 +24,8 @@ typedef struct {
   gsize rows;
   guint n_slices;
   Source source;
-  _Atomic guint64 differing; /* bits in which some key is not as the first */
-  guint shift;
+  _Atomic guint64 differing;   /* bits in which some key is not as the first */
+  guint shift, n_buckets;      /* of the digit */
   gsize (*buckets)[N_BUCKETS]; /* for each slice: counts, and then places */
   Pair *pairs;                 /* the target, or NULL for the last digit */
   guint64 *sorted;
@@ -49,17 +49,18 @@ static void count_digits(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint wo
   const Sort *sort = data;
   Source source = sort->source;
   guint shift = sort->shift;
+  gsize mask = sort->n_buckets - 1;
   for (guint slice = 0; flow_tasks_claim(tasks, &slice);) {
     gsize *counts = sort->buckets[slice];
-    memset(counts, 0, sizeof sort->buckets[slice]);
+    memset(counts, 0, sort->n_buckets * sizeof *counts);
     for (gsize row = slice_start(sort, slice), end = slice_start(sort, slice + 1); row < end; row++)
-      counts[(source.keys[row * source.step] >> shift) % N_BUCKETS]++;
+      counts[(source.keys[row * source.step] >> shift) & mask]++;
   }
 }
 
 static void place_buckets(Sort *sort) {
   gsize place = 0;
-  for (guint bucket = 0; bucket < N_BUCKETS; bucket++)
+  for (guint bucket = 0; bucket < sort->n_buckets; bucket++)
     for (guint slice = 0; slice < sort->n_slices; slice++) {
       gsize count = sort->buckets[slice][bucket];
       sort->buckets[slice][bucket] = place;
@@ -71,13 +72,14 @@ static void move_rows(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worke
   const Sort *sort = data;
   Source source = sort->source;
   guint shift = sort->shift;
+  gsize mask = sort->n_buckets - 1;
   Pair *pairs = sort->pairs;
   guint64 *sorted = sort->sorted;
   for (guint slice = 0; flow_tasks_claim(tasks, &slice);) {
     gsize *places = sort->buckets[slice];
     for (gsize row = slice_start(sort, slice), end = slice_start(sort, slice + 1); row < end; row++) {
       Pair pair = {source.keys[row * source.step], source.values[row * source.step]};
-      gsize place = places[(pair.key >> shift) % N_BUCKETS]++;
+      gsize place = places[(pair.key >> shift) & mask]++;
       if (pairs)
         pairs[place] = pair;
       else
@@ -96,6 +98,7 @@ static gboolean sort_digits(Sort *sort, guint64 differing, GError **error) {
   /* Keys that are all equal take one pass, which copies the values. */
   do {
     sort->shift = differing ? (guint)__builtin_ctzll(differing) : 0;
+    sort->n_buckets = 1U << g_bit_storage((differing >> sort->shift) % N_BUCKETS);
     differing &= ~((guint64)(N_BUCKETS - 1) << sort->shift);
     if (differing && !target) {
       target = flow_cpu_memory_new((gint64)sort->rows, sizeof(Pair), error);

@@ -2,8 +2,6 @@
 
 #include "kernels/cpu/cpu.h"
 
-enum { FEW_RECORDS = 4096 };
-
 void flow_ledger_init(FlowLedger *ledger, FlowClock *clock, guint n_extra) {
   const FlowReduction *reduction = flow_aggregation_reduction(clock->aggregation);
   *ledger =
@@ -23,16 +21,6 @@ void flow_ledger_clear(FlowLedger *ledger) {
   g_clear_pointer(&ledger->open, flow_arrays_free);
   if (ledger->host != ledger->device)
     g_clear_pointer(&ledger->host, flow_stream_free);
-}
-
-guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word) {
-  static const FlowFold fold = FLOW_FOLD_MAXIMUM;
-  FlowReduction reduction = {0, 1, &fold};
-  FlowScanning scanning = {FLOW_SCAN_ROWS, rows, &reduction, flow_build_bool(work->builder, TRUE), .words = &word};
-  FlowRef state = flow_work_state(work, 0);
-  FlowScalar greatest;
-  flow_work_fetch(work, flow_work_scan(work, &scanning, &state, 1), rows - 1, &greatest);
-  return greatest.u;
 }
 
 FlowArrays *flow_table_before(FlowWorkspace *work, const FlowArrays *table, FlowFrontier target) {
@@ -104,7 +92,7 @@ static FlowArrays *place_on(const FlowLedger *ledger, FlowWorkspace *work, const
 }
 
 FlowArrays *flow_ledger_place(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table, gint64 rows) {
-  return place_on(ledger, work, table, rows <= FEW_RECORDS ? ledger->host : ledger->device);
+  return place_on(ledger, work, table, rows <= FLOW_LEDGER_FEW_RECORDS ? ledger->host : ledger->device);
 }
 
 FlowArrays *flow_ledger_place_on_device(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *table) {

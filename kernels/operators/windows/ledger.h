@@ -8,6 +8,8 @@
 
 G_BEGIN_DECLS
 
+enum { FLOW_LEDGER_FEW_RECORDS = 4096 };
+
 /* A record stands for the numbers from FIRST to LAST of a run. The words of the aggregation's record follow. */
 enum { FLOW_WORD_RUN, FLOW_WORD_FIRST, FLOW_WORD_LAST, FLOW_HEAD_WORDS };
 
@@ -25,8 +27,6 @@ void flow_ledger_init(FlowLedger *ledger, FlowClock *clock, guint n_extra);
 gboolean flow_ledger_start(FlowLedger *ledger, FlowStream *stream, GError **error);
 void flow_ledger_clear(FlowLedger *ledger);
 
-/* Waits for the greatest of a u64 over one or more rows. */
-guint64 flow_table_greatest(FlowWorkspace *work, gint64 rows, FlowRef word);
 /* Of a placed table that is sorted by run and FIRST: the records that begin before the target. */
 FlowArrays *flow_table_before(FlowWorkspace *work, const FlowArrays *table, FlowFrontier target);
 

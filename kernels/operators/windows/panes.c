@@ -70,6 +70,8 @@ void flow_panes_clear(FlowPanes *panes) {
 
 /* Ends the reducer, and gives its records as they lie. */
 static FlowArrays *finish(FlowPanes *panes, FlowWorkspace *work, const FlowReduction *reduction) {
+  if (panes->reducer)
+    panes->reducer->most_on_host = FLOW_LEDGER_FEW_RECORDS - panes->ledger->open->rows;
   const FlowArrays *table = flow_work_take_records(work, &panes->reducer, reduction);
   work->trail = NULL; /* no element is fused into work on records */
   return flow_ledger_place(panes->ledger, work, table, table->rows + panes->ledger->open->rows);
@@ -193,7 +195,7 @@ gboolean flow_panes_add_ordered(FlowPanes *panes, FlowWorkspace *work, const Flo
   if (records->rows == 0)
     return TRUE;
   FlowRef marks = flow_work_column(work, &records->at[has_lateness ? records->count - 1 : 0]);
-  guint64 mark = flow_table_greatest(work, records->rows, marks);
+  guint64 mark = *flow_work_maxima(work, records->rows, &marks, 1);
   gboolean has_paid = mark != DISORDER && records->rows <= lifted->rows / LEAST_ROWS_FOR_A_PANE;
   panes->paused = panes->pause = has_paid ? 0 : MIN(2 * panes->pause + 1, LONGEST_PAUSE);
   if (mark == DISORDER)

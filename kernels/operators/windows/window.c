@@ -1,5 +1,6 @@
 #include "kernels/operators/windows/window.h"
 
+#include "common/batch/reducing.h"
 #include "common/batch/store.h"
 #include "common/types/error.h"
 #include "kernels/operators/joining/concatenate.h"
@@ -170,8 +171,8 @@ gboolean flow_window_close_all(FlowTransform *transform, FlowStream *stream, G_G
   flow_panes_settle(&window->panes, work);
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
   if (open->rows > 0) {
-    guint64 last = flow_table_greatest(work, open->rows, flow_work_column(work, &open->at[FLOW_WORD_LAST]));
-    flow_clock_close(&window->clock, work->builder, last);
+    FlowRef last = flow_work_column(work, &open->at[FLOW_WORD_LAST]);
+    flow_clock_close(&window->clock, work->builder, *flow_work_maxima(work, open->rows, &last, 1));
   }
   return flow_workspace_check(work, error);
 }
