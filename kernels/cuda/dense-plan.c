@@ -25,11 +25,15 @@ gboolean flow_dense_plan_folds(FlowDensePlan *plan, const FlowRecipe *recipe) {
   if (reduction->n_key_words > FLOW_DENSE_KEY_WORDS || flow_reduction_has_lock(reduction) ||
       flow_reduction_record_words(reduction) > reduction->n_key_words + MOST_FOLD_WORDS)
     return FALSE;
-  *plan = (FlowDensePlan){.count_fold = G_MAXUINT};
+  *plan = (FlowDensePlan){.count_fold = G_MAXUINT, .paired_word = -1};
   for (guint fold = 0; fold < reduction->n_folds; fold++) {
     if (plan->count_fold == G_MAXUINT && counts_rows(recipe, fold)) {
       plan->count_fold = fold;
       plan->table.count_word = __builtin_popcount(plan->table.held_words);
+    } else if (plan->paired_word < 0 && flow_recipe_uses_fold(recipe, fold) &&
+               reduction->folds[fold] != FLOW_FOLD_MAXIMUM) {
+      plan->paired_word = __builtin_popcount(plan->table.held_words);
+      plan->table.counts_in_f64 = reduction->folds[fold] != FLOW_FOLD_ADD;
     }
     guint first = flow_reduction_word(reduction, fold) - reduction->n_key_words;
     if (flow_recipe_uses_fold(recipe, fold))

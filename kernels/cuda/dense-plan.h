@@ -12,6 +12,7 @@ enum { FLOW_DENSE_SAMPLE_RECORDS = 1 << 14 };
 typedef struct {
   FlowDense table;      /* with no states yet */
   guint count_fold;     /* the one that counts rows, and so tells which cells are in use */
+  gint paired_word;     /* of a cell: a sum that is added together with the count; or -1 */
   gboolean suits_block; /* a copy fits in shared memory, and no key is so common that threads would queue for it */
 } FlowDensePlan;
 

@@ -22,12 +22,13 @@ endif
 # Folders add to these. NVRTC can include the device files.
 device_files = files('../../common/batch/affine.h', '../../common/batch/carry.h', '../../common/batch/fold.h',
   '../../common/expr/neighbour.h', '../../common/expr/scalar.h', 'device/block-combine.cuh', 'device/carried.cuh',
-  'device/compact.cuh', 'device/correlate.cuh', 'device/dense-table.cuh', 'device/empty-dense.cuh',
-  'device/evaluate-tiles.cuh', 'device/evaluate.cuh', 'device/global-table.cuh', 'device/key.cuh',
-  'device/keyed-reduce.cuh', 'device/launch.h', 'device/look-back.cuh', 'device/merge.cuh', 'device/number.cuh',
-  'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh', 'device/renumber.cuh',
-  'device/rows.cuh', 'device/runs.cuh', 'device/scan.cuh', 'device/shared-table.cuh', 'device/slide.cuh',
-  'device/span.cuh', 'device/stacks.cuh', 'device/stage.cuh', 'device/states.cuh', 'device/stretch.cuh', 'device/walk.cuh')
+  'device/compact.cuh', 'device/correlate.cuh', 'device/dense-cells.cuh', 'device/dense-table.cuh',
+  'device/empty-dense.cuh', 'device/evaluate-tiles.cuh', 'device/evaluate.cuh', 'device/global-table.cuh',
+  'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/look-back.cuh', 'device/merge.cuh',
+  'device/number.cuh', 'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh',
+  'device/renumber.cuh', 'device/rows.cuh', 'device/runs.cuh', 'device/scan.cuh', 'device/shared-table.cuh',
+  'device/slide.cuh', 'device/span.cuh', 'device/stacks.cuh', 'device/stage.cuh', 'device/states.cuh',
+  'device/stretch.cuh', 'device/walk.cuh')
 cuda_sources = files('backend.c', 'compiler.c', 'correlate.c', 'dense-plan.c', 'disk-cache.c', 'driver.c', 'evaluate.c',
   'gpu.c', 'kernel.c', 'keyed-table.c', 'launch.c', 'memory.c', 'numberer.c', 'pinned.c', 'recipe.c', 'reduce.c',
   'row-function.c', 'scan-recipe.c', 'scan.c', 'source.c', 'stream.c', 'transfer.c')

@@ -227,6 +227,14 @@ static void shape_shared_table(const FlowReduction *reduction, FlowShape *shape)
   }
 }
 
+/* Fewer blocks have fewer tables to fill and empty. But more warps at one table must retry its sums of floats. */
+static guint count_keyed_threads(const FlowReduction *reduction, const FlowShape *shape) {
+  gboolean is_light = shape->items == 4 && shape->state_words <= 2 && reduction->n_key_words <= 2;
+  for (guint fold = 0; fold < reduction->n_folds; fold++)
+    is_light &= reduction->folds[fold] == FLOW_FOLD_ADD || reduction->folds[fold] == FLOW_FOLD_MAXIMUM;
+  return is_light ? 1024 : shape->state_words <= 8 ? 512 : 256;
+}
+
 /* A taller stack of rows shares more loads, and takes more registers and longer to compile. */
 guint flow_graph_stack_rows(const FlowGraph *graph) {
   gsize cost = measure_row(graph).cost;
@@ -255,7 +263,7 @@ FlowShape flow_recipe_shape(const FlowRecipe *recipe) {
   if (streams || shape.holds_inputs)
     shape.threads = 512;
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE && recipe->reduction) {
-    shape.threads = shape.state_words <= 8 ? 512 : 256;
+    shape.threads = count_keyed_threads(recipe->reduction, &shape);
     if (recipe->dense != FLOW_DENSE_IN_BLOCK)
       shape_shared_table(recipe->reduction, &shape);
   }

@@ -1,5 +1,6 @@
 #include "kernels/cuda/source.h"
 
+#include "kernels/cuda/dense-plan.h"
 #include "kernels/cuda/row-function.h"
 #include "kernels/cuda/scan-recipe.h"
 
@@ -25,6 +26,14 @@ static void write_shape(GString *source, const FlowRecipe *recipe, const FlowSha
     define(source, "SHARED_CELLS", shape->shared_cells);
     define(source, "SHARED_PLACES", shape->shared_places);
   }
+}
+
+static void write_dense_table(GString *source, const FlowRecipe *recipe) {
+  FlowDensePlan plan;
+  flow_dense_plan_folds(&plan, recipe);
+  define(source, "COUNT_WORD", plan.table.count_word);
+  define(source, "PAIRED_WORD", plan.paired_word);
+  define(source, "COUNTS_IN_F64", plan.table.counts_in_f64);
 }
 
 static void write_reduction(GString *source, const FlowRecipe *recipe, const FlowShape *shape) {
@@ -115,6 +124,8 @@ char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
     flow_scan_write_macros(source, recipe, shape);
   else if (recipe->reduction)
     write_reduction(source, recipe, shape);
+  if (recipe->dense != FLOW_DENSE_NONE)
+    write_dense_table(source, recipe);
   g_string_append(source, "#include \"kernels/cuda/device/prelude.cuh\"\n");
   if (recipe->view) {
     write_columns(source, recipe);

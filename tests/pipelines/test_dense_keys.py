@@ -1,5 +1,7 @@
 """Long reductions by thousands of keys, for which a GPU chooses a dense table if it can. Against DuckDB."""
 
+import math
+
 import pytest
 
 from tables import assert_table, from_csv
@@ -52,6 +54,26 @@ def test_keys(flow, sql, case):
     assert_table(from_csv(seen.stdout, ["i64"] * (len(keys) + 3) + ["f64"]), expected, rtol=1e-14)
     if flow.device != "cpu":
         assert {line["name"] for line in seen.lines["kernel"]} & {IN_BLOCK, GLOBAL} == kernels
+
+
+@pytest.mark.parametrize(("kind", "large"), [("f32", 2**20), ("f64", 2**52)])
+def test_counts_beside_sums_of_floats(flow, sql, kind, large):
+    """The large values of f64 would swallow the small ones in a plain sum. Key 7's sum is not finite."""
+    rows = flow.scaled(LONG) + 1234
+    value = f"if(h % 7 > 4, (h // 7 % 2 * 2 - 1) * {large}, h % 7)"
+    seen = trace(
+        flow,
+        f"""flowsweepsrc axes="i = range({rows})" ! flowmap expr="h = {SCRAMBLED}, k = h % 20011"
+        ! flowreduce by=k expr="n = count(), total = sum({kind}({value}) / {kind}(k != 7))" ! flowcsvenc ! fdsink""",
+    )
+    expected = sql(f"""SELECT h % 20011 AS k, count(*) AS n, sum({value})::DOUBLE AS total
+        FROM (SELECT {SCRAMBLED} AS h FROM range({rows}) AS t(i)) GROUP BY k ORDER BY k""")
+    actual = from_csv(seen.stdout, ["i64", "i64", "f64"])
+    assert not math.isfinite(actual["total"][7])
+    assert actual["n"][7] == expected["n"][7]
+    assert [row for row in actual.rows() if row[0] != 7] == [row for row in expected.rows() if row[0] != 7]
+    if flow.device != "cpu":
+        assert GLOBAL in {line["name"] for line in seen.lines["kernel"]}
 
 
 def test_keys_that_outgrow_the_records_beside_a_dense_table(flow):

@@ -15,10 +15,15 @@ FLOW_INLINE flow_u64 *find_old_record(const FlowEmptyDenseLaunch &launch, const 
 }
 
 FLOW_INLINE States load_cell(const FlowDense &dense, const flow_u64 *cell) {
-  States states;
+  States states = {};
 #pragma unroll
-  for (int word = 0; word < FLOW_STATE_WORDS; word++)
-    states.words[word] = dense.held_words >> word & 1 ? *cell++ : 0;
+  for (int word = 0, place = 0; word < FLOW_STATE_WORDS; word++) {
+    if (!(dense.held_words >> word & 1))
+      continue;
+    const bool is_f64_count = dense.counts_in_f64 && place == dense.count_word;
+    states.words[word] = is_f64_count ? (flow_u64)flow_f64_from_bits(cell[place]) : cell[place];
+    place++;
+  }
   return states;
 }
 

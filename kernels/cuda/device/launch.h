@@ -50,6 +50,7 @@ typedef struct {
   flow_u32 cells;
   flow_u32 held_words; /* a bit for each word of a record's states that a cell has */
   flow_u32 count_word; /* of a cell: zero until it has a row */
+  flow_u32 counts_in_f64;
 } FlowDense;
 
 typedef struct {

@@ -67,3 +67,15 @@ FLOW_INLINE void merge_state(flow_u64 *target, flow_u32 *lock, const flow_u64 *s
     merge_locked<fold, memory, step>(target, lock, state);
   }
 }
+
+/* The same for one row's value. A count in shared memory must stay below 2^32, and then needs no carry. */
+template <FlowFold fold, Memory memory, int step, typename T>
+FLOW_INLINE void merge_value(flow_u64 *target, flow_u32 *lock, T value, flow_u64 order, flow_i64 ordinal) {
+  if constexpr (fold == FLOW_FOLD_ADD && memory == SHARED && sizeof value == 1) {
+    atomicAdd(reinterpret_cast<flow_u32 *>(target), (flow_u32)value);
+  } else {
+    flow_u64 state[FLOW_FOLD_MOST_WORDS];
+    flow_fold_lift(fold, state, operand_bits(value), order, ordinal);
+    merge_state<fold, memory, step>(target, lock, state);
+  }
+}

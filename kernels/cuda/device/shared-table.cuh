@@ -37,25 +37,26 @@ struct SharedTable {
       reinterpret_cast<flow_u64 *>(this)[i] = 0;
   }
 
-  /* Multiplying by the golden ratio keeps keys that follow each other apart. It can crowd others, which is why the
-   * index has a strong hash. */
+  /* Beside a dense table only the recent keys are found, so two common ones must not share a place in every block. */
   __device__ __forceinline__ volatile flow_u32 &recent_entry(const Key &key) {
-    flow_u32 hash = 0;
-#pragma unroll
-    for (int word = 0; word < FLOW_KEY_WORDS; word++)
-      hash = (hash + (flow_u32)key.words[word] + (flow_u32)(key.words[word] >> 32) * 0x85ebca6bU) * 0x9e3779b9U;
+    const flow_u32 hash = quick_hash(key) * (FLOW_DENSE ? 2 * blockIdx.x + 1 : 1);
     return recent[hash / (0xffffffffU / FLOW_SHARED_PLACES + 1)];
   }
 
   __device__ __forceinline__ bool holds(flow_u32 entry, const Key &key) {
-    const bool is_equal = key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][entry % (1 << MASK_SHIFT)]), KEYS);
-    return is_equal && entry & IS_MADE;
+    return key_equals(key, static_cast<volatile flow_u64 *>(&keys[0][entry % (1 << MASK_SHIFT)]), KEYS);
   }
 
-  /* The key's entry if it is a recent one, else 0. It has no branch, so a thread can look for several at once. */
-  __device__ __forceinline__ flow_u32 glance(const Key &key) {
-    const flow_u32 entry = recent_entry(key);
-    return holds(entry, key) ? entry : 0;
+  __device__ __forceinline__ bool is_full() { return *static_cast<volatile flow_u32 *>(&count) >= KEYS; }
+
+  /* Each key's entry if it is a recent one, else 0. It has no branch, so the reads for all the keys overlap. */
+  template <int n> __device__ __forceinline__ void glance(const Key (&wanted)[n], flow_u32 (&entries)[n]) {
+#pragma unroll
+    for (int i = 0; i < n; i++)
+      entries[i] = recent_entry(wanted[i]);
+#pragma unroll
+    for (int i = 0; i < n; i++)
+      entries[i] = holds(entries[i], wanted[i]) ? entries[i] : 0;
   }
 
   /* The key's entry, or 0 if it is not here and there is no room. */
@@ -70,7 +71,7 @@ struct SharedTable {
     for (flow_u32 place = hash_key(key) % FLOW_SHARED_PLACES;;) {
       flow_u32 entry = *static_cast<volatile flow_u32 *>(index + place);
       if (entry == 0) {
-        if (*static_cast<volatile flow_u32 *>(&count) >= KEYS)
+        if (is_full())
           return 0;
         if ((entry = atomicCAS(index + place, 0, TAKEN)) == 0)
           return add(key, place);
@@ -89,7 +90,7 @@ struct SharedTable {
     if (number < KEYS) {
 #pragma unroll
       for (int word = 0; word < FLOW_KEY_WORDS; word++)
-        keys[word][number] = key.words[word];
+        *static_cast<volatile flow_u64 *>(&keys[word][number]) = key.words[word]; /* a glance may be reading it */
       entry = number | (copies(number) - 1) << MASK_SHIFT | IS_MADE | first_cell(number) << CELL_SHIFT;
     }
     __threadfence_block();
@@ -97,12 +98,26 @@ struct SharedTable {
     return entry;
   }
 
+  FLOW_INLINE int own_cell(flow_u32 entry) {
+    return (entry >> CELL_SHIFT) + (threadIdx.x % WARP & entry >> MASK_SHIFT);
+  }
+
   __device__ __forceinline__ void merge(flow_u32 entry, const States &from) {
-    const int cell = (entry >> CELL_SHIFT) + (threadIdx.x % WARP & entry >> MASK_SHIFT);
+    const int cell = own_cell(entry);
 #define MERGE(fold, word, ...)                                                                                         \
   merge_state<fold, SHARED, CELLS>(&states[word][cell], &locks[FLOW_HAS_LOCK ? cell : 0], from.words + word);
     FLOW_FOLDS(MERGE)
 #undef MERGE
+  }
+
+  __device__ __forceinline__ void add_row(flow_u32 entry, const Row &row, flow_i64 ordinal) {
+    const int cell = own_cell(entry);
+#define ADD(fold, word, record_word, condition, operand, order)                                                        \
+  if (row.condition)                                                                                                   \
+    merge_value<fold, SHARED, CELLS>(&states[word][cell], &locks[FLOW_HAS_LOCK ? cell : 0], row.operand, row.order,    \
+                                     ordinal);
+    FLOW_FOLDS(ADD)
+#undef ADD
   }
 
   /* For when every thread has done merging. */

@@ -50,3 +50,9 @@ inline int __popcll(unsigned long long bits) {
 inline int __ffs(int bits) {
   return __builtin_ffs(bits);
 }
+inline int __double2loint(double value) {
+  return (int)__builtin_bit_cast(long long, value);
+}
+inline int __double2hiint(double value) {
+  return (int)(__builtin_bit_cast(long long, value) >> 32);
+}
