@@ -5,6 +5,7 @@
 #define GST_USE_UNSTABLE_API
 #include <dlfcn.h>
 #include <gst/cuda/gstcudabufferpool.h>
+#include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 
 #include "plugins/base/cuda-bridge.h"

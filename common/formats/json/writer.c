@@ -24,7 +24,7 @@ static void append_string(GString *output, const char *text, gsize length) {
     g_string_append_len(output, text + done, (gssize)(i - done));
     done = i + 1;
     if (letters[byte])
-      g_string_append_len(output, (char[]){'\\', letters[byte]}, 2);
+      g_string_append_c(g_string_append_c(output, '\\'), letters[byte]);
     else
       g_string_append_printf(output, "\\u%04x", byte);
   }
