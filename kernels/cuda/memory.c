@@ -66,6 +66,10 @@ static void destroy_alias(FlowStorage *base) {
   g_free(base);
 }
 
+static FlowStorage *whole_of(FlowStorage *storage) {
+  return storage->destroy == destroy_alias ? ((Alias *)storage)->whole : storage;
+}
+
 FlowStorage *flow_cuda_alias(FlowStorage *whole, guint8 *data, gsize size) {
   Alias *alias = g_new(Alias, 1);
   *alias =
@@ -119,7 +123,7 @@ gboolean flow_cuda_fill(FlowCudaStream *stream, FlowStorage *storage, guint32 wo
 }
 
 void flow_cuda_publish(FlowStorage *storage) {
-  DeviceStorage *written = (DeviceStorage *)storage;
+  DeviceStorage *written = (DeviceStorage *)whole_of(storage);
   written->write = ++written->writer->writes;
 }
 
@@ -133,9 +137,8 @@ void flow_cuda_hand_over(FlowStorage **storage, gboolean is_written) {
 gboolean flow_cuda_acquire(FlowCudaStream *stream, FlowStorage *storage, GError **error) {
   FlowGpu *gpu = stream->gpu;
   g_assert(storage->device == &gpu->base);
-  if (storage->destroy == destroy_alias)
-    storage = ((Alias *)storage)->whole;
-  else if (storage->destroy == destroy_deferred)
+  storage = whole_of(storage);
+  if (storage->destroy == destroy_deferred)
     storage = make_deferred(stream, (DeferredStorage *)storage, error);
   if (!storage)
     return FALSE;

@@ -13,7 +13,7 @@ FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **err
 /* Another library's memory, which is given back after its last reader. It needs publishing only if this stream has been
  * made to wait for its writer. */
 FlowStorage *flow_cuda_wrap(FlowCudaStream *stream, guint8 *data, gsize size, FlowLoan loan);
-/* Storage over other memory of the same loan, which is ordered and given back with `whole`. */
+/* Storage over a part of `whole`, or other memory of its loan, which is ordered and given back with `whole`. */
 FlowStorage *flow_cuda_alias(FlowStorage *whole, guint8 *data, gsize size);
 /* Returns new, published storage, written on this stream. */
 typedef FlowStorage *(*FlowCudaMaker)(FlowCudaStream *stream, FlowStorage *source, gconstpointer data, GError **error);

@@ -73,17 +73,26 @@ static gboolean launch(FlowCudaStream *stream, const FlowView *view, const FlowS
                             error);
 }
 
-static gboolean allocate_outputs(FlowCudaStream *stream, const FlowView *view, const FlowScan *scan, gint64 rows,
-                                 GError **error) {
+static gboolean allocate_outputs(FlowCudaStream *stream, const FlowView *view, const FlowScan *scan, GError **error) {
   for (guint i = 0; i < scan->n_outputs; i++) {
-    FlowType type = scan->kind == FLOW_SCAN_RUNS
-                        ? FLOW_TYPE_U64
-                        : flow_graph_root(view->graph, view->graph->n_roots - scan->n_outputs + i)->type;
-    g_clear_pointer(&scan->outputs[i].storage, flow_storage_unref);
-    if (!(scan->outputs[i].storage = flow_cuda_allocate(stream, (gsize)rows * flow_type_size(type), error)))
+    FlowType type = flow_graph_root(view->graph, view->graph->n_roots - scan->n_outputs + i)->type;
+    if (!(scan->outputs[i].storage = flow_cuda_allocate(stream, (gsize)view->rows * flow_type_size(type), error)))
       return FALSE;
   }
   return TRUE;
+}
+
+/* The GPU is idle while the host does this, so the words share one allocation. */
+static gboolean allocate_runs(FlowCudaStream *stream, const FlowScan *scan, gint64 runs, GError **error) {
+  enum { ALIGNMENT = 256 };
+  for (guint i = 0; i < scan->n_outputs; i++)
+    g_clear_pointer(&scan->outputs[i].storage, flow_storage_unref);
+  gsize size = (gsize)runs * sizeof(guint64);
+  gsize pitch = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  g_autoptr(FlowStorage) whole = flow_cuda_allocate(stream, scan->n_outputs * pitch, error);
+  for (guint i = 0; whole && i < scan->n_outputs; i++)
+    scan->outputs[i].storage = flow_cuda_alias(whole, whole->data + i * pitch, size);
+  return whole != NULL;
 }
 
 /* The number of runs is not known beforehand. If the guess is too low, the scan is run again. */
@@ -94,7 +103,7 @@ static gboolean fold_runs(FlowCudaStream *stream, const FlowView *view, FlowScan
   for (gint64 room = MIN(MAX(2 * scan->rows, LEAST_ROOM_FOR_RUNS), view->rows);; room = scan->rows) {
     FlowScanLaunch parameters = {.runs = runs->data, .most_runs = (flow_u64)room};
     *parameters.runs = -1;
-    if (!allocate_outputs(stream, view, scan, room, error) || !launch(stream, view, scan, parameters, error) ||
+    if (!allocate_runs(stream, scan, room, error) || !launch(stream, view, scan, parameters, error) ||
         !flow_pinned_wait_for_count(runs, stream, &scan->rows, error))
       return FALSE;
     if (scan->rows <= room)
@@ -110,7 +119,7 @@ gboolean flow_cuda_scan(FlowStream *base, const FlowView *view, FlowScan *scan, 
   for (guint i = 0; i < scan->n_outputs; i++)
     scan->outputs[i].storage = NULL;
   gboolean ok = scan->kind == FLOW_SCAN_RUNS ? fold_runs(stream, view, scan, error)
-                                             : allocate_outputs(stream, view, scan, view->rows, error) &&
+                                             : allocate_outputs(stream, view, scan, error) &&
                                                    launch(stream, view, scan, (FlowScanLaunch){0}, error);
   for (guint i = 0; i < scan->n_outputs; i++)
     flow_cuda_hand_over(&scan->outputs[i].storage, ok);
