@@ -38,9 +38,9 @@ struct SharedTable {
   }
 
   /* Beside a dense table only the recent keys are found, so two common ones must not share a place in every block. */
-  __device__ __forceinline__ volatile flow_u32 &recent_entry(const Key &key) {
+  __device__ __forceinline__ flow_u32 *recent_entry(const Key &key) {
     const flow_u32 hash = quick_hash(key) * (FLOW_DENSE ? 2 * blockIdx.x + 1 : 1);
-    return recent[hash / (0xffffffffU / FLOW_SHARED_PLACES + 1)];
+    return &recent[hash / (0xffffffffU / FLOW_SHARED_PLACES + 1)];
   }
 
   __device__ __forceinline__ bool holds(flow_u32 entry, const Key &key) {
@@ -53,7 +53,7 @@ struct SharedTable {
   template <int n> __device__ __forceinline__ void glance(const Key (&wanted)[n], flow_u32 (&entries)[n]) {
 #pragma unroll
     for (int i = 0; i < n; i++)
-      entries[i] = recent_entry(wanted[i]);
+      entries[i] = *static_cast<volatile flow_u32 *>(recent_entry(wanted[i]));
 #pragma unroll
     for (int i = 0; i < n; i++)
       entries[i] = holds(entries[i], wanted[i]) ? entries[i] : 0;
@@ -63,7 +63,7 @@ struct SharedTable {
   __device__ __forceinline__ flow_u32 find(const Key &key) {
     const flow_u32 entry = probe(key);
     if (entry)
-      recent_entry(key) = entry;
+      atomicExch(recent_entry(key), entry);
     return entry;
   }
 
@@ -90,7 +90,7 @@ struct SharedTable {
     if (number < KEYS) {
 #pragma unroll
       for (int word = 0; word < FLOW_KEY_WORDS; word++)
-        *static_cast<volatile flow_u64 *>(&keys[word][number]) = key.words[word]; /* a glance may be reading it */
+        atomicExch(&keys[word][number], key.words[word]); /* a glance may be reading it */
       entry = number | (copies(number) - 1) << MASK_SHIFT | IS_MADE | first_cell(number) << CELL_SHIFT;
     }
     __threadfence_block();
