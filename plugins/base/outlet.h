@@ -14,6 +14,7 @@ typedef struct {
   gboolean has_failed;
   gboolean has_segment; /* one has been pushed */
   gboolean has_output;  /* a buffer or a gap has been pushed, so sinks can preroll */
+  gboolean has_played;  /* since it started; for the thread that changes state */
   gint has_paused;      /* atomic: so they must preroll again */
   GstClockTime time;    /* of the last output */
 } FlowOutlet;

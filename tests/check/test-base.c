@@ -221,7 +221,8 @@ GST_START_TEST(test_elements_that_give_nothing_for_long_can_be_paused) {
   static const char *const descriptions[] = {
       ENDLESS "! flowreduce expr=count() ! fakesink",
       ENDLESS "! flowjoin name=j on=x ! fakesink flowsweepsrc axes=\"x = [-1]\" ! j.table",
-      ENDLESS "! flowwindow name=w size=1e17 expr=count() ! fakesink w.late ! fakesink",
+      /* As behind a tee, a sink that is still in its last preroll would otherwise hold up the other's next. */
+      ENDLESS "! flowwindow name=w size=1e17 expr=count() ! queue ! fakesink w.late ! queue ! fakesink",
   };
   g_autoptr(GstElement) pipeline = flow_test_parse(descriptions[__i__]);
   for (int i = 0; i < 4; i++) {
