@@ -8,6 +8,7 @@ FlowBatch *flow_batch_new(FlowSchema *schema, FlowDevice *device, FlowView *view
   batch->device = device;
   batch->view = *view;
   batch->is_passing = FALSE;
+  batch->rows_charge = batch->host_charge = (FlowCharge){0};
   *view = (FlowView){0};
   for (guint i = 0; i < schema->n_fields; i++)
     batch->dictionaries[i] = NULL;
@@ -64,6 +65,8 @@ void flow_batch_unref(FlowBatch *batch) {
     return;
   for (guint i = 0; i < batch->schema->n_fields; i++)
     g_clear_pointer(&batch->dictionaries[i], flow_dictionary_unref);
+  flow_charge_clear(&batch->rows_charge);
+  flow_charge_clear(&batch->host_charge);
   flow_view_clear(&batch->view);
   flow_schema_unref(batch->schema);
   g_free(batch);

@@ -16,8 +16,9 @@ typedef struct {
   FlowSchema *schema;
   FlowDevice *device;
   FlowView view;
-  gboolean is_passing;            /* its maker drains the operator that gets it before anything else comes */
-  FlowDictionary *dictionaries[]; /* for each column: a string column's, else NULL */
+  gboolean is_passing;                 /* its maker drains the operator that gets it before anything else comes */
+  FlowCharge rows_charge, host_charge; /* of one that is kept: see keeping.h */
+  FlowDictionary *dictionaries[];      /* for each column: a string column's, else NULL */
 } FlowBatch;
 
 /* A stored column. It borrows what it points to. */

@@ -24,7 +24,6 @@ enum { FLOW_ROOT_CELL = 1 };
 typedef struct {
   FlowStream *stream;
   gint64 count;
-  guint64 bytes; /* that it takes */
 } FlowWordSet;
 
 struct FlowCountingMethods {

@@ -18,6 +18,7 @@ struct FlowDevice {
   const char *name;        /* "cpu" or "cuda:N" */
   const char *description; /* such as "NVIDIA H100 80GB HBM3" or "16 threads, AVX2" */
   gboolean is_host;        /* its storage is host memory, whose `device` is NULL */
+  guint64 memory;          /* of a GPU, in bytes */
 };
 
 /* An ordered queue of work, owned by one element and used by one thread at a time. A back end extends it. */

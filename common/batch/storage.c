@@ -31,7 +31,12 @@ FlowStorage *flow_storage_new_host(gsize size, GError **error) {
     flow_fail(error, FLOW_ERROR_MEMORY, "Out of host memory: could not allocate %s.", amount);
     return NULL;
   }
-  return flow_storage_wrap_host(data, size, free, data);
+  return flow_storage_charge(flow_storage_wrap_host(data, size, free, data));
+}
+
+FlowStorage *flow_storage_charge(FlowStorage *storage) {
+  flow_charge_set(&storage->charge, storage->device, storage->size + sizeof(HostStorage));
+  return storage;
 }
 
 FlowStorage *flow_storage_ref(FlowStorage *storage) {
@@ -40,6 +45,8 @@ FlowStorage *flow_storage_ref(FlowStorage *storage) {
 }
 
 void flow_storage_unref(FlowStorage *storage) {
-  if (g_atomic_int_dec_and_test(&storage->references))
-    storage->destroy(storage);
+  if (!g_atomic_int_dec_and_test(&storage->references))
+    return;
+  flow_charge_clear(&storage->charge);
+  storage->destroy(storage);
 }

@@ -1,11 +1,10 @@
 /* Reference-counted memory on one device. It is written once, by whoever makes it, before it is shared. */
 #pragma once
 
-#include <glib.h>
+#include "common/batch/budget.h"
 
 G_BEGIN_DECLS
 
-typedef struct FlowDevice FlowDevice;
 typedef struct FlowStorage FlowStorage;
 
 /* A back end extends this with what it needs to order work on the memory. */
@@ -17,12 +16,15 @@ struct FlowStorage {
   void (*destroy)(FlowStorage *storage);
   gboolean is_pinned; /* host memory that a GPU can copy by itself */
   gboolean is_lent;   /* by an application, which may be waiting to have it back */
+  FlowCharge charge;  /* to the element that allocated it, until that passes it on */
 };
 
 /* Host memory, uninitialised, aligned to 64 bytes. Fails with FLOW_ERROR_MEMORY. */
 FlowStorage *flow_storage_new_host(gsize size, GError **error);
 /* Host memory that someone else allocated. `release`, which may be NULL, is called with `owner` after its last use. */
 FlowStorage *flow_storage_wrap_host(void *data, gsize size, GDestroyNotify release, gpointer owner);
+/* Charges new storage to the current budget, and returns it. */
+FlowStorage *flow_storage_charge(FlowStorage *storage);
 FlowStorage *flow_storage_ref(FlowStorage *storage);
 void flow_storage_unref(FlowStorage *storage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStorage, flow_storage_unref)

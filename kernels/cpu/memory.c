@@ -4,6 +4,7 @@
 #include "kernels/cpu/capacity.h"
 #include "kernels/cpu/vector.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -21,6 +22,7 @@ enum {
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BLOCKS = 256,
   CHECKED_STEP = 256 << 20, /* asking the system is slow, so it is done each time that this much more is needed */
+  UNCACHED_STEP = 32 << 20, /* the same for tables, which are checked only for their own size */
 };
 
 static struct {
@@ -80,7 +82,7 @@ static FlowStorage *take_idle(gsize size) {
   return NULL;
 }
 
-void *flow_cpu_memory_allocate(gsize size) {
+static void *allocate_pages(gsize size) {
   void *data = NULL;
   gboolean is_huge = size >= HUGE_PAGE;
   if (posix_memalign(&data, is_huge ? HUGE_PAGE : FLOW_CACHE_LINE, size) != 0)
@@ -102,10 +104,26 @@ guint64 flow_cpu_memory_room(void) {
   return room + cache.bytes;
 }
 
+static void free_idle(void) {
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  trim(0);
+}
+
+void *flow_cpu_memory_allocate(gsize size) {
+  static _Atomic guint64 asked_bytes;
+  gboolean is_checked = atomic_fetch_add(&asked_bytes, size) % UNCACHED_STEP + size >= UNCACHED_STEP;
+  if (is_checked && size > unpromised_bytes()) {
+    free_idle();
+    if (size > unpromised_bytes())
+      return NULL;
+  }
+  return allocate_pages(size);
+}
+
 /* Linux grants more than it has, and then kills the process that uses it. */
 static FlowStorage *try_block(gsize size) {
   gboolean is_checked = promised_bytes % CHECKED_STEP + size >= CHECKED_STEP;
-  void *data = !is_checked || MAX(size, CHECKED_STEP) <= unpromised_bytes() ? flow_cpu_memory_allocate(size) : NULL;
+  void *data = !is_checked || MAX(size, CHECKED_STEP) <= unpromised_bytes() ? allocate_pages(size) : NULL;
   if (!data)
     return NULL;
   promised_bytes += size;
@@ -116,9 +134,7 @@ static FlowStorage *new_block(gsize size, GError **error) {
   FlowStorage *block = try_block(size + size / 16); /* so that it can serve a slightly longer batch */
   if (block)
     return block;
-  g_mutex_lock(&cache.lock);
-  trim(0);
-  g_mutex_unlock(&cache.lock);
+  free_idle();
   block = try_block(size);
   if (!block) {
     g_autofree char *amount = g_format_size_full(size, G_FORMAT_SIZE_IEC_UNITS);
@@ -141,5 +157,5 @@ FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {
   if (!block)
     return NULL;
   LIMIT_USE(block, bytes);
-  return flow_storage_wrap_host(block->data, bytes, recycle, block);
+  return flow_storage_charge(flow_storage_wrap_host(block->data, bytes, recycle, block));
 }

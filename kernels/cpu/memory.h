@@ -11,7 +11,7 @@ void flow_cpu_memory_release(void);
 /* Like flow_storage_new_host(), for `count` values of `size` bytes. It also fails for a large amount that the system
  * would promise but could not supply. */
 FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error);
-/* Memory for free() that bypasses the cache, in huge pages if it is large; NULL if there is none. */
+/* Memory for free() that bypasses the cache, in huge pages if it is large; NULL if the system has too little. */
 void *flow_cpu_memory_allocate(gsize size);
 
 /* About how much more the process could use, with what the cache keeps. It reads the system's files, so is slow. */

@@ -52,6 +52,7 @@ static gboolean reserve(FlowCpuTable *table, gsize count) {
   g_clear_pointer(&table->shortcuts, g_free);
   table->records = records;
   table->capacity = capacity;
+  flow_charge_set(&table->charge, NULL, capacity * record_size + (sizeof *table->slots << bits));
   return TRUE;
 }
 
@@ -179,5 +180,6 @@ void flow_cpu_table_clear(FlowCpuTable *table) {
   g_clear_pointer(&table->records, free);
   g_clear_pointer(&table->slots, free);
   g_clear_pointer(&table->shortcuts, g_free);
+  flow_charge_clear(&table->charge);
   table->count = table->capacity = 0;
 }

@@ -2,6 +2,7 @@
  * growing hashes nothing again. */
 #pragma once
 
+#include "common/batch/budget.h"
 #include "kernels/cpu/vector.h"
 
 G_BEGIN_DECLS
@@ -16,6 +17,7 @@ typedef struct {
   guint slot_bits;
   flow_u64 **shortcuts; /* NULL, or a cache of the records that were last looked for */
   guint pause, paused;  /* in calls: between tries of the shortcuts, and until the next */
+  FlowCharge charge;
 } FlowCpuTable;
 
 /* Key number i is the words from `words[places[i] * stride]`. There is at most a block of them. */

@@ -1,5 +1,6 @@
 #include "kernels/cpu/threads.h"
 
+#include "common/batch/budget.h"
 #include "kernels/cpu/processor.h"
 
 /* Nanoseconds of work that repay waking a thread. */
@@ -10,6 +11,7 @@ typedef struct {
   FlowWorker function;
   gpointer data;
   FlowTasks tasks;
+  FlowBudget *budget;            /* the caller's */
   guint wanted, joined, running; /* threads of the pool */
   GCond finished;
 } Job;
@@ -35,6 +37,7 @@ G_NORETURN static gpointer serve(G_GNUC_UNUSED gpointer unused) {
     else
       g_cond_signal(&pool.work);
     g_mutex_unlock(&pool.lock);
+    flow_budget_make_current(job->budget);
     job->function(job->data, &job->tasks, worker);
     g_mutex_lock(&pool.lock);
     if (--job->running == 0)
@@ -74,6 +77,7 @@ void flow_threads_run(FlowWorker function, gpointer data, guint n_tasks, double 
     return;
   }
   job.wanted = workers - 1;
+  job.budget = flow_budget_current();
   g_cond_init(&job.finished);
   offer(&job);
   function(data, &job.tasks, 0);

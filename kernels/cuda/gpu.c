@@ -29,6 +29,7 @@ static gboolean read_properties(FlowGpu *gpu, CUdevice device, GError **error) {
     if (!FLOW_CUDA(error, cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, device))
       return FALSE;
   gpu->base.description = g_intern_string(name);
+  gpu->base.memory = gpu->memory;
   gpu->capability = 10 * major + minor;
   return has_pools || flow_fail(error, FLOW_ERROR_DEVICE, "The %s does not support CUDA memory pools.", name);
 }

@@ -53,7 +53,7 @@ FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **err
   }
   if (!flow_driver_check(result, "cuMemAllocFromPoolAsync", error))
     return NULL;
-  return flow_cuda_wrap(stream, (guint8 *)pointer, size, (FlowLoan){0});
+  return flow_storage_charge(flow_cuda_wrap(stream, (guint8 *)pointer, size, (FlowLoan){0}));
 }
 
 typedef struct {

@@ -28,6 +28,7 @@ void flow_vocabulary_free(FlowVocabulary *vocabulary) {
   forget_last(vocabulary);
   flow_dictionary_unref(vocabulary->strings);
   g_array_unref(vocabulary->holders);
+  flow_charge_clear(&vocabulary->charge);
   g_free(vocabulary->sorted);
   g_free(vocabulary);
 }
@@ -250,6 +251,7 @@ gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch
   if (vocabulary->has_ranks && (!rank_new_strings(vocabulary, known, keeper, error) ||
                                 !upload_ranks(vocabulary, codes, length, keeper->stream, error)))
     return FALSE;
+  flow_charge_set(&vocabulary->charge, NULL, flow_dictionary_bytes(vocabulary->strings));
   vocabulary->last = flow_dictionary_ref(dictionary);
   return TRUE;
 }

@@ -27,6 +27,7 @@ typedef struct {
   gboolean lacks_some; /* of its strings */
   guint32 *sorted;     /* with ranks: the codes in the order of their strings */
   guint32 survivors;   /* of the last pruning */
+  FlowCharge charge;
 } FlowVocabulary;
 
 FlowVocabulary *flow_vocabulary_new(void);

@@ -1,5 +1,6 @@
 #include "plugins/base/emitter.h"
 
+#include "common/batch/keeping.h"
 #include "common/batch/store.h"
 #include "plugins/base/cutter.h"
 
@@ -53,6 +54,7 @@ static gboolean push_output(FlowEmitter *self, gboolean is_good, GstBuffer *mode
   GPtrArray *output = self->output;
   while (is_good && output->len > 0) {
     FlowBatch *batch = g_ptr_array_steal_index(output, 0);
+    flow_batch_give_away(batch, self->budget);
     if (G_UNLIKELY(flow_stamps_are_waiting(&self->stamps)))
       is_good = push_stamped(self, batch, error);
     else
@@ -64,12 +66,20 @@ static gboolean push_output(FlowEmitter *self, gboolean is_good, GstBuffer *mode
   return is_good;
 }
 
+gboolean flow_emitter_run(FlowEmitter *self, FlowTransformStep step, FlowTransform *transform, FlowStream *stream,
+                          GError **error) {
+  flow_budget_make_current(self->budget);
+  gboolean is_good = step(transform, stream, self->output, error);
+  flow_budget_make_current(NULL);
+  return is_good;
+}
+
 gboolean flow_emitter_push_all(FlowEmitter *self, FlowTransform *transform, FlowStream *stream, gboolean is_good,
                                GstBuffer *model, GError **error) {
   self->stream = stream;
   for (gboolean has_more = transform->give_more != NULL; is_good && has_more; has_more = self->output->len > 0)
     is_good = push_output(self, TRUE, share(model), error) && !flow_element_is_stopping(self->element) &&
-              transform->give_more(transform, self->stream, self->output, error);
+              flow_emitter_run(self, transform->give_more, transform, stream, error);
   return push_output(self, is_good, model, error);
 }
 

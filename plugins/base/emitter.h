@@ -9,13 +9,17 @@ G_BEGIN_DECLS
 
 typedef struct {
   FlowElement *element;
-  GPtrArray *output; /* for the transform to fill */
+  GPtrArray *output;  /* for the transform to fill */
+  FlowBudget *budget; /* the element's, which what is passed on leaves */
   gboolean fuses;
   FlowStamps stamps;
   FlowStream *stream;  /* of the last push */
   gboolean has_stored; /* on that stream */
 } FlowEmitter;
 
+/* Runs a step that fills `output`, on the budget. */
+gboolean flow_emitter_run(FlowEmitter *self, FlowTransformStep step, FlowTransform *transform, FlowStream *stream,
+                          GError **error);
 /* Empties `output`. If `is_good`, it pushes those batches and all that the transform has still to give. Takes the
  * model, whose timestamps they get. */
 gboolean flow_emitter_push_all(FlowEmitter *self, FlowTransform *transform, FlowStream *stream, gboolean is_good,

@@ -7,6 +7,7 @@
 #include "plugins/base/cutter.h"
 #include "plugins/base/emitter.h"
 #include "plugins/base/inlet.h"
+#include "plugins/base/memory-limit.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/placement.h"
 #include "plugins/base/tuning.h"
@@ -109,7 +110,7 @@ static GstBuffer *stamp_as_last(const FlowOperatorPrivate *state) {
 static gboolean run_step(FlowElement *element, FlowTransformStep step, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   GstBuffer *model = stamp_as_last(state);
-  return push_all(state, step(state->transform, state->stream, state->emitter.output, error), model, error);
+  return push_all(state, flow_emitter_run(&state->emitter, step, state->transform, state->stream, error), model, error);
 }
 
 static gboolean end_frames(FlowOperatorPrivate *state, GError **error) {
@@ -238,12 +239,18 @@ static gboolean replace_outdated(FlowElement *element, GError **error) {
 
 /* Input */
 
+static gboolean check_memory(const FlowOperatorPrivate *state, GError **error) {
+  return flow_budget_check(state->emitter.budget, state->stream->device, error);
+}
+
 /* Takes the model, which may be all that holds the batch. */
 static gboolean process(FlowElement *element, FlowBatch *batch, GstBuffer *model, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
+  flow_budget_make_current(state->emitter.budget);
   gboolean is_good =
       state->transform->methods->process(state->transform, batch, state->stream, state->emitter.output, error);
-  return push_all(state, is_good, model, error);
+  flow_budget_make_current(NULL);
+  return push_all(state, is_good, model, error) && check_memory(state, error);
 }
 
 static gint64 choose_piece_rows(FlowElement *element, const FlowBatch *batch) {
@@ -262,10 +269,12 @@ static gboolean process_frames(FlowElement *element, FlowBatch *batch, gint64 mo
   flow_framer_add(&state->framer, batch);
   for (;;) {
     g_autoptr(FlowBatch) frames = NULL;
-    if (!flow_framer_take(&state->framer, flow_frame_rows(batch->schema), most_rows, state->stream, &frames, error))
-      return FALSE;
+    flow_budget_make_current(state->emitter.budget);
+    gboolean is_taken =
+        flow_framer_take(&state->framer, flow_frame_rows(batch->schema), most_rows, state->stream, &frames, error);
+    flow_budget_make_current(NULL);
     if (!frames)
-      return TRUE;
+      return is_taken && check_memory(state, error);
     if (flow_element_is_stopping(element) || !process(element, frames, gst_buffer_ref(model), error))
       return FALSE;
   }
@@ -424,7 +433,8 @@ static gboolean start(FlowElement *element, GError **error) {
   FlowOperatorPrivate *state = state_of(element);
   state->follows_input = follows_input(element);
   state->emitter.fuses = !flow_has_setting(element, "fuse") || flow_setting_flag(element, "fuse");
-  return flow_devices_check_name(flow_setting_text(element, "device"), error) &&
+  state->emitter.budget = flow_memory_limit_read(element, FLOW_OPERATOR_GET_CLASS(element)->memory_advice, error);
+  return state->emitter.budget && flow_devices_check_name(flow_setting_text(element, "device"), error) &&
          flow_tuning_start(&state->tuning, error) &&
          FLOW_OPERATOR_GET_CLASS(element)->check(FLOW_OPERATOR(element), error);
 }
@@ -435,6 +445,7 @@ static void stop(FlowElement *element) {
   flow_inlet_reset(&state->inlet);
   flow_placement_reset(&state->placement);
   flow_tuning_stop(&state->tuning);
+  g_clear_pointer(&state->emitter.budget, flow_budget_unref);
 }
 
 /* This, unlike `notify`, comes once for a whole call to g_object_set(). */
@@ -467,6 +478,7 @@ static void flow_operator_class_init(FlowOperatorClass *klass) {
   flow_class_add_pad(klass, GST_PAD_SINK, FLOW_CAPS);
   flow_class_add_pad(klass, GST_PAD_SRC, FLOW_CAPS);
   flow_class_add_text(klass, "device", "Where to work: cpu, cuda, cuda:N, or auto for wherever the input is", "auto");
+  flow_class_add_memory_limit(klass);
 }
 
 static void flow_operator_init(FlowOperator *self) {

@@ -17,6 +17,8 @@ struct _FlowOperatorClass {
   /* Its transforms keep nothing from one batch to the next, so one can be replaced when the input moves to another
    * device. */
   gboolean is_stateless;
+  /* For the error at `max-bytes`: what it holds, and how to hold less. May be NULL. */
+  const char *memory_advice;
 
   /* Checks what can be checked in the settings without a schema. A failure fails the change of state. It is called
    * again, while a transform is in use, to try new expressions. */

@@ -188,8 +188,7 @@ static void flow_gmm_class_init(FlowGmmClass *klass) {
        "1e-3"},
       {"regularization", "What is added to every variance, in the columns' own units, such as 1e-3", "1e-6"},
       {"seed", "A whole number, such as 42, that chooses the k-means++ start", "0"},
-      {"memory-limit", "Offline: the most bytes of rows to hold, such as 4e9; if unset, half the host's or container's "
-                       "memory, or all a GPU's"},
+      {"memory-limit", "Offline: takes the place of max-bytes, such as 4e9"},
       {"step-rows", "Online: the rows in a mini-batch, such as 1e5", "4096"},
       {"decay", "Online: from 0 to 1, such as 0.8. Mini-batch number n replaces the part n ** -decay of the model",
        "0.6"},

@@ -62,6 +62,8 @@ static void flow_histogram_class_init(FlowHistogramClass *klass) {
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
+  operator_class->memory_advice =
+      "It keeps a count for every bin of every key, and rows too unless min and max are set and broadcast is not.";
   flow_operator_class_add_expr(operator_class, "The number to count, such as \"fare / distance\"");
   flow_class_add_text(klass, "bins", "How many bins, from 1 to 1048576, such as 256", "10");
   flow_class_add_text(klass, "min", "The lower edge of the first bin, such as -2.5; each group's least value if unset",

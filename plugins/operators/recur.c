@@ -59,6 +59,7 @@ static void flow_recur_class_init(FlowRecurClass *klass) {
   operator_class->check = check;
   operator_class->create = create;
   flow_class_add_text(klass, "init", "The states, and their values before the first row, such as \"s = 0\"", NULL);
+  operator_class->memory_advice = "It keeps every key, unless runs=true.";
   flow_operator_class_add_expr(operator_class, "How a row changes the states, such as \"s = 0.9 * s + 0.1 * x\"");
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);

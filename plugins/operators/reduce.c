@@ -45,6 +45,8 @@ static void flow_reduce_class_init(FlowReduceClass *klass) {
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
+  operator_class->memory_advice = "It keeps every key, the values of median, quantile and count_distinct, and rows to "
+                                  "broadcast. Windows and runs=true free them as they end.";
   flow_operator_class_add_expr(operator_class, "The aggregates, such as \"trips = count(), rate = avg(rate)\"");
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);

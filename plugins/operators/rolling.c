@@ -40,6 +40,7 @@ static void flow_rolling_class_init(FlowRollingClass *klass) {
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
+  operator_class->memory_advice = "It keeps the last window of every key, unless runs=true.";
   flow_operator_class_add_expr(operator_class, "The aggregates, such as \"z = (x - avg(x)) / stddev(x)\"");
   flow_class_add_text(klass, "size",
                       "How far back a window goes: a number of rows such as 100, or with time a length such as 5min",

@@ -25,6 +25,7 @@ static void class_init(gpointer klass, G_GNUC_UNUSED gpointer data) {
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
+  operator_class->memory_advice = "It keeps every key, unless runs=true.";
   flow_operator_class_add_expr(operator_class, "The running aggregates, such as \"total = sum(x), e = ema(x, 0.1)\"");
   flow_operator_class_add_by(operator_class);
   flow_operator_class_add_per(operator_class);

@@ -41,6 +41,7 @@ static void flow_sort_class_init(FlowSortClass *klass) {
   FlowOperatorClass *operator_class = FLOW_OPERATOR_CLASS(klass);
   operator_class->check = check;
   operator_class->create = create;
+  operator_class->memory_advice = "It keeps every row, unless limit or runs is set.";
   flow_operator_class_add_expr(operator_class, "The keys to sort by, such as \"fare desc, id\"");
   flow_class_add_text(klass, "limit", "How many rows of each key to keep, such as 10; all if unset", NULL);
   flow_operator_class_add_by(operator_class);

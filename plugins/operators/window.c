@@ -284,6 +284,8 @@ static void constructed(GObject *object) {
 }
 
 static void add_properties(FlowWindowClass *klass) {
+  FLOW_OPERATOR_CLASS(klass)->memory_advice =
+      "It keeps every key of every open window, so a shorter size, gap or lateness holds less.";
   flow_operator_class_add_expr(FLOW_OPERATOR_CLASS(klass),
                                "The aggregates, such as \"n = count(), high = max(price)\"");
   flow_class_add_text(klass, "time",

@@ -139,7 +139,7 @@ GST_END_TEST
 /* Without a GPU, the CPU's back end under another name stands in for a second device. */
 static void push_on_another_device(FlowTest *test, const char *rows) {
   static FlowDevice stand_in;
-  stand_in = (FlowDevice){flow_cpu_device()->backend, "stand-in", "", FALSE};
+  stand_in = (FlowDevice){flow_cpu_device()->backend, "stand-in", "", .is_host = FALSE};
   g_autoptr(FlowBatch) batch = flow_test_batch(test->schema, rows);
   g_autoptr(FlowStream) stream = flow_stream_new(&stand_in, "test", NULL);
   g_autoptr(FlowBatch) moved =

@@ -302,7 +302,7 @@ static FlowDevice *other_device(void) {
   static FlowDevice stand_in;
   if (!flow_test_device()->is_host)
     return flow_test_device();
-  stand_in = (FlowDevice){flow_cpu_device()->backend, "stand-in", "", FALSE};
+  stand_in = (FlowDevice){flow_cpu_device()->backend, "stand-in", "", .is_host = FALSE};
   return &stand_in;
 }
 

@@ -35,11 +35,12 @@ def contained(cpu):
     ("rest", "pattern"),
     [
         ("flowsort expr=-i", r"Out of memory: sorting the first \d{7,8} rows"),
-        ('flowreduce expr="median(i)"', r"more than 512.0.MiB, half of what it may use"),
-        ('flowgmm columns="x = rand(1)" components=2', r"more than memory-limit, which is 512.0.MiB"),
+        ('flowreduce expr="median(i)"', r"flowreduce0: .* its limit of 536.9.MB"),
+        ("flowreduce by=i", r"flowreduce0: (.* its limit of 536.9.MB|Out of host memory)"),
+        ('flowgmm columns="x = rand(1)" components=2', r"flowgmm0: .* its limit of 536.9.MB"),
         ('j.table flowsweepsrc axes="i = range(3)" ! flowjoin name=j on=i', r"'table' take more than 536.9.MB"),
     ],
-    ids=["sort", "median", "mixture", "join"],
+    ids=["sort", "median", "keys", "mixture", "join"],
 )
 def test_rows_that_outgrow_the_limit(contained, rest, pattern):
     assert re.search(pattern, contained.error(f"{ENDLESS} ! {rest} ! fakesink"))

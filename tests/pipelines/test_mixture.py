@@ -354,7 +354,7 @@ ENDLESS = 'flowsweepsrc axes="i = range(1e15)" {} ! flowgmm columns="x = rand(1)
 
 def test_rows_that_outgrow_the_limit(flow):
     message = flow.error(ENDLESS.format("batch-rows=1e4", "memory-limit=1e6"))
-    assert re.search(r"more than memory-limit, which is 976.6.KiB. .* has 130000 so far.* mode=online", message)
+    assert re.search(r"its limit of 1.0.MB. Raise its memory-limit. .* has 130000 so far.* mode=online", message)
 
 
 def test_rows_that_outgrow_the_hosts_memory(cpu):

@@ -55,6 +55,7 @@ typedef struct {
   guint part_bits;
   Page *_Atomic *pages; /* NULL if every word is hashed */
   atomic_uint n_pages;
+  FlowCharge charge;
   Part parts[1 << MOST_PART_BITS];
   Worker *workers[];
 } Set;
@@ -82,6 +83,7 @@ void flow_cpu_set_free(FlowWordSet *base) {
     if (set->pages[page] && set->pages[page] != &no_page)
       g_free(set->pages[page]);
   g_free((gpointer)set->pages);
+  flow_charge_clear(&set->charge);
   g_aligned_free(set);
 }
 
@@ -269,11 +271,12 @@ gboolean flow_cpu_set_add(FlowWordSet *base, const FlowView *view, GError **erro
     base->count += (gint64)worker->bits_set;
   }
   base->count += has_zero;
-  base->bytes = set->n_pages * sizeof(Page);
+  guint64 bytes = set->n_pages * sizeof(Page);
   for (guint part = 0; part < 1U << set->part_bits; part++) {
     base->count += (gint64)set->parts[part].count;
-    base->bytes += sizeof(guint64) << set->parts[part].slot_bits;
+    bytes += sizeof(guint64) << set->parts[part].slot_bits;
   }
+  flow_charge_set(&set->charge, NULL, bytes);
   flow_pass_report(base->stream, "distinct", view->trail, view->rows, began);
   return is_added ||
          flow_fail(error, FLOW_ERROR_MEMORY,

@@ -1,5 +1,6 @@
 #include "kernels/operators/frames/framer.h"
 
+#include "common/batch/keeping.h"
 #include "common/batch/workspace.h"
 #include "common/types/error.h"
 #include "kernels/operators/joining/concatenate.h"
@@ -38,11 +39,11 @@ gboolean flow_framer_take(FlowFramer *framer, gint64 frame_rows, gint64 most_row
       return TRUE;
     }
     gboolean is_last = part->rows + piece->view.rows == frame_rows;
-    FlowBatch *kept =
+    g_autoptr(FlowBatch) kept =
         is_last || piece->view.rows == 0 ? flow_batch_ref(piece) : flow_batch_detach(piece, stream, error);
     if (!kept)
       return FALSE;
-    flow_feed_append(part, kept);
+    flow_feed_append(part, flow_batch_keep(kept));
     if (is_last) {
       part->schema = piece->schema;
       *frames = flow_feed_concatenate(part, stream, error);

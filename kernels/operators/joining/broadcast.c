@@ -1,5 +1,6 @@
 #include "kernels/operators/joining/broadcast.h"
 
+#include "common/batch/keeping.h"
 #include "common/types/error.h"
 #include "kernels/operators/annotation.h"
 #include "kernels/operators/groups.h"
@@ -39,7 +40,7 @@ static gboolean process(FlowTransform *transform, FlowBatch *batch, FlowStream *
   g_autoptr(FlowBatch) kept = flow_batch_hold(batch, stream, error);
   if (!kept || kept->view.rows == 0)
     return kept != NULL;
-  g_array_append_vals(broadcast->held, &(Held){.batch = flow_batch_ref(kept)}, 1);
+  g_array_append_vals(broadcast->held, &(Held){.batch = flow_batch_keep(kept)}, 1);
   FlowView *lifted = &g_array_index(broadcast->held, Held, broadcast->held->len - 1).lifted;
   return flow_groups_add(&broadcast->groups, kept, stream, lifted, error);
 }

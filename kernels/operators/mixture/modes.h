@@ -25,7 +25,6 @@ typedef struct {
   FlowFeed held;
 
   /* Offline. */
-  gint64 held_bytes;
   gboolean is_giving; /* the fit is over */
 
   /* Online. */

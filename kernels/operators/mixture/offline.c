@@ -1,44 +1,30 @@
 /* mode=offline: holds the rows, and fits them when the stream ends. */
+#include "common/batch/keeping.h"
 #include "common/types/error.h"
-#include "kernels/cpu/capacity.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/mixture/modes.h"
-
-/* A GPU refuses what it cannot hold, but the host's system would grant it and then kill the process. */
-static gint64 find_memory_limit(const FlowMixture *self, const FlowStream *stream) {
-  if (self->settings.memory_limit > 0)
-    return self->settings.memory_limit;
-  return stream->device->is_host ? (gint64)flow_capacity_total() / 2 : G_MAXINT64;
-}
-
-/* A slice counts only for its own rows, and deferred columns for nothing. */
-static gint64 count_bytes(const FlowBatch *batch) {
-  guint64 row_bytes = sizeof(gint64);
-  for (guint i = 0; i < batch->schema->n_fields; i++)
-    row_bytes += flow_type_size(batch->schema->fields[i].type);
-  return (gint64)MIN(flow_batch_bytes(batch), row_bytes * (guint64)batch->view.rows);
-}
 
 static gboolean hold(FlowMixture *self, FlowBatch *batch, FlowStream *stream, GError **error) {
   if (self->settings.gives_model)
     return flow_mixture_take_points(self, batch, stream, error);
   /* Every row of a view is labelled, so even a sweep's dropped rows must go. */
-  FlowBatch *kept = (flow_batch_is_filtered(batch) ? flow_batch_copy : flow_batch_hold)(batch, stream, error);
+  g_autoptr(FlowBatch) kept = (flow_batch_is_filtered(batch) ? flow_batch_copy : flow_batch_hold)(batch, stream, error);
   if (!kept)
     return FALSE;
-  gboolean is_taken = flow_mixture_take_points(self, kept, stream, error);
-  self->held_bytes += count_bytes(kept);
-  flow_feed_append(&self->held, kept);
-  return is_taken;
+  flow_feed_append(&self->held, flow_batch_keep(kept));
+  return flow_mixture_take_points(self, kept, stream, error);
 }
 
+/* Points may share their memory with batches that are not kept, and so be charged to nobody. */
 static gboolean check_memory(const FlowMixture *self, const FlowStream *stream, GError **error) {
-  gint64 limit = find_memory_limit(self, stream);
-  gint64 bytes = self->held_bytes + self->points.rows * self->shape.columns * flow_mixture_value_bytes(self->shape);
-  if (bytes <= limit)
+  FlowBudget *budget = flow_budget_current();
+  if (!budget)
     return TRUE;
-  g_autofree char *amount = g_format_size_full((guint64)limit, G_FORMAT_SIZE_IEC_UNITS);
-  return flow_fail(error, FLOW_ERROR_MEMORY, "The rows take more than memory-limit, which is %s.", amount);
+  if (self->settings.memory_limit > 0)
+    flow_budget_override(budget, "memory-limit", (guint64)self->settings.memory_limit);
+  gint64 bytes = self->points.rows * self->shape.columns * flow_mixture_value_bytes(self->shape);
+  return flow_budget_allow(budget, stream->device, (guint64)bytes, error) &&
+         flow_budget_check(budget, stream->device, error);
 }
 
 gboolean flow_offline_process(FlowTransform *transform, FlowBatch *batch, FlowStream *stream,

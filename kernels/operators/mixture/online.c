@@ -4,6 +4,7 @@
  * Mini-batches are counted in rows, whether those are usable or not, so the host knows where they end without waiting.
  * A row is labelled at once, by the model that the mini-batches before its own have left. Only if there is no model yet
  * does it wait, for a whole fit of its mini-batch. */
+#include "common/batch/keeping.h"
 #include "common/batch/store.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/mixture/modes.h"
@@ -68,9 +69,9 @@ static gboolean pass_on(FlowMixture *self, const FlowBatch *batch, gint64 first,
   g_autoptr(FlowBatch) slice = flow_batch_slice(batch, first, rows);
   if (self->mixer)
     return flow_mixture_label(self, slice, stream, output, error);
-  FlowBatch *kept = flow_batch_hold(slice, stream, error);
+  g_autoptr(FlowBatch) kept = flow_batch_hold(slice, stream, error);
   if (kept)
-    flow_feed_append(&self->held, kept);
+    flow_feed_append(&self->held, flow_batch_keep(kept));
   return kept != NULL;
 }
 

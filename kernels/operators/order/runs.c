@@ -1,5 +1,6 @@
 #include "kernels/operators/order/runs.h"
 
+#include "common/batch/keeping.h"
 #include "common/batch/scanning.h"
 #include "common/batch/store.h"
 #include "kernels/operators/annotation.h"
@@ -166,7 +167,7 @@ static gboolean broadcast(Runs *runs, FlowWorkspace *work, const FlowBatch *batc
   gboolean copies = rest->view.rows > 0 && flow_batch_is_lent(batch);
   g_autoptr(FlowBatch) kept = (copies ? flow_batch_copy : flow_batch_apply_predicate)(rest, work->stream, error);
   if (kept && kept->view.rows > 0)
-    g_ptr_array_add(runs->held, flow_batch_ref(kept));
+    g_ptr_array_add(runs->held, flow_batch_keep(kept));
   return kept != NULL;
 }
 

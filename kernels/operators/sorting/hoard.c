@@ -1,5 +1,6 @@
 #include "kernels/operators/sorting/hoard.h"
 
+#include "common/batch/keeping.h"
 #include "common/batch/sorting.h"
 #include "common/types/error.h"
 #include "kernels/cpu/memory.h"
@@ -65,21 +66,21 @@ FlowFeed *flow_hoard_open(FlowHoard *hoard) {
 
 /* A batch takes hundreds of bytes, however few its rows. */
 static gboolean merge_recent(FlowHoard *hoard, FlowStream *stream, GError **error) {
-  FlowBatch *merged = flow_feed_concatenate(&hoard->recent, stream, error);
+  g_autoptr(FlowBatch) merged = flow_feed_concatenate(&hoard->recent, stream, error);
   if (merged)
-    flow_feed_append(&hoard->feed, merged);
+    flow_feed_append(&hoard->feed, flow_batch_keep(merged));
   return merged != NULL;
 }
 
 /* Deferred rows are kept as they are, since a sweep's take no memory. But media may lie in a small pool. */
 gboolean flow_hoard_add(FlowHoard *hoard, FlowBatch *batch, gboolean copies, FlowStream *stream, GError **error) {
   copies |= flow_batch_is_filtered(batch) || flow_batch_is_lent(batch);
-  FlowBatch *kept = copies ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
+  g_autoptr(FlowBatch) kept = copies ? flow_batch_copy(batch, stream, error) : flow_batch_ref(batch);
   if (!kept)
     return FALSE;
   gint64 rows = kept->view.rows;
   FlowFeed *feed = rows < SHORT_ROWS ? &hoard->recent : flow_hoard_open(hoard);
-  flow_feed_append(feed, kept);
+  flow_feed_append(feed, flow_batch_keep_to_store(kept));
   if (rows == 0)
     return TRUE;
   hoard->unchecked += bytes_to_sort(feed->schema, rows) + string_bytes(feed->batches.tail);

@@ -1,15 +1,10 @@
 #include "kernels/operators/statistics/counts.h"
 
 #include "common/types/error.h"
-#include "kernels/cpu/capacity.h"
 
-void flow_work_check_room(FlowWorkspace *work, guint64 bytes, const char *advice) {
-  guint64 most = flow_capacity_total() / 2;
-  if (work->error || !work->stream->device->is_host || bytes <= most)
-    return;
-  g_autofree char *amount = g_format_size_full(most, G_FORMAT_SIZE_IEC_UNITS);
-  flow_fail(&work->error, FLOW_ERROR_MEMORY, "Out of host memory: this needs more than %s, half of what it may use. %s",
-            amount, advice);
+void flow_work_check_room(FlowWorkspace *work, guint64 bytes) {
+  if (!work->error && work->stream->device->is_host)
+    flow_budget_allow(flow_budget_current(), NULL, bytes, &work->error);
 }
 
 void flow_work_check_cells(FlowWorkspace *work, gint64 cells) {
@@ -18,7 +13,7 @@ void flow_work_check_cells(FlowWorkspace *work, gint64 cells) {
               "This needs %" G_GINT64_FORMAT " counts at once, and there can be 2^31 at most. Use fewer keys or bins.",
               cells);
   /* They are copied as they grow. */
-  flow_work_check_room(work, 2 * (guint64)cells * sizeof(guint64), "It keeps a count for every bin of every key.");
+  flow_work_check_room(work, 2 * (guint64)cells * sizeof(guint64));
 }
 
 void flow_work_reserve_counts(FlowWorkspace *work, FlowCounts *counts, gint64 cells) {

@@ -7,8 +7,8 @@
 G_BEGIN_DECLS
 
 /* The system promises memory that it does not have, and then kills the process. So on the host this fails the workspace
- * if `bytes` are more than half of what the process may use. `advice` is a sentence or two on what needs them. */
-void flow_work_check_room(FlowWorkspace *work, guint64 bytes, const char *advice);
+ * if `bytes` that are about to be needed are over the element's limit. */
+void flow_work_check_room(FlowWorkspace *work, guint64 bytes);
 
 /* Fails the workspace if there cannot be so many counts. */
 void flow_work_check_cells(FlowWorkspace *work, gint64 cells);

@@ -78,18 +78,6 @@ void flow_samples_free(FlowSamples *samples) {
 
 /* Parts */
 
-static guint64 count_bytes(const FlowSamples *samples) {
-  guint64 bytes = 0;
-  for (guint i = 0; i < samples->all->len; i++) {
-    const GPtrArray *parts = sample_at(samples, i)->parts;
-    bytes += sample_at(samples, i)->set ? sample_at(samples, i)->set->bytes : 0;
-    const FlowArrays *first = parts->len > 0 ? parts->pdata[0] : NULL;
-    for (guint array = 0; first && array < first->count; array++)
-      bytes += (guint64)flow_parts_count_rows(parts) * flow_type_size(first->at[array].type);
-  }
-  return bytes;
-}
-
 /* The parts are dense. Short ones are joined to others of about their length, so a value is copied few times. */
 static void append_part(GPtrArray *parts, FlowWorkspace *work, const FlowArrays *part) {
   while (part->rows > 0 && parts->len > 0) {
@@ -182,9 +170,6 @@ void flow_samples_add(FlowSamples *samples, FlowWorkspace *work, gint64 rows, Fl
     Sample *sample = sample_at(samples, i);
     add_rows(samples, sample, work, rows, kept, tags, flow_lifted_argument(row, sample->argument));
   }
-  flow_work_check_room(work, count_bytes(samples),
-                       "median and quantile keep every value until its group ends, and count_distinct every distinct "
-                       "one. Use windows or runs, or flowhistogram for an estimate.");
 }
 
 /* Groups out */

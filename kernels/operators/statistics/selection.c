@@ -246,8 +246,7 @@ static void run_round(Search *search, FlowWorkspace *outer, guint digit_bits) {
 static FlowArrays *sort_rest(const Search *search, FlowWorkspace *outer) {
   FlowWorkspace *work = flow_work_begin_part(outer);
   FlowBuilder *builder = work->builder;
-  flow_work_check_room(work, (guint64)flow_parts_count_rows(search->parts) * SORTED_ROW_BYTES,
-                       "median and quantile sort the values of many small groups.");
+  flow_work_check_room(work, (guint64)flow_parts_count_rows(search->parts) * SORTED_ROW_BYTES);
   const FlowArrays *all =
       flow_work_concatenate(work, (const FlowArrays *const *)search->parts->pdata, search->parts->len);
   FlowRef words[] = {read_word(work, all, FLOW_PART_GROUP), read_value(search, work, all)};

@@ -1,5 +1,6 @@
 #include "kernels/operators/statistics/tally.h"
 
+#include "common/batch/keeping.h"
 #include "common/batch/reducing.h"
 #include "common/batch/scanning.h"
 #include "kernels/operators/keys.h"
@@ -8,7 +9,7 @@ enum { ROOT_KEPT, ROOT_GROUP, ROOT_VALUE, ROOT_VALID, N_ROOTS };
 
 typedef struct {
   FlowView view;
-  FlowBatch *batch; /* if it broadcasts */
+  FlowBatch *batch; /* whose memory the view reads */
 } Held;
 
 static void clear_held(gpointer data) {
@@ -30,7 +31,6 @@ void flow_tally_clear(FlowTally *tally) {
 
 static void let_go(FlowTally *tally) {
   g_array_set_size(tally->held, 0);
-  tally->held_bytes = 0;
 }
 
 static FlowRef both(FlowBuilder *builder, FlowRef a, FlowRef b) {
@@ -67,14 +67,9 @@ void flow_tally_add(FlowTally *tally, FlowWorkspace *work, FlowBatch *batch, Flo
   }
   if (!flow_tally_holds_rows(tally))
     return;
-  Held held = {.batch = tally->broadcasts ? flow_batch_ref(batch) : NULL};
+  Held held = {.batch = flow_batch_keep(batch)};
   flow_work_view(work, batch->view.rows, roots, N_ROOTS, &held.view);
   g_array_append_val(tally->held, held);
-  /* Slices of one batch all keep the same memory alive. */
-  guint64 most_bytes = (guint64)batch->view.rows * sizeof(guint64) * batch->view.graph->n_slots;
-  tally->held_bytes += MIN(flow_batch_bytes(batch), most_bytes);
-  flow_work_check_room(work, tally->held_bytes,
-                       "Rows are held until their group ends, unless min and max are set and broadcast is not.");
 }
 
 /* A row with no bin counts for the one after the last, so that its key exists. */

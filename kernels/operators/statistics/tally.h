@@ -18,7 +18,6 @@ typedef struct {
   /* The rest is private. */
   FlowCounts counts;
   GArray *held;
-  guint64 held_bytes;
 } FlowTally;
 
 typedef struct {

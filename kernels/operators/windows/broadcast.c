@@ -1,5 +1,7 @@
 #include "kernels/operators/windows/broadcast.h"
 
+#include "common/batch/keeping.h"
+
 /* What a held row needs in order to find its window. The words of its key follow. */
 enum { TAG_RUN, TAG_NUMBER, TAG_IS_LATE, TAG_KEY };
 enum { N_BOUNDS = 2 };
@@ -68,7 +70,7 @@ void flow_window_broadcast_hold(FlowWindowBroadcast *broadcast, const FlowLedger
   if (work->error)
     return;
   Held *held = g_new(Held, 1);
-  *held = (Held){flow_batch_ref(batch), flow_arrays_copy(tags), ledger->closed};
+  *held = (Held){flow_batch_keep(batch), flow_arrays_copy(tags), ledger->closed};
   g_queue_push_tail(&broadcast->held, held);
   guint n_words = ledger->n_words + flow_aggregation_count_statistics(broadcast->aggregation);
   if (!broadcast->closed)
