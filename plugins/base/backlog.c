@@ -67,8 +67,8 @@ gboolean flow_backlog_check(const FlowConfluence *self, GError **error) {
     FlowTributary *input = self->inputs->pdata[i];
     if (input->has_received_end && !wanted->feed.schema && !gst_pad_is_linked(GST_PAD(wanted)))
       return flow_fail(error, FLOW_ERROR_SETTING, "Nothing is linked to the pad '%s'.", wanted->feed.name);
-    if (input->n_buffers > MOST_BUFFERS_AHEAD && input->bytes > (guint64)self->most_bytes) {
-      g_autofree char *limit = g_format_size(self->most_bytes);
+    if (input->n_buffers > MOST_BUFFERS_AHEAD && input->bytes > flow_budget_limit(self->budget, NULL)) {
+      g_autofree char *limit = g_format_size(flow_budget_limit(self->budget, NULL));
       return flow_fail(error, FLOW_ERROR_MEMORY, "More than %s of rows wait on the pad '%s' for those of '%s'. %s",
                        limit, input->feed.name, wanted->feed.name,
                        wanted->ancestry.is_partial ? "Link a source to that pad, or raise max-bytes."

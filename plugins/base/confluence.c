@@ -1,11 +1,12 @@
 #include "plugins/base/confluence.h"
 
-#include "kernels/cpu/capacity.h"
+#include "common/batch/keeping.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/operators/devices.h"
 #include "kernels/operators/joining/concatenate.h"
 #include "plugins/base/backlog.h"
 #include "plugins/base/cutter.h"
+#include "plugins/base/memory-limit.h"
 #include "plugins/base/sender-news.h"
 #include "plugins/base/spread.h"
 
@@ -123,23 +124,36 @@ static gboolean choose_stream(FlowConfluence *self, FlowDevice *input, GError **
   return self->stream != NULL;
 }
 
-/* Judges by the rows that are sure to be stored, before they are. */
-static gboolean check_table_size(const FlowConfluence *self, FlowTributary *input, const FlowBatch *piece,
-                                 GError **error) {
-  gint64 row_bytes = sizeof(gint64); /* row() */
-  for (guint i = 0; i < piece->schema->n_fields; i++)
-    row_bytes += (gint64)flow_type_size(piece->schema->fields[i].type);
-  if (input->feed.rows == 0)
-    input->table_rows = 0;
-  gint64 rows = flow_batch_is_filtered(piece) ? 0 : piece->view.rows;
-  if (rows <= self->most_bytes / row_bytes - input->table_rows) {
-    input->table_rows += rows;
+static gboolean fail_for_memory(const FlowConfluence *self, const FlowTributary *input, const FlowDevice *device,
+                                GError **error) {
+  g_autofree char *limit = g_format_size(flow_budget_limit(self->budget, device));
+  return flow_fail(error, FLOW_ERROR_MEMORY, "The rows on the pad '%s' take more than %s. %s max-bytes.",
+                   input->feed.name, limit,
+                   is_table(self, input) ? "Make the shorter input the table, or raise" : "Raise");
+}
+
+/* Rows count towards the limit if they are a table's, or pile up on others. */
+static gboolean add_to_feed(FlowConfluence *self, FlowTributary *input, FlowBatch *piece, GError **error) {
+  const FlowDevice *device = self->stream->device;
+  gboolean is_stored = is_table(self, input);
+  if (is_stored && !flow_batch_is_filtered(piece) &&
+      !flow_budget_allow(self->budget, device, flow_batch_stored_bytes(piece), NULL))
+    return fail_for_memory(self, input, device, error);
+  g_autoptr(FlowBatch) moved = flow_placement_move(&self->placement, piece, self->stream, error);
+  g_autoptr(FlowBatch) rows =
+      moved && is_stored ? flow_batch_detach(moved, self->stream, error) : g_steal_pointer(&moved);
+  if (!rows)
+    return FALSE;
+  if (!is_stored && input->feed.rows == 0) {
+    flow_feed_append(&input->feed, g_steal_pointer(&rows));
     return TRUE;
   }
-  g_autofree char *limit = g_format_size(self->most_bytes);
-  return flow_fail(error, FLOW_ERROR_MEMORY,
-                   "The rows on the pad '%s' take more than %s. Make the shorter input the table, or raise max-bytes.",
-                   input->feed.name, limit);
+  flow_budget_make_current(self->budget);
+  flow_feed_append(&input->feed, is_stored ? flow_batch_keep_to_store(rows) : flow_batch_keep(rows));
+  flow_budget_make_current(NULL);
+  if (!flow_budget_check(self->budget, NULL, NULL))
+    return fail_for_memory(self, input, NULL, error);
+  return flow_budget_check(self->budget, device, NULL) || fail_for_memory(self, input, device, error);
 }
 
 static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffer *buffer, GError **error) {
@@ -152,16 +166,8 @@ static gboolean take_buffer(FlowConfluence *self, FlowTributary *input, GstBuffe
       batch->view.rows > FLOW_LONG_BATCH_ROWS && batch->device != self->stream->device && !batch->device->is_host;
   FlowCutter cutter = {batch, is_too_long ? FLOW_PIECE_ROWS : G_MAXINT64, input->rows_taken};
   g_autoptr(FlowBatch) piece = flow_cutter_next(&cutter);
-  if (piece) {
-    if (is_table(self, input) && !check_table_size(self, input, piece, error))
-      return FALSE;
-    g_autoptr(FlowBatch) moved = flow_placement_move(&self->placement, piece, self->stream, error);
-    FlowBatch *kept =
-        moved && is_table(self, input) ? flow_batch_detach(moved, self->stream, error) : g_steal_pointer(&moved);
-    if (!kept)
-      return FALSE;
-    flow_feed_append(&input->feed, kept);
-  }
+  if (piece && !add_to_feed(self, input, piece, error))
+    return FALSE;
   if (flow_confluence_is_leader(self, input))
     gst_buffer_replace(&self->model, buffer);
   input->rows_taken = cutter.done;
@@ -367,9 +373,8 @@ gboolean flow_confluence_start(FlowConfluence *self, GError **error) {
   flow_outlet_start(&self->outlet);
   forget_output(self);
   self->is_finished = FALSE;
-  self->most_bytes = (gint64)flow_capacity_total() / 2;
-  return flow_devices_check_name(flow_setting_text(self->junction, "device"), error) &&
-         flow_setting_count(self->junction, "max-bytes", 1, &self->most_bytes, error) &&
+  self->budget = flow_memory_limit_read(self->junction, NULL, error);
+  return self->budget && flow_devices_check_name(flow_setting_text(self->junction, "device"), error) &&
          FLOW_JUNCTION_GET_CLASS(self->junction)->check(self->junction, error);
 }
 
@@ -382,4 +387,5 @@ void flow_confluence_stop(FlowConfluence *self) {
   self->stream = NULL;
   flow_placement_reset(&self->placement);
   flow_outlet_stop(&self->outlet);
+  g_clear_pointer(&self->budget, flow_budget_unref);
 }

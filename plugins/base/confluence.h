@@ -13,8 +13,8 @@ typedef struct {
   gint is_interrupted; /* atomic: a flush, a seek or a change of state wants the turn given up */
   FlowOutlet outlet;
   FlowPlacement placement;
-  GPtrArray *inputs; /* of FlowTributary, in order */
-  gint64 most_bytes; /* in one backlog */
+  GPtrArray *inputs;  /* of FlowTributary, in order */
+  FlowBudget *budget; /* for the feeds; its limit is also that of each backlog */
   FlowCombiner *combiner;
   FlowStream *stream;
   GstBuffer *model;      /* the first input's latest buffer */

@@ -3,6 +3,7 @@
 #include "common/types/decimal.h"
 #include "plugins/base/arbiter.h"
 #include "plugins/base/lifecycle.h"
+#include "plugins/base/memory-limit.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/proposal.h"
 #include "plugins/base/spread.h"
@@ -176,9 +177,7 @@ static void flow_junction_class_init(FlowJunctionClass *klass) {
   flow_class_add_pad(klass, GST_PAD_SRC, FLOW_CAPS);
   flow_class_add_text(klass, "device", "Where to work: cpu, cuda, cuda:N, or auto for wherever the first input is",
                       "auto");
-  flow_class_add_text(
-      klass, "max-bytes",
-      "The most memory that may wait on one pad, such as 4e9; if unset, half of the host's or container's", NULL);
+  flow_class_add_memory_limit(klass);
 }
 
 static void flow_junction_init(G_GNUC_UNUSED FlowJunction *self) {}

@@ -24,7 +24,6 @@ struct _FlowTributary {
   guint n_buffers;    /* in the backlog */
   guint64 bytes;      /* that the backlog keeps alive */
   gint64 rows_taken;  /* of the backlog's first buffer */
-  gint64 table_rows;  /* of a table's feed, that no predicate can drop */
   FlowInlet inlet;    /* as of the backlog's start */
   FlowFeed feed;      /* what has left the backlog */
   GstEvent *segment;  /* the last to leave it */
