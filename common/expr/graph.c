@@ -65,6 +65,7 @@ FlowGraph *flow_graph_intern(const FlowNode *nodes, guint n_nodes, const FlowRef
   for (guint i = 0; i < n_nodes; i++) {
     wanted.hash = wanted.hash * 31 + flow_node_hash(&nodes[i]);
     wanted.graph.n_operations += flow_op_arity(nodes[i].op) > 0;
+    wanted.graph.n_maths += flow_op_is_maths(nodes[i].op) != FALSE;
     if (flow_op_has_slot(nodes[i].op))
       wanted.graph.n_slots = MAX(wanted.graph.n_slots, nodes[i].slot + 1);
   }

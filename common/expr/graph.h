@@ -41,6 +41,7 @@ typedef struct {
   const FlowRef *roots;
   guint n_slots;      /* each is read by a node */
   guint n_operations; /* nodes that have operands: a measure of the time to compile */
+  guint n_maths;      /* those of them that are maths functions */
 } FlowGraph;
 
 /* The roots of a batch's graph, and so the numbers of FLOW_OP_INPUT nodes over a batch. */

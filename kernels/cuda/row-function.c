@@ -2,6 +2,9 @@
 
 #include "common/expr/range.h"
 
+/* NVRTC takes minutes over a thousand inlined maths functions. Past this many, each is compiled once, and called. */
+enum { MOST_INLINED_MATHS = 64 };
+
 /* A 64-bit integer whose range allows it is declared with 32 bits, from which the compiler narrows the arithmetic. */
 static const char *declared_type(const FlowNode *node) {
   if (node->type == FLOW_TYPE_I64 || node->type == FLOW_TYPE_U64) {
@@ -31,13 +34,19 @@ static void write_cast(GString *source, const FlowNode *node, const FlowNode *fr
     g_string_append_printf(source, "(flow_%s)n%u", type, node->operands[0]);
 }
 
+static gboolean inlines_maths(const FlowGraph *graph) {
+  return graph->n_maths <= MOST_INLINED_MATHS;
+}
+
 static void write_call(GString *source, const FlowGraph *graph, const FlowNode *node) {
   const FlowNode *a = &graph->nodes[node->operands[0]];
   const FlowNode *b = &graph->nodes[node->operands[1]];
   /* Division needs no correction for signs where there are none. */
   gboolean divides = node->op == FLOW_OP_FLOOR_DIVIDE || node->op == FLOW_OP_MODULO;
   FlowType type = divides && a->range.low >= 0 && b->range.low >= 0 ? FLOW_TYPE_U64 : a->type;
-  g_string_append_printf(source, "flow_%s_%s(n%u", flow_op_name(node->op), flow_type_name(type), node->operands[0]);
+  gboolean is_inlined = !flow_op_is_maths(node->op) || inlines_maths(graph);
+  g_string_append_printf(source, is_inlined ? "flow_%s_%s(n%u" : "call<flow_%s_%s>(n%u", flow_op_name(node->op),
+                         flow_type_name(type), node->operands[0]);
   if (flow_op_arity(node->op) == 2)
     g_string_append_printf(source, ", n%u", node->operands[1]);
   g_string_append_c(source, ')');
@@ -107,8 +116,9 @@ static void write_value(GString *source, const FlowRecipe *recipe, guint ref) {
   }
 }
 
+/* Not const, since NVRTC would try each integer as a constant expression, in time that grows as their square. */
 static void write_declaration(GString *source, const FlowGraph *graph, guint ref) {
-  g_string_append_printf(source, "  const flow_%s n%u = ", declared_type(&graph->nodes[ref]), ref);
+  g_string_append_printf(source, "  flow_%s n%u = ", declared_type(&graph->nodes[ref]), ref);
 }
 
 static void write_structs(GString *source, const FlowRecipe *recipe, const gboolean *is_hoisted) {
@@ -168,6 +178,10 @@ void flow_write_row_function(GString *source, const FlowRecipe *recipe, const Fl
   g_autofree gboolean *is_hoisted = g_new0(gboolean, graph->n_nodes);
   for (guint i = 0; i < graph->n_nodes; i++)
     is_hoisted[i] = !varies[i] && flow_op_arity(graph->nodes[i].op) > 0;
+  if (!inlines_maths(graph))
+    g_string_append(source, "template <auto function, typename... Values>\n"
+                            "static __device__ __noinline__ auto call(Values... values) {\n"
+                            "  return function(values...);\n}\n");
   write_structs(source, recipe, is_hoisted);
   write_hoist(source, recipe, varies, is_hoisted);
   write_compute(source, recipe, axis, is_hoisted);
