@@ -15,8 +15,9 @@ static guint count_words(const FlowReduction *reduction) {
 }
 
 FlowRef *flow_work_states(FlowWorkspace *work, FlowOp op, const FlowReduction *reduction) {
-  FlowRef *words = flow_work_refs(work, count_words(reduction));
-  for (guint word = 0; word < count_words(reduction); word++)
+  guint count = count_words(reduction);
+  FlowRef *words = flow_work_refs(work, count);
+  for (guint word = 0; word < count; word++)
     words[word] = flow_build_leaf(work->builder, op, FLOW_TYPE_U64, word);
   return words;
 }

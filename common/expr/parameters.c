@@ -11,7 +11,8 @@ typedef struct {
 } Parameter;
 
 struct FlowParameters {
-  GArray *list; /* of Parameter */
+  GArray *list;        /* of Parameter */
+  GHashTable *numbers; /* by name, from 1 */
 };
 
 static Parameter *parameter_at(const FlowParameters *parameters, guint parameter) {
@@ -25,7 +26,13 @@ static void parameter_clear(gpointer data) {
 }
 
 static void parameters_clear(gpointer parameters) {
+  g_hash_table_unref(((FlowParameters *)parameters)->numbers);
   g_array_unref(((FlowParameters *)parameters)->list);
+}
+
+static void append(FlowParameters *parameters, Parameter parameter) {
+  g_array_append_val(parameters->list, parameter);
+  g_hash_table_insert(parameters->numbers, parameter.name, GUINT_TO_POINTER(parameters->list->len));
 }
 
 FlowParameters *flow_parameters_ref(FlowParameters *parameters) {
@@ -95,8 +102,7 @@ static gboolean add_item(FlowParameters *parameters, FlowProgram *program, const
     return FALSE;
   flow_program_define(program, item->name, value);
   constant.text = g_strdup(constant.text);
-  Parameter parameter = {g_strdup(item->name), .constant = constant};
-  g_array_append_val(parameters->list, parameter);
+  append(parameters, (Parameter){g_strdup(item->name), .constant = constant});
   return TRUE;
 }
 
@@ -104,6 +110,7 @@ static FlowParameters *new_empty(void) {
   FlowParameters *parameters = g_atomic_rc_box_new(FlowParameters);
   parameters->list = g_array_new(FALSE, FALSE, sizeof(Parameter));
   g_array_set_clear_func(parameters->list, parameter_clear);
+  parameters->numbers = g_hash_table_new(g_str_hash, g_str_equal);
   return parameters;
 }
 
@@ -136,7 +143,7 @@ void flow_parameters_assign(FlowParameters *parameters, const FlowParameters *va
     gint number = flow_parameters_find(parameters, given.name);
     if (number < 0) {
       given.name = g_strdup(given.name);
-      g_array_append_val(parameters->list, given);
+      append(parameters, given);
     } else {
       g_free(parameter_at(parameters, number)->constant.text);
       parameter_at(parameters, number)->constant = given.constant;
@@ -170,11 +177,7 @@ guint flow_parameters_count(const FlowParameters *parameters) {
 }
 
 gint flow_parameters_find(const FlowParameters *parameters, const char *name) {
-  for (guint i = 0; i < parameters->list->len; i++) {
-    if (g_str_equal(flow_parameters_name(parameters, i), name))
-      return (gint)i;
-  }
-  return -1;
+  return GPOINTER_TO_INT(g_hash_table_lookup(parameters->numbers, name)) - 1;
 }
 
 gboolean flow_parameters_contain(const FlowParameters *parameters, const char *name) {

@@ -308,6 +308,12 @@ static FlowSyntax *parse(Parser *parser, Precedence loosest) {
 }
 
 static gboolean parser_start(Parser *parser, const char *text, GError **error) {
+  if (text && strlen(text) > FLOW_SYNTAX_MOST_MEBIBYTES << 20) {
+    flow_fail(error, FLOW_ERROR_EXPRESSION,
+              "The text is longer than %u MiB. Put long lists of values in a file, and join that.",
+              FLOW_SYNTAX_MOST_MEBIBYTES);
+    return FALSE;
+  }
   *parser = (Parser){.source = g_ref_string_new(text ? text : ""), .error = error};
   parser->tokens = flow_tokenise(parser->source, error);
   if (!parser->tokens)

@@ -32,6 +32,15 @@ gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b) {
   return TRUE;
 }
 
+guint flow_syntax_hash(const FlowSyntax *syntax) {
+  if (syntax->kind == FLOW_SYNTAX_FIELD)
+    return syntax->field;
+  guint64 hash = syntax->value.u + (syntax->text ? g_str_hash(syntax->text) : 0);
+  for (guint i = 0; i < syntax->operands->len; i++)
+    hash = hash * 1000003 + flow_syntax_hash(syntax->operands->pdata[i]);
+  return (guint)(hash ^ hash >> 32);
+}
+
 gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

@@ -7,6 +7,8 @@ G_BEGIN_DECLS
 
 /* The parser refuses deeper expressions, so code that walks one may recurse. */
 #define FLOW_SYNTAX_MOST_LEVELS 1000U
+/* Of a property's text, each byte of which may take a few hundred when it is checked. */
+#define FLOW_SYNTAX_MOST_MEBIBYTES 8U
 
 typedef enum {
   FLOW_SYNTAX_LITERAL,
@@ -53,6 +55,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSyntax, flow_syntax_free)
 
 /* Whether two expressions are the same but for spacing, brackets and the case of functions. */
 gboolean flow_syntax_equal(const FlowSyntax *a, const FlowSyntax *b);
+/* The same for expressions that are equal. */
+guint flow_syntax_hash(const FlowSyntax *syntax);
 /* Sets a FLOW_ERROR_EXPRESSION that shows the source with the place marked, and returns FALSE. */
 gboolean flow_syntax_fail(const FlowSyntax *place, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Whether this is a call of an aggregate, such as sum(x) or min(x), but not the row-wise min(x, y). */

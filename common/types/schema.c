@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { LEAST_INDEXED_FIELDS = 32 };
+
 FlowSchema *flow_schema_new(void) {
   return g_atomic_rc_box_new0(FlowSchema);
 }
@@ -11,10 +13,8 @@ FlowSchema *flow_schema_new(void) {
 FlowSchema *flow_schema_new_unframed(const FlowSchema *model) {
   FlowSchema *schema = flow_schema_new();
   *schema = (FlowSchema){.sample_rate = model->sample_rate, .media = model->media};
-  schema->n_unread = model->n_unread;
-  schema->unread = g_new(FlowUnread, model->n_unread);
   for (guint i = 0; i < model->n_unread; i++)
-    schema->unread[i] = (FlowUnread){g_strdup(model->unread[i].name), g_strdup(model->unread[i].reason)};
+    flow_schema_add_unread(schema, model->unread[i].name, model->unread[i].reason);
   return schema;
 }
 
@@ -34,6 +34,7 @@ static void clear_schema(gpointer data) {
   for (guint i = 0; i < schema->n_fields; i++)
     g_free(schema->fields[i].name);
   g_free(schema->fields);
+  g_clear_pointer(&schema->places, g_hash_table_unref);
   flow_schema_forget_unread(schema);
 }
 
@@ -50,20 +51,38 @@ static gint find_unread(const FlowSchema *schema, const char *name) {
 
 static void remove_unread(FlowSchema *schema, guint index) {
   FlowUnread *unread = &schema->unread[index];
+  g_hash_table_remove(schema->reasons, unread->name);
   g_free(unread->name);
   g_free(unread->reason);
   memmove(unread, unread + 1, (--schema->n_unread - index) * sizeof *unread);
 }
 
+/* For one more than `count`. The room doubles. */
+static gpointer make_room(gpointer items, guint count, gsize size) {
+  return count & (count - 1) ? items : g_realloc_n(items, MAX(2 * (gsize)count, 1), size);
+}
+
+static void index_fields(FlowSchema *schema) {
+  guint first = schema->places ? schema->n_fields - 1 : 0;
+  if (!schema->places)
+    schema->places = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = first; i < schema->n_fields; i++)
+    if (!g_hash_table_contains(schema->places, schema->fields[i].name))
+      g_hash_table_insert(schema->places, schema->fields[i].name, GUINT_TO_POINTER(i + 1));
+}
+
 void flow_schema_append(FlowSchema *schema, const char *name, FlowType type) {
-  schema->fields = g_renew(FlowField, schema->fields, schema->n_fields + 1);
+  schema->fields = make_room(schema->fields, schema->n_fields, sizeof(FlowField));
   schema->fields[schema->n_fields++] = (FlowField){g_strdup(name), type};
-  gint replaced = find_unread(schema, name);
-  if (replaced >= 0)
-    remove_unread(schema, (guint)replaced);
+  if (schema->n_fields >= LEAST_INDEXED_FIELDS)
+    index_fields(schema);
+  if (flow_schema_find_unread(schema, name))
+    remove_unread(schema, (guint)find_unread(schema, name));
 }
 
 gint flow_schema_find(const FlowSchema *schema, const char *name) {
+  if (schema->places)
+    return GPOINTER_TO_INT(g_hash_table_lookup(schema->places, name)) - 1;
   for (guint i = 0; i < schema->n_fields; i++)
     if (strcmp(schema->fields[i].name, name) == 0)
       return (gint)i;
@@ -86,21 +105,24 @@ gboolean flow_schema_equal(const FlowSchema *a, const FlowSchema *b) {
 }
 
 void flow_schema_add_unread(FlowSchema *schema, const char *name, const char *reason) {
-  if (flow_schema_find(schema, name) >= 0 || find_unread(schema, name) >= 0)
+  if (flow_schema_find(schema, name) >= 0 || flow_schema_find_unread(schema, name))
     return;
-  schema->unread = g_renew(FlowUnread, schema->unread, schema->n_unread + 1);
-  schema->unread[schema->n_unread++] = (FlowUnread){g_strdup(name), g_strdup(reason)};
+  schema->unread = make_room(schema->unread, schema->n_unread, sizeof(FlowUnread));
+  FlowUnread unread = schema->unread[schema->n_unread++] = (FlowUnread){g_strdup(name), g_strdup(reason)};
+  if (!schema->reasons)
+    schema->reasons = g_hash_table_new(g_str_hash, g_str_equal);
+  g_hash_table_insert(schema->reasons, unread.name, unread.reason);
 }
 
 void flow_schema_forget_unread(FlowSchema *schema) {
   while (schema->n_unread > 0)
     remove_unread(schema, schema->n_unread - 1);
   g_clear_pointer(&schema->unread, g_free);
+  g_clear_pointer(&schema->reasons, g_hash_table_unref);
 }
 
 const char *flow_schema_find_unread(const FlowSchema *schema, const char *name) {
-  gint index = find_unread(schema, name);
-  return index < 0 ? NULL : schema->unread[index].reason;
+  return schema->reasons ? g_hash_table_lookup(schema->reasons, name) : NULL;
 }
 
 gboolean flow_schema_check_all_read(const FlowSchema *schema, GError **error) {

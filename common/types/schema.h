@@ -29,6 +29,7 @@ typedef struct {
   const char *media;
   guint n_unread;
   FlowUnread *unread;
+  GHashTable *places, *reasons; /* private: indices by name, of many fields and of any unread columns */
 } FlowSchema;
 
 /* For an error about a stream that is not framed. */

@@ -20,11 +20,12 @@ struct FlowAggregateFunction {
 
 static guint add_fold(FlowLifting *lifting, FlowFold fold, FlowRef condition, FlowRef operand, FlowRef order) {
   FlowLift lift = {fold, condition, operand, order};
-  for (guint i = 0; i < lifting->lifts->len; i++)
-    if (memcmp(&g_array_index(lifting->lifts, FlowLift, i), &lift, sizeof lift) == 0)
-      return i;
-  g_array_append_val(lifting->lifts, lift);
-  return lifting->lifts->len - 1;
+  g_autoptr(GBytes) key = g_bytes_new(&lift, sizeof lift);
+  if (!g_hash_table_contains(lifting->numbers, key)) {
+    g_array_append_val(lifting->lifts, lift);
+    g_hash_table_insert(lifting->numbers, g_bytes_ref(key), GUINT_TO_POINTER(lifting->lifts->len));
+  }
+  return GPOINTER_TO_UINT(g_hash_table_lookup(lifting->numbers, key)) - 1;
 }
 
 static guint add_unordered_fold(FlowLifting *lifting, FlowFold fold, FlowRef condition, FlowRef operand) {

@@ -25,8 +25,9 @@ typedef struct {
 /* The folds of all of an operator's aggregates. Equal ones are shared. */
 typedef struct {
   FlowBuilder *builder;
-  GArray *lifts;   /* of FlowLift */
-  FlowRef ordinal; /* an i64 that grows from row to row, and from batch to batch */
+  GArray *lifts;       /* of FlowLift */
+  FlowRef ordinal;     /* an i64 that grows from row to row, and from batch to batch */
+  GHashTable *numbers; /* of the lifts, from 1, by their GBytes */
 } FlowLifting;
 
 typedef enum {

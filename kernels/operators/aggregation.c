@@ -5,7 +5,6 @@
 
 /* A key or an aggregate's argument: one column of the projection. */
 typedef struct {
-  const FlowSyntax *syntax; /* of an argument, while aggregates are being added */
   FlowArgument lifted;
   FlowVocabulary *vocabulary; /* of a string */
   FlowRange seen;             /* of a key, over all batches */
@@ -28,6 +27,7 @@ struct FlowAggregation {
   FlowProjection *projection;
   GArray *columns; /* of Column, keys first */
   guint n_keys;
+  GHashTable *arguments; /* the columns that follow, from 1, by their syntax; used only while aggregates are added */
   FlowKeyLayout *layout;
   FlowLifting lifting;
   GArray *results;    /* of Result */
@@ -73,7 +73,6 @@ static gboolean add_column(FlowAggregation *aggregation, const char *key_name, c
   guint index = aggregation->columns->len;
   FlowType type = flow_projection_schema(aggregation->projection)->fields[index].type;
   Column column = {
-      .syntax = key_name ? NULL : syntax,
       .lifted = lift_column(aggregation->lifting.builder, index, type),
       .vocabulary = type == FLOW_TYPE_STRING ? flow_vocabulary_new() : NULL,
       .seen = {G_MAXINT64, G_MININT64},
@@ -93,9 +92,11 @@ FlowAggregation *flow_aggregation_new(FlowSchema *input, const GPtrArray *keys, 
   FlowRef first_ordinal = flow_build_leaf(builder, FLOW_OP_SCALAR, FLOW_TYPE_I64, SLOT_FIRST_ORDINAL);
   aggregation->lifting =
       (FlowLifting){builder, g_array_new(FALSE, FALSE, sizeof(FlowLift)),
-                    flow_build_binary(builder, FLOW_OP_ADD, flow_build_index(builder), first_ordinal)};
+                    flow_build_binary(builder, FLOW_OP_ADD, flow_build_index(builder), first_ordinal),
+                    g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL)};
   aggregation->projection = flow_projection_new(input, parameters);
   aggregation->columns = g_array_new(FALSE, FALSE, sizeof(Column));
+  aggregation->arguments = g_hash_table_new((GHashFunc)flow_syntax_hash, (GEqualFunc)flow_syntax_equal);
   aggregation->results = g_array_new(FALSE, FALSE, sizeof(Result));
   aggregation->statistics = g_array_new(FALSE, FALSE, sizeof(FlowStatistic));
   g_array_set_clear_func(aggregation->statistics, clear_statistic);
@@ -128,9 +129,11 @@ void flow_aggregation_free(FlowAggregation *aggregation) {
     g_clear_pointer(&column_at(aggregation, i)->vocabulary, flow_vocabulary_free);
   flow_projection_free(aggregation->projection);
   g_array_unref(aggregation->columns);
+  g_hash_table_unref(aggregation->arguments);
   g_clear_pointer(&aggregation->layout, flow_key_layout_free);
   flow_builder_free(aggregation->lifting.builder);
   g_array_unref(aggregation->lifting.lifts);
+  g_hash_table_unref(aggregation->lifting.numbers);
   g_array_unref(aggregation->results);
   g_array_unref(aggregation->statistics);
   flow_schema_unref(aggregation->schema);
@@ -138,10 +141,13 @@ void flow_aggregation_free(FlowAggregation *aggregation) {
 }
 
 static gboolean find_argument(FlowAggregation *aggregation, const FlowSyntax *syntax, guint *index, GError **error) {
-  for (*index = aggregation->n_keys; *index < aggregation->columns->len; ++*index)
-    if (flow_syntax_equal(column_at(aggregation, *index)->syntax, syntax))
-      return TRUE;
-  return add_column(aggregation, NULL, syntax, error);
+  if (!g_hash_table_contains(aggregation->arguments, syntax)) {
+    if (!add_column(aggregation, NULL, syntax, error))
+      return FALSE;
+    g_hash_table_insert(aggregation->arguments, (gpointer)syntax, GUINT_TO_POINTER(aggregation->columns->len));
+  }
+  *index = GPOINTER_TO_UINT(g_hash_table_lookup(aggregation->arguments, syntax)) - 1;
+  return TRUE;
 }
 
 gboolean flow_aggregation_add_argument(FlowAggregation *aggregation, const FlowSyntax *syntax, guint *argument,
@@ -254,9 +260,10 @@ static void find_holders(FlowAggregation *aggregation, guint index, FlowRecordKe
     break;
   }
   FlowRef code = flow_build_bits(aggregation->lifting.builder, column->lifted.term.value);
-  for (guint fold = 0; fold < aggregation->reduction.n_folds; fold++) {
+  guint word = aggregation->reduction.n_key_words;
+  for (guint fold = 0; fold < aggregation->reduction.n_folds;
+       word += flow_fold_words(lift_at(aggregation, fold++)->fold)) {
     const FlowLift *lift = lift_at(aggregation, fold);
-    guint word = flow_reduction_word(&aggregation->reduction, fold);
     if (lift->fold != FLOW_FOLD_PICK)
       continue;
     if (lift->operand == code)
@@ -382,10 +389,11 @@ static void finish_aggregates(const FlowAggregation *aggregation, FlowBuilder *b
                               FlowTerm *terms) {
   const FlowReduction *reduction = &aggregation->reduction;
   g_autofree const FlowRef **states = g_new(const FlowRef *, reduction->n_folds + aggregation->statistics->len);
-  for (guint fold = 0; fold < reduction->n_folds; fold++)
-    states[fold] = &words[flow_reduction_word(reduction, fold)];
+  guint word = reduction->n_key_words;
+  for (guint fold = 0; fold < reduction->n_folds; word += flow_fold_words(reduction->folds[fold++]))
+    states[fold] = &words[word];
   for (guint i = 0; i < aggregation->statistics->len; i++)
-    states[reduction->n_folds + i] = &words[flow_reduction_word(reduction, reduction->n_folds) + i];
+    states[reduction->n_folds + i] = &words[word + i];
   for (guint i = aggregation->n_keys; i < aggregation->schema->n_fields; i++) {
     FlowAggregate aggregate = result_at(aggregation, i)->aggregate;
     if (aggregate.statistic != FLOW_STATISTIC_NONE)
@@ -423,9 +431,20 @@ void flow_aggregation_finish_row(const FlowAggregation *aggregation, FlowBuilder
   }
 }
 
-FlowDictionary *flow_aggregation_strings(FlowAggregation *aggregation, guint column) {
+static FlowVocabulary *find_vocabulary(const FlowAggregation *aggregation, guint column) {
   if (aggregation->schema->fields[column].type != FLOW_TYPE_STRING)
     return NULL;
   guint source = column < aggregation->n_keys ? column : result_at(aggregation, column)->arguments[0];
-  return flow_vocabulary_share(column_at(aggregation, source)->vocabulary);
+  return column_at(aggregation, source)->vocabulary;
+}
+
+FlowDictionary *flow_aggregation_strings(FlowAggregation *aggregation, guint column) {
+  FlowVocabulary *vocabulary = find_vocabulary(aggregation, column);
+  return vocabulary ? flow_vocabulary_share(vocabulary) : NULL;
+}
+
+FlowDictionary *flow_aggregation_strings_of_rows(FlowAggregation *aggregation, guint column, FlowWorkspace *work,
+                                                 gint64 rows, FlowTerm *term) {
+  FlowVocabulary *vocabulary = find_vocabulary(aggregation, column);
+  return vocabulary ? flow_vocabulary_share_rows(vocabulary, work, rows, &term->value) : NULL;
 }

@@ -96,5 +96,8 @@ void flow_aggregation_finish_row(const FlowAggregation *aggregation, FlowBuilder
 FlowType flow_aggregation_row_type(const FlowAggregation *aggregation, guint column);
 /* The strings of a column as they are now, or NULL. They do not change; the pointer is borrowed until the next lift. */
 FlowDictionary *flow_aggregation_strings(FlowAggregation *aggregation, guint column);
+/* Likewise for that column's stored `term` in some rows, as flow_vocabulary_share_rows(). */
+FlowDictionary *flow_aggregation_strings_of_rows(FlowAggregation *aggregation, guint column, FlowWorkspace *work,
+                                                 gint64 rows, FlowTerm *term);
 
 G_END_DECLS

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 enum { NEVER_PRUNED = 1 << 12, KEYS_TAKEN_UNSEEN = 1 << 18 };
+/* A row's string takes about as long to look up as this many take to copy. */
+enum { STRINGS_FOR_A_ROW = 8, ALWAYS_SHARED = 1 << 13 };
 
 typedef struct {
   FlowHolding holding;
@@ -15,6 +17,7 @@ FlowVocabulary *flow_vocabulary_new(void) {
   FlowVocabulary *vocabulary = g_new0(FlowVocabulary, 1);
   vocabulary->strings = flow_dictionary_new();
   vocabulary->holders = g_array_new(FALSE, FALSE, sizeof(Holder));
+  vocabulary->excerpts = g_ptr_array_new_with_free_func((GDestroyNotify)flow_dictionary_unref);
   return vocabulary;
 }
 
@@ -28,6 +31,7 @@ void flow_vocabulary_free(FlowVocabulary *vocabulary) {
   forget_last(vocabulary);
   flow_dictionary_unref(vocabulary->strings);
   g_array_unref(vocabulary->holders);
+  g_ptr_array_unref(vocabulary->excerpts);
   flow_charge_clear(&vocabulary->charge);
   g_free(vocabulary->sorted);
   g_free(vocabulary);
@@ -44,17 +48,38 @@ FlowDictionary *flow_vocabulary_share(FlowVocabulary *vocabulary) {
   return vocabulary->strings;
 }
 
+FlowDictionary *flow_vocabulary_share_rows(FlowVocabulary *vocabulary, FlowWorkspace *work, gint64 rows,
+                                           FlowRef *code) {
+  guint32 size = flow_dictionary_size(vocabulary->strings);
+  vocabulary->calm_rows = MIN(vocabulary->calm_rows + rows, G_MAXUINT32);
+  if (vocabulary->is_shared || rows == 0 || size <= ALWAYS_SHARED + STRINGS_FOR_A_ROW * vocabulary->calm_rows)
+    return flow_vocabulary_share(vocabulary);
+  const FlowArrays *stored = flow_work_store(work, rows, code, 1);
+  g_autoptr(FlowStorage) copy = work->error ? NULL
+                                            : flow_stream_download(work->stream, stored->at->binding.storage,
+                                                                   rows * sizeof(guint32), &work->error);
+  if (!copy)
+    return vocabulary->strings;
+  FlowDictionary *excerpt = flow_dictionary_new();
+  g_ptr_array_add(vocabulary->excerpts, excerpt);
+  guint32 *codes = (guint32 *)copy->data;
+  /* A row that is null or dropped may have any code. */
+  for (gint64 row = 0; row < rows; row++)
+    codes[row] = flow_dictionary_add_from(excerpt, vocabulary->strings, MIN(codes[row], size - 1));
+  FlowArrays *recoded = flow_work_arrays(work, code, 1);
+  recoded->rows = rows;
+  flow_arrays_fill(recoded, 0,
+                   flow_stream_backend(work->stream)->upload(work->stream, codes, copy->size, &work->error));
+  *code = flow_work_column(work, recoded->at);
+  return excerpt;
+}
+
 static guint32 add_string(FlowVocabulary *vocabulary, const char *text, gsize length) {
   guint32 code = 0;
   if (vocabulary->is_shared && !flow_dictionary_find(vocabulary->strings, text, length, &code)) {
     g_autoptr(FlowDictionary) shared = g_steal_pointer(&vocabulary->strings);
-    vocabulary->strings = flow_dictionary_new();
+    vocabulary->strings = flow_dictionary_copy(shared);
     vocabulary->is_shared = FALSE;
-    for (code = 0; code < flow_dictionary_size(shared); code++) {
-      gsize bytes;
-      const char *known = flow_dictionary_get(shared, code, &bytes);
-      flow_dictionary_add(vocabulary->strings, known, bytes);
-    }
   }
   if (!vocabulary->is_shared)
     code = flow_dictionary_add(vocabulary->strings, text, length);
@@ -224,6 +249,7 @@ static gboolean sift(const FlowBatch *batch, guint column, FlowStream *stream, g
 gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch, guint column,
                               const FlowKeeper *keeper, GError **error) {
   FlowDictionary *dictionary = batch->dictionaries[column];
+  g_ptr_array_set_size(vocabulary->excerpts, 0);
   if ((dictionary == vocabulary->last && !vocabulary->lacks_some) || vocabulary->holders->len == 0)
     return TRUE;
   vocabulary->lacks_some = is_worth_sifting(vocabulary, batch, column);
@@ -246,6 +272,8 @@ gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch
     const char *text = flow_dictionary_get(dictionary, code, &bytes);
     codes[code] = !is_used || is_used[code] ? add_string(vocabulary, text, bytes) : 0;
   }
+  if (flow_dictionary_size(vocabulary->strings) > known)
+    vocabulary->calm_rows = 0;
   if (!flow_stream_upload_table(keeper->stream, FLOW_TYPE_U32, codes, length, &vocabulary->codes, error))
     return FALSE;
   if (vocabulary->has_ranks && (!rank_new_strings(vocabulary, known, keeper, error) ||

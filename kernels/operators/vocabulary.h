@@ -27,6 +27,8 @@ typedef struct {
   gboolean lacks_some; /* of its strings */
   guint32 *sorted;     /* with ranks: the codes in the order of their strings */
   guint32 survivors;   /* of the last pruning */
+  gint64 calm_rows;    /* given out since `strings` last changed */
+  GPtrArray *excerpts; /* the dictionaries made for the last batch's rows */
   FlowCharge charge;
 } FlowVocabulary;
 
@@ -36,6 +38,9 @@ void flow_vocabulary_free(FlowVocabulary *vocabulary);
 void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, FlowRecordField field);
 /* The strings as they are now, for a batch to take a reference to. */
 FlowDictionary *flow_vocabulary_share(FlowVocabulary *vocabulary);
+/* Likewise for some rows' codes. Strings that are shared must be copied when the next one comes, so while they are many
+ * and growing this instead waits, gives only the rows' own, and replaces `*code`. Borrowed until the next batch. */
+FlowDictionary *flow_vocabulary_share_rows(FlowVocabulary *vocabulary, FlowWorkspace *work, gint64 rows, FlowRef *code);
 
 /* Takes in the strings of a batch's column, makes the tables for it, and brings the keeper's records up to date.
  * Does nothing if nothing holds its strings. */

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Finding their types, and whether they are affine, takes time that grows as the square of their number. */
+enum { MOST_STATES = 1024 };
+
 static const FlowItem *init_at(const FlowEquations *equations, guint state) {
   return equations->inits->pdata[state];
 }
@@ -128,8 +131,14 @@ static gboolean find_nulls(FlowEquations *equations, FlowProgram *program, GErro
   if (!flow_equations_start(equations, program, terms, error))
     return FALSE;
   for (guint row = 0; row <= equations->n_states; row++) {
-    for (guint state = 0; state < equations->n_states; state++)
-      equations->states[state].may_be_null |= terms[state].valid != flow_build_bool(program->builder, TRUE);
+    gboolean has_changed = row == 0;
+    for (guint state = 0; state < equations->n_states; state++) {
+      gboolean may_be_null = terms[state].valid != flow_build_bool(program->builder, TRUE);
+      has_changed |= may_be_null && !equations->states[state].may_be_null;
+      equations->states[state].may_be_null |= may_be_null;
+    }
+    if (!has_changed)
+      break;
     flow_equations_name_unknowns(equations, program, terms);
     if (!flow_equations_step(equations, program, terms, terms, error))
       return FALSE;
@@ -138,6 +147,9 @@ static gboolean find_nulls(FlowEquations *equations, FlowProgram *program, GErro
 }
 
 static gboolean list_states(FlowEquations *equations, GError **error) {
+  if (equations->inits->len > MOST_STATES)
+    return flow_fail(error, FLOW_ERROR_SETTING, "A recurrence can have at most %d states, not %u.", MOST_STATES,
+                     equations->inits->len);
   equations->n_states = equations->inits->len;
   equations->states = g_new0(FlowState, equations->n_states);
   gboolean updates = FALSE;

@@ -47,8 +47,8 @@ gboolean flow_lags_take_input(FlowLags *lags, FlowLags *other) {
   return flow_aggregation_take_input(lags->aggregation, other->aggregation);
 }
 
-FlowDictionary *flow_lags_strings(FlowLags *lags, guint lag) {
-  return flow_aggregation_strings(lags->aggregation, lag);
+FlowAggregation *flow_lags_aggregation(const FlowLags *lags) {
+  return lags->aggregation;
 }
 
 static gboolean list_words(gpointer history, guint word, GArray *held, G_GNUC_UNUSED GError **error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/expr/syntax.h"
+#include "kernels/operators/aggregation.h"
 #include "kernels/operators/order/lanes.h"
 
 G_BEGIN_DECLS
@@ -19,7 +20,7 @@ gboolean flow_lags_take_input(FlowLags *lags, FlowLags *other);
 
 /* Takes in a batch none of whose rows is dropped. Gives a term for each lag, in the order of the lineup. */
 FlowTerm *flow_lags_find(FlowLags *lags, FlowWorkspace *work, const FlowBatch *batch, const FlowLineup *lineup);
-/* As flow_aggregation_strings(). */
-FlowDictionary *flow_lags_strings(FlowLags *lags, guint lag);
+/* It has a column for each lag, and so their strings. */
+FlowAggregation *flow_lags_aggregation(const FlowLags *lags);
 
 G_END_DECLS

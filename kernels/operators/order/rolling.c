@@ -61,7 +61,7 @@ static gboolean give(Rolling *rolling, FlowWorkspace *work, const FlowScanning *
   flow_work_scan_terms(work, scanning, terms, n_calls);
   g_autofree FlowDictionary **dictionaries = g_new(FlowDictionary *, n_calls);
   for (guint i = 0; i < n_calls; i++)
-    dictionaries[i] = flow_aggregation_strings(rolling->aggregation, i);
+    dictionaries[i] = flow_aggregation_strings_of_rows(rolling->aggregation, i, work, batch->view.rows, &terms[i]);
   return flow_annotation_give(rolling->annotation, work, batch, terms, dictionaries, output, error);
 }
 

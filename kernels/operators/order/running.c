@@ -50,17 +50,26 @@ static FlowRef *list_row_words(const Running *running, FlowWorkspace *work, cons
   return words;
 }
 
+/* What calls read of one of the two records. It is built when the first does. */
+typedef struct {
+  const FlowRef *words;
+  FlowTerm *columns; /* the aggregation's */
+} Reading;
+
 static FlowTerm finish_call(Running *running, FlowWorkspace *work, const FlowLiftedRow *row, Call call,
-                            FlowDictionary **strings) {
-  const FlowRef *words = flow_work_states(work, call.source == FROM_PRIOR_RECORD ? FLOW_OP_PRIOR_STATE : FLOW_OP_STATE,
-                                          &running->reduction);
+                            Reading *reading) {
+  if (!reading->words)
+    reading->words = flow_work_states(work, call.source == FROM_PRIOR_RECORD ? FLOW_OP_PRIOR_STATE : FLOW_OP_STATE,
+                                      &running->reduction);
   if (call.source == FROM_SMOOTHING)
     return flow_smoothing_finish(smoothing_at(running, call.number), work->builder, row,
-                                 words + smoothing_word(running, call.number));
-  g_autofree FlowTerm *columns = g_new(FlowTerm, flow_aggregation_schema(running->aggregation)->n_fields);
-  flow_aggregation_finish_row(running->aggregation, work->builder, words, row, columns);
-  *strings = flow_aggregation_strings(running->aggregation, call.number);
-  return columns[call.number];
+                                 reading->words + smoothing_word(running, call.number));
+  if (!reading->columns) {
+    reading->columns =
+        flow_work_allocate(work, flow_aggregation_schema(running->aggregation)->n_fields * sizeof(FlowTerm));
+    flow_aggregation_finish_row(running->aggregation, work->builder, reading->words, row, reading->columns);
+  }
+  return reading->columns[call.number];
 }
 
 static gboolean scan(Running *running, FlowWorkspace *work, const FlowBatch *batch, const FlowView *lifted,
@@ -78,17 +87,21 @@ static gboolean scan(Running *running, FlowWorkspace *work, const FlowBatch *bat
   scanning.words = list_row_words(running, work, &row);
 
   g_autofree FlowTerm *terms = g_new(FlowTerm, running->calls->len);
+  Reading readings[2] = {0};
+  for (guint i = 0; i < running->calls->len; i++) {
+    Call call = g_array_index(running->calls, Call, i);
+    terms[i] = lagged && call.source == FROM_LAGS
+                   ? lagged[call.number]
+                   : finish_call(running, work, &row, call, &readings[call.source == FROM_PRIOR_RECORD]);
+  }
+  flow_work_scan_terms(work, &scanning, terms, running->calls->len);
   g_autofree FlowDictionary **dictionaries = g_new0(FlowDictionary *, running->calls->len);
   for (guint i = 0; i < running->calls->len; i++) {
     Call call = g_array_index(running->calls, Call, i);
-    if (lagged && call.source == FROM_LAGS) {
-      terms[i] = lagged[call.number];
-      dictionaries[i] = flow_lags_strings(running->lags, call.number);
-    } else {
-      terms[i] = finish_call(running, work, &row, call, &dictionaries[i]);
-    }
+    FlowAggregation *source = call.source == FROM_LAGS ? flow_lags_aggregation(running->lags) : running->aggregation;
+    if (call.source != FROM_SMOOTHING)
+      dictionaries[i] = flow_aggregation_strings_of_rows(source, call.number, work, batch->view.rows, &terms[i]);
   }
-  flow_work_scan_terms(work, &scanning, terms, running->calls->len);
   return flow_annotation_give(running->annotation, work, batch, terms, dictionaries, output, error);
 }
 
