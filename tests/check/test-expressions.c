@@ -111,6 +111,20 @@ GST_START_TEST(test_a_map_keeps_the_framing_and_a_filter_removes_it) {
 }
 GST_END_TEST
 
+/* No word of a command line can be so long. */
+GST_START_TEST(test_the_longest_text) {
+  enum { LONGEST = 8 << 20 };
+  g_autofree char *text = g_strnfill(LONGEST + 1, ' ');
+  text[LONGEST] = '7';
+  g_autoptr(FlowBatch) input = flow_test_batch("x:i64", "1;");
+  g_autoptr(FlowTransform) map = map_new(input, text + 1, NULL);
+  assert_equals_string(map->schema->fields[1].name, "7");
+  g_autoptr(GError) error = NULL;
+  fail_if(flow_map_new(input->schema, text, NULL, NULL, &error));
+  assert_contains(error->message, "longer than 8 MiB");
+}
+GST_END_TEST
+
 static Suite *expressions_suite(void) {
   Suite *suite = suite_create("expressions");
   TCase *tests = tcase_create("expressions");
@@ -121,6 +135,7 @@ static Suite *expressions_suite(void) {
   tcase_add_test(tests, test_tables_last_as_long_as_the_dictionary);
   tcase_add_test(tests, test_bytes_that_are_not_utf8);
   tcase_add_test(tests, test_a_map_keeps_the_framing_and_a_filter_removes_it);
+  tcase_add_test(tests, test_the_longest_text);
   return suite;
 }
 

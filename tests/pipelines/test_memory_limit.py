@@ -64,6 +64,17 @@ def test_strings_count(cpu, holder):
     cpu.succeed(pipeline.format("4e7"))
 
 
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [(f'{ROWS.format("2e6")} ! flowfilter expr="x % 3 > 0"', "on=x"), (ROWS.format("2e6"), "asof=x ordered=true")],
+    ids=["filtered", "ordered"],
+)
+def test_a_joins_table(cpu, table, settings):
+    stream = 'flowsweepsrc axes="x = [1000000000]"'
+    message = cpu.error(f"{table} ! j.table {stream} ! flowjoin name=j {settings} max-bytes=4e6 ! fakesink")
+    assert re.search("^j: The rows on the pad 'table' take more than 4.0.MB.*aise max-bytes", message)
+
+
 def test_the_limit_is_close_to_what_is_held(flow):
     """The rows take 16 bytes each."""
     pipeline = (
