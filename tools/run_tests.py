@@ -138,6 +138,7 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
     ways = parser.add_mutually_exclusive_group()
     ways.add_argument("--sanitize", action="store_true", help="run on the GPU alone, under compute-sanitizer")
     ways.add_argument("--sanitize-host", action="store_true", help="run under ASan, UBSan and GStreamer's leak tracer")
+    ways.add_argument("--sanitize-threads", action="store_true", help="run under ThreadSanitizer")
     ways.add_argument(
         "--thorough", action="store_true", help="as usual, then NVRTC on each kernel, then --sanitize-host"
     )
@@ -159,19 +160,20 @@ def main() -> int:
     options, arguments = parse_options()
     began = time.time()
     counts = Counts()
-    if not options.sanitize_host:
+    if not options.sanitize_host and not options.sanitize_threads:
         counts += run_tests(Build(ROOT / "build", os.environ), options, arguments)
     summary = f"On {options.devices.replace(',', ' and ')}"
     if options.thorough:
         passed, failed = compile_kernels(began, options.jobs)
         counts.update(passed=passed, failed=failed)
-    if options.thorough or options.sanitize_host:
-        # NVIDIA's driver needs addresses that AddressSanitizer takes for itself.
+    if options.thorough or options.sanitize_host or options.sanitize_threads:
+        # NVIDIA's driver needs addresses that the sanitisers take for themselves.
         options.devices = ",".join(name for name in options.devices.split(",") if not devices.is_gpu(name)) or "cpu"
         print(f"\nUnder the host's sanitisers, on {options.devices}:", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            build = Build(host_sanitizers.BUILD, os.environ | host_sanitizers.variables(Path(folder)))
-            counts += run_tests(build, options, arguments)
+            prepare = host_sanitizers.for_threads if options.sanitize_threads else host_sanitizers.for_memory
+            build_folder, variables = prepare(Path(folder))
+            counts += run_tests(Build(build_folder, os.environ | variables), options, arguments)
     print(f"\n{summary}; tests skipped, for the reasons above: {counts['skipped']}")
     print(f"{counts['passed']} passed, {counts['failed']} failed")
     return int(counts["failed"] > 0)

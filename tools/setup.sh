@@ -177,6 +177,11 @@ build_with_sanitizers() {
   run_ninja "$build/sanitized"
 }
 
+build_with_thread_sanitizer() {
+  configure "$build/threads" -Db_sanitize=thread -Db_lundef=false
+  run_ninja "$build/threads"
+}
+
 builds() { grep -q "$1" "$build/build.ninja"; }
 
 has_emulator() { if is_prebuilt; then [[ -f ${FLOW_TEST_EMULATOR:-} ]]; else builds libflow-emulator; fi; }

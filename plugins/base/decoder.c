@@ -235,7 +235,7 @@ static gboolean start(FlowElement *element, GError **error) {
   FlowDecoderPrivate *state = state_of(element);
   state->time = GST_CLOCK_TIME_NONE;
   state->input = INPUT_AWAITED;
-  state->position = 0;
+  flow_decoder_set_position(FLOW_DECODER(element), 0);
   flow_progress_watch(flow_element_get_source_pad(element));
   return flow_check_maker_settings(element, &state->batch_rows, error) &&
          FLOW_DECODER_GET_CLASS(element)->start(FLOW_DECODER(element), error);

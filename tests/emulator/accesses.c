@@ -1,5 +1,6 @@
 /* Checks each load and store of a kernel. The compiler's ThreadSanitizer option puts a call before each, and these
- * functions take the place of that sanitiser's library. */
+ * functions take the place of that sanitiser's library. The linker renames the calls, since the process may have
+ * the real one too. */
 #include "tests/emulator/fibres.h"
 #include "tests/emulator/memory.h"
 #include "tests/emulator/pinned.h"
@@ -57,7 +58,7 @@ int emulator_is_global(const volatile void *address) {
 }
 
 #define HOOK(name, size, writes, manner)                                                                               \
-  EXPORTED void __tsan_##name##size(const void *address) {                                                             \
+  EXPORTED void __wrap___tsan_##name##size(const void *address) {                                                      \
     access_value(address, size, writes, manner);                                                                       \
   }
 #define HOOKS(size)                                                                                                    \
@@ -71,14 +72,14 @@ HOOKS(4)
 HOOKS(8)
 HOOKS(16)
 
-EXPORTED void __tsan_read_range(const void *address, gsize size) {
+EXPORTED void __wrap___tsan_read_range(const void *address, gsize size) {
   if (!is_private((guintptr)address))
     touch((guintptr)address, size, FALSE, PLAIN);
 }
 
-EXPORTED void __tsan_write_range(const void *address, gsize size) {
+EXPORTED void __wrap___tsan_write_range(const void *address, gsize size) {
   if (!is_private((guintptr)address))
     touch((guintptr)address, size, TRUE, PLAIN);
 }
 
-EXPORTED void __tsan_init(void) {}
+EXPORTED void __wrap___tsan_init(void) {}

@@ -11,11 +11,18 @@ here = meson.current_source_dir()
 library_name = 'flow-emulator'
 kernel_headers = [here / 'kernel-abi.h', here / 'device/arithmetic.cuh', here / 'device/cooperation.cuh',
   here / 'device/entry.cuh', here / 'device/language.cuh', here / 'device/toolkit/cuda_runtime.h']
+hooks = ['init', 'read_range', 'write_range']
+foreach access : ['read', 'write', 'volatile_read', 'volatile_write']
+  foreach size : ['1', '2', '4', '8', '16']
+    hooks += access + size
+  endforeach
+endforeach
 compiler_command = [cpp.cmd_array()[-1], '-std=c++17', '-O1', '-pipe', '-w', '-fPIC', '-shared', '-nostdlib', '-nostdinc',
   '-fvisibility=hidden', '-fno-exceptions', '-fno-rtti', '-fno-strict-aliasing', '-fno-math-errno',
   '-ffp-contract=off', '-fno-extern-tls-init', '-mtls-dialect=' + tls_dialects[host_machine.cpu_family()],
   # For the calls before loads and stores; see accesses.c.
   '-fsanitize=thread', '--param=tsan-distinguish-volatile=1', '--param=tsan-instrument-func-entry-exit=0',
+  '-Wl,--wrap=__tsan_' + ',--wrap=__tsan_'.join(hooks),
   # Not the root, so that a kernel can include only what NVRTC was given.
   '-iquote' + here, '-include' + here / 'device/language.cuh',
   '-xc++', here / 'device/entry.cuh', '-xnone', meson.current_build_dir() / 'lib' + library_name + '.so',
