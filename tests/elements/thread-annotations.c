@@ -159,6 +159,22 @@ void g_once_init_leave(volatile void *location, gsize result) {
   REAL(g_once_init_leave)(location, result);
 }
 
+#if GLIB_CHECK_VERSION(2, 80, 0)
+#undef g_once_init_enter_pointer
+#undef g_once_init_leave_pointer
+
+gboolean g_once_init_enter_pointer(void *location) {
+  gboolean is_first = REAL(g_once_init_enter_pointer)(location);
+  acquire(location);
+  return is_first;
+}
+
+void g_once_init_leave_pointer(void *location, gpointer result) {
+  release(location);
+  REAL(g_once_init_leave_pointer)(location, result);
+}
+#endif
+
 typedef struct {
   GOnce *once;
   GThreadFunc function;

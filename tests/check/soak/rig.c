@@ -8,8 +8,9 @@ static const char *const expected_warnings[] = {"*so far and starts again*", "*h
 typedef struct {
   SoakRig *rig;
   GString *text;
-  GstCaps *caps;     /* the last that are in the text */
-  GstClockTime time; /* likewise */
+  GstPadChainFunction chain; /* the sink's own */
+  GstCaps *caps;             /* the last that are in the text */
+  GstClockTime time;         /* likewise */
   gboolean has_ended;
 } Tap;
 
@@ -79,13 +80,22 @@ static GstPadProbeReturn record(GstPad *pad, GstPadProbeInfo *info, gpointer dat
   return GST_PAD_PROBE_OK;
 }
 
+/* GstBaseSink answers EOS while it stops, at which a queue drops the caps that wait in it but not every later buffer.
+ */
+static GstFlowReturn chain_without_eos(GstPad *pad, GstObject *sink, GstBuffer *buffer) {
+  GstFlowReturn flow = ((const Tap *)pad->chaindata)->chain(pad, sink, buffer);
+  return flow == GST_FLOW_EOS ? GST_FLOW_FLUSHING : flow;
+}
+
 static void add_tap(SoakRig *rig, GstElement *sink) {
   Tap *tap = g_new(Tap, 1);
-  *tap = (Tap){rig, g_string_new(NULL), .time = GST_CLOCK_TIME_NONE};
+  GstPad *pad = sink->sinkpads->data;
+  *tap = (Tap){rig, g_string_new(NULL), GST_PAD_CHAINFUNC(pad), .time = GST_CLOCK_TIME_NONE};
+  gst_pad_set_chain_function_full(pad, chain_without_eos, tap, NULL);
   g_ptr_array_add(rig->taps, tap);
   if (!rig->prerolls)
     g_object_set(sink, "async", FALSE, NULL);
-  gst_pad_add_probe(sink->sinkpads->data,
+  gst_pad_add_probe(pad,
                     GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH,
                     record, tap, NULL);
 }

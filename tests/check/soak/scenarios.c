@@ -35,7 +35,7 @@ const SoakScenario soak_scenarios[] = {
     {"kernel", .pipeline = ROWS "flowkernel location=kernel.cu function=twice inputs=t outputs=y:i64" SINK,
      SOAK_NEEDS_GPU},
 
-    {"zip", .pipeline = ROWS "flowzip name=z prefixes=a_,b_ length=shortest" SINK ROWS "z."},
+    {"zip", .pipeline = "soaksrc ! flowzip name=z prefixes=a_,b_ length=shortest" SINK "soaksrc ! z."},
     {"diamond",
      .pipeline = ROWS "tee name=t" QUEUE "! flowzip name=z prefixes=a_,b_" SINK "t. ! flowscan expr=y=sum(x) ! z.",
      SOAK_STOPS_NOISILY},
