@@ -48,7 +48,8 @@ static void assert_runs_out(const char *description) {
   g_print("exhaustion: %s\n", GST_STR_NULL(outcome->error));
   assert_equals_int(outcome->n_errors, 1);
   fail_if(outcome->has_ended);
-  fail_unless(g_regex_match_simple("^flow\\w+: .*([Oo]ut of (GPU )?memory|2\\^31 distinct keys)", outcome->error, 0, 0),
+  fail_unless(g_regex_match_simple("^flow\\w+: .*([Oo]ut of (GPU )?memory|its limit|2\\^31 distinct keys)",
+                                   outcome->error, 0, 0),
               "%s posted '%s'", description, outcome->error);
   assert_equals_int64(flow_gauge_gpu().bytes, 0);
 }

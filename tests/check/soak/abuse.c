@@ -90,10 +90,12 @@ static void flush(SoakRig *rig, GRand *random) {
   if (!is_running(rig) || rig->scenario->traits & SOAK_PULLS)
     return;
   settle(rig);
-  guint first = roll(random, rig->sources->len);
-  guint count = rig->prerolls ? rig->sources->len : 1 + roll(random, rig->sources->len);
+  guint n_sources = rig->sources->len;
+  g_assert(n_sources > 0);
+  guint first = roll(random, n_sources);
+  guint count = rig->prerolls ? n_sources : 1 + roll(random, n_sources);
   for (guint i = 0; i < 2 * count; i++) {
-    GstElement *source = rig->sources->pdata[(first + (i < count ? i : i - count)) % rig->sources->len];
+    GstElement *source = rig->sources->pdata[(first + (i < count ? i : i - count)) % n_sources];
     soak_note("%s a flush of %s", i < count ? "start" : "stop", GST_ELEMENT_NAME(source));
     gst_element_send_event(source, i < count ? gst_event_new_flush_start() : gst_event_new_flush_stop(TRUE));
     if (roll(random, 3) == 0)
