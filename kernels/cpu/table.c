@@ -1,8 +1,6 @@
 #include "kernels/cpu/table.h"
 
-#include "kernels/cpu/memory.h"
-
-#include <stdlib.h>
+#include "kernels/cpu/spares.h"
 
 enum {
   LEAST_SLOT_BITS = 4,
@@ -13,13 +11,27 @@ enum {
 };
 
 #define NUMBER_MASK ((guint64)G_MAXUINT32)
+#define SHORTCUT_BYTES (sizeof(flow_u64 *) << SHORTCUT_BITS)
+
+static void free_slots(FlowCpuTable *table) {
+  flow_spares_give_back(g_steal_pointer(&table->slots), sizeof *table->slots << table->slot_bits);
+}
+
+static void free_shortcuts(FlowCpuTable *table) {
+  flow_spares_give_back(g_steal_pointer(&table->shortcuts), SHORTCUT_BYTES);
+}
+
+/* The shortcuts point into them. */
+static void free_records(FlowCpuTable *table) {
+  flow_spares_give_back(g_steal_pointer(&table->records), table->capacity * table->n_words * sizeof(flow_u64));
+  free_shortcuts(table);
+}
 
 static gboolean grow_slots(FlowCpuTable *table, guint bits) {
   gsize mask = ((gsize)1 << bits) - 1;
-  guint64 *slots = flow_cpu_memory_allocate((mask + 1) * sizeof *slots);
+  guint64 *slots = flow_spares_take_zeros(sizeof *slots << bits);
   if (!slots)
     return FALSE;
-  memset(slots, 0, (mask + 1) * sizeof *slots);
   for (gsize old = 0; table->slots && old < (gsize)1 << table->slot_bits; old++) {
     guint64 entry = table->slots[old];
     if (!entry)
@@ -29,7 +41,7 @@ static gboolean grow_slots(FlowCpuTable *table, guint bits) {
       slot = (slot + 1) & mask;
     slots[slot] = entry;
   }
-  free(table->slots);
+  free_slots(table);
   table->slots = slots;
   table->slot_bits = bits;
   return TRUE;
@@ -41,15 +53,14 @@ static gboolean reserve(FlowCpuTable *table, gsize count) {
   guint bits = MAX(g_bit_storage(count * table->slots_per_record - 1), LEAST_SLOT_BITS);
   gsize capacity = ((gsize)1 << bits) / table->slots_per_record;
   gsize record_size = table->n_words * sizeof(flow_u64);
-  flow_u64 *records = bits <= MOST_SLOT_BITS ? flow_cpu_memory_allocate(capacity * record_size) : NULL;
+  flow_u64 *records = bits <= MOST_SLOT_BITS ? flow_spares_take(capacity * record_size) : NULL;
   if (!records || !grow_slots(table, bits)) {
-    free(records);
+    flow_spares_give_back(records, capacity * record_size);
     return FALSE;
   }
   if (table->count > 0)
     memcpy(records, table->records, table->count * record_size);
-  free(table->records);
-  g_clear_pointer(&table->shortcuts, g_free);
+  free_records(table);
   table->records = records;
   table->capacity = capacity;
   flow_charge_set(&table->charge, NULL, capacity * record_size + (sizeof *table->slots << bits));
@@ -125,7 +136,7 @@ static gboolean tries_shortcuts(FlowCpuTable *table, gsize n_keys) {
     return FALSE;
   }
   if (!table->shortcuts && table->count > 0 && n_keys >= FLOW_BLOCK_ROWS / 4)
-    table->shortcuts = g_try_new0(flow_u64 *, 1 << SHORTCUT_BITS);
+    table->shortcuts = flow_spares_take_zeros(SHORTCUT_BYTES);
   return table->shortcuts != NULL;
 }
 
@@ -172,14 +183,13 @@ gboolean flow_cpu_table_locate(FlowCpuTable *table, const FlowCpuKeys *keys, flo
 void flow_cpu_table_empty(FlowCpuTable *table) {
   if (table->slots)
     memset(table->slots, 0, sizeof *table->slots << table->slot_bits);
-  g_clear_pointer(&table->shortcuts, g_free);
+  free_shortcuts(table);
   table->count = 0;
 }
 
 void flow_cpu_table_clear(FlowCpuTable *table) {
-  g_clear_pointer(&table->records, free);
-  g_clear_pointer(&table->slots, free);
-  g_clear_pointer(&table->shortcuts, g_free);
+  free_records(table);
+  free_slots(table);
   flow_charge_clear(&table->charge);
   table->count = table->capacity = 0;
 }

@@ -59,6 +59,18 @@ def test_memory_is_flat(cpu, operator):
     assert many < few + 8000
 
 
+def test_memory_is_flat_on_many_threads(cpu):
+    """A heap of freed tables for each thread would take 30 MB or more."""
+    if "ASAN_OPTIONS" in cpu.environment:
+        pytest.skip("the sanitiser has heaps of its own")
+    pipeline = """flowsweepsrc axes=i=range({}) batch-rows=20000
+        ! flowreduce by=i//30000 runs=true expr=n=count_distinct(i) ! flowreduce expr=sum(n)"""
+    few, many = (
+        peak_memory(cpu, pipeline.format(rows), rows, {"GST_FLOW_THREADS": "16"}) for rows in (200_000, 2_000_000)
+    )
+    assert many < few + 8000
+
+
 @pytest.mark.parametrize("aggregate", ["median(i)", "count_distinct(i*0.1)", "count_distinct(i) by=i%2"])
 def test_running_out_of_host_memory(cpu, aggregate):
     if "ASAN_OPTIONS" in cpu.environment:

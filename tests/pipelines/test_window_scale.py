@@ -132,11 +132,11 @@ subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
-def peak_memory(flow, pipeline, result):
+def peak_memory(flow, pipeline, result, env=None):
     """In KiB. The sanitiser would otherwise keep what is freed."""
     options = ":".join(filter(None, [flow.environment.get("ASAN_OPTIONS"), "quarantine_size_mb=1"]))
     words = [sys.executable, "-c", PEAK, "gst-launch-1.0", "-q", *pipeline.split(), "!", "flowprint"]
-    printed = flow.command(words, {"ASAN_OPTIONS": options}).stdout.split()
+    printed = flow.command(words, {"ASAN_OPTIONS": options} | (env or {})).stdout.split()
     assert printed[-2] == str(result)
     return int(printed[-1])
 

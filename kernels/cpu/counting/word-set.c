@@ -8,12 +8,11 @@
 
 #include "common/batch/stats.h"
 #include "common/types/error.h"
-#include "kernels/cpu/memory.h"
 #include "kernels/cpu/pass.h"
 #include "kernels/cpu/processor.h"
+#include "kernels/cpu/spares.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 enum {
   MOST_PART_BITS = 7,
@@ -75,7 +74,7 @@ void flow_cpu_set_free(FlowWordSet *base) {
   Set *set = (Set *)base;
   for (guint part = 0; part < 1U << set->part_bits; part++) {
     g_mutex_clear(&set->parts[part].lock);
-    free(set->parts[part].slots);
+    flow_spares_give_back(set->parts[part].slots, sizeof(guint64) << set->parts[part].slot_bits);
   }
   for (guint worker = 0; worker < flow_processor()->threads; worker++)
     g_free(set->workers[worker]);
@@ -155,10 +154,9 @@ static gboolean reserve(Part *part, guint part_bits, gsize count) {
   guint bits = g_bit_storage(count + count / 2);
   if (bits <= part->slot_bits)
     return TRUE;
-  guint64 *slots = flow_cpu_memory_allocate(sizeof *slots << bits);
+  guint64 *slots = flow_spares_take_zeros(sizeof *slots << bits);
   if (!slots)
     return FALSE;
-  memset(slots, 0, sizeof *slots << bits);
   gsize n_old = 0;
   for (gsize slot = 0; part->slots && slot < (gsize)1 << part->slot_bits; slot++) {
     part->slots[n_old] = part->slots[slot];
@@ -166,7 +164,7 @@ static gboolean reserve(Part *part, guint part_bits, gsize count) {
   }
   for (gsize old = 0; old < n_old; old++)
     enter(slots, part_bits, bits, part->slots[old]);
-  free(part->slots);
+  flow_spares_give_back(part->slots, sizeof *slots << part->slot_bits);
   part->slots = slots;
   part->slot_bits = bits;
   return TRUE;
