@@ -45,6 +45,8 @@ endif
 plugins += shared_module('gstdataflowarrow',
   'fields.c',
   'footer.c',
+  'ipc-source.cpp',
+  'parquet-source.cpp',
   'parser.c',
   'plugin.c',
   'sink.cpp',
