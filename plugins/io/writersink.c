@@ -68,8 +68,8 @@ static void stop(FlowSink *sink) {
 }
 
 static gboolean set_schema(FlowSink *sink, FlowSchema *schema, GError **error) {
-  state_of(sink)->has_schema = TRUE;
   FlowWriterSinkPrivate *state = state_of(sink);
+  state->has_schema = TRUE;
   if (state->is_for_show)
     flow_warn_of_unread_columns(sink, schema);
   return (state->is_for_show || flow_schema_check_all_read(schema, error)) &&

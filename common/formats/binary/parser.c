@@ -329,7 +329,7 @@ static gboolean check_raw_settings(const BinaryParser *self, GError **error) {
   return !self->names || flow_fail(error, FLOW_ERROR_SETTING, "Raw records take their names from types. Unset names.");
 }
 
-FlowParser *flow_binary_parser_new(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
+static FlowParser *new_parser(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
   BinaryParser *self = g_new(BinaryParser, 1);
   *self = (BinaryParser){
       {begin, .parse = parse, .free = free_parser}, options, format->magic != NULL, .header = g_byte_array_new()};
@@ -340,4 +340,4 @@ FlowParser *flow_binary_parser_new(const FlowFormat *format, const FlowFormatOpt
   return NULL;
 }
 
-const FlowCodec flow_binary_codec = {flow_binary_parser_new, flow_binary_writer_new};
+const FlowCodec flow_binary_codec = {new_parser, flow_binary_writer_new};

@@ -5,7 +5,6 @@
 
 G_BEGIN_DECLS
 
-FlowParser *flow_csv_parser_new(const FlowFormat *format, const FlowFormatOptions *options, GError **error);
 FlowWriter *flow_csv_writer_new(const FlowFormat *format, const FlowFormatOptions *options, FlowTarget *target,
                                 GError **error);
 

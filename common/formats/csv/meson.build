@@ -1,6 +1,7 @@
 core_sources += files(
   'convert.c',
   'count.c',
+  'ending.c',
   'fits.c',
   'header.c',
   'layout.c',

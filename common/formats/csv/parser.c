@@ -2,11 +2,10 @@
 #include "common/formats/csv/convert.h"
 #include "common/formats/csv/count.h"
 #include "common/formats/csv/csv.h"
+#include "common/formats/csv/ending.h"
 #include "common/formats/csv/survey.h"
 #include "common/formats/text/assembler.h"
 
-/* Batches no longer than this are made one at a time, each with no more strings than it needs. */
-enum { SMALL_BATCH_ROWS = 16384 };
 /* A stretch has a piece of every column, so it should be long enough to fill them. */
 enum { COLUMNS_A_GRAIN = 1024 };
 
@@ -62,20 +61,6 @@ static gboolean finish_round(CsvParser *self, GError **error) {
   return !is_stuck || flow_csv_check_unfinished(&self->table, error);
 }
 
-/* Spreadsheets pad their end with rows of bare separators, which are also how other programs write a row of nulls. */
-static gboolean looks_for_padding(const FlowCsvTable *table) {
-  return table->settings.keeps_blank_rows == FLOW_UNSAID && table->n_columns > 1;
-}
-
-/* Where the lines at the end of these that have nothing but separators start. */
-static gsize find_padding(const FlowCsvTable *table, gsize begin, gsize end) {
-  const FlowRounds *rounds = &table->rounds;
-  while (end > begin && (rounds->text[end - 1] == table->shape.separator || rounds->text[end - 1] == '\n' ||
-                         rounds->text[end - 1] == '\r'))
-    end--;
-  return end > begin ? flow_rounds_next_line(rounds, end) : begin;
-}
-
 /* The survey */
 
 /* Counts a stretch for a shard that may come after it. Whether padding is rows is not known until its input ends. */
@@ -86,9 +71,9 @@ static void count_surveyed(CsvParser *self, const FlowStretch *stretch, FlowShar
     share->is_in_doubt = TRUE;
     return;
   }
-  gsize padding = find_padding(table, stretch->begin, stretch->end);
+  gsize padding = flow_csv_find_padding(table, stretch->begin, stretch->end);
   gboolean has_values = padding > stretch->begin;
-  gboolean ends_in_padding = looks_for_padding(table) && padding < stretch->end &&
+  gboolean ends_in_padding = flow_csv_looks_for_padding(table) && padding < stretch->end &&
                              memchr(table->rounds.text + padding, table->shape.separator, stretch->end - padding);
   share->is_in_doubt = ends_in_padding || (share->is_in_doubt && !has_values);
   if (has_values && !ends_in_padding)
@@ -150,7 +135,7 @@ static gboolean conclude(FlowParser *parser, gboolean is_whole, GError **error) 
   if (!schema)
     return FALSE;
   gint64 batch_rows = table->options->batch_rows;
-  self->most_rows = batch_rows > 0 && batch_rows <= SMALL_BATCH_ROWS ? batch_rows : G_MAXINT64;
+  self->most_rows = batch_rows > 0 && batch_rows <= FLOW_SMALL_BATCH_ROWS ? batch_rows : G_MAXINT64;
   self->assembler = flow_assembler_new(schema, &table->options->host);
   self->n_inputs = 0;
   g_clear_pointer(&self->sightings, g_free);
@@ -197,40 +182,11 @@ static void tell_findings(CsvParser *self, const FlowCsvFindings *findings) {
             "pattern, or join them with concat.");
 }
 
-/* A last row of totals doubles every sum. It is not dropped, since it may as well be data. */
-static void warn_of_totals(const FlowCsvTable *table, gsize end) {
-  static const char *const labels[] = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"};
-  const char *text = table->rounds.text;
-  while (end > 0 && g_ascii_isspace(text[end - 1]))
-    end--;
-  gsize start = end;
-  while (start > 0 && text[start - 1] != '\n' && text[start - 1] != '\r')
-    start--;
-  start += text[start] == '"';
-  for (gsize i = 0; i < G_N_ELEMENTS(labels); i++) {
-    gsize length = strlen(labels[i]);
-    if (g_ascii_strncasecmp(text + start, labels[i], length) != 0 ||
-        (text[start + length] != table->shape.separator && text[start + length] != '"' && text[start + length] != ':'))
-      continue;
-    g_autofree char *cell = flow_csv_describe_cell(table, 0, (FlowCsvCell){start, length << FLOW_CSV_FLAG_BITS});
-    flow_warn(&table->options->warner, "%s may be a row of totals, and is read as any other. flowfilter can drop it.",
-              cell);
-  }
-}
-
-/* Such rows are taken for padding in a file with a spreadsheet's line ends, or with no other null. */
+/* Rows of bare separators are taken for padding in a file with a spreadsheet's line ends, or with no other null. */
 static gboolean may_be_padded(const CsvParser *self) {
   const FlowCsvTable *table = &self->table;
-  return looks_for_padding(table) && (table->shape.ends_in_return || !flow_assembler_has_had_nulls(self->assembler));
-}
-
-/* For text that is all such lines. */
-static gint64 count_padding(const FlowCsvTable *table) {
-  const FlowRounds *rounds = &table->rounds;
-  gint64 rows = 0;
-  for (gsize at = 0; at < rounds->size; at = flow_rounds_next_line(rounds, at))
-    rows += rounds->text[at] == table->shape.separator;
-  return rows;
+  return flow_csv_looks_for_padding(table) &&
+         (table->shape.ends_in_return || !flow_assembler_has_had_nulls(self->assembler));
 }
 
 /* Whether the rows before a shard must be converted, to see which are kept or whether any has a null. */
@@ -268,7 +224,6 @@ static FlowRead take_batch(CsvParser *self, guint n_pieces, FlowBatch **batch, G
   if (taken->view.rows == 0 && n_pieces > 0)
     return FLOW_READ_BUSY;
   self->has_given_batch = TRUE;
-
   *batch = g_steal_pointer(&taken);
   return FLOW_READ_BATCH;
 }
@@ -303,7 +258,7 @@ static FlowRead convert_round(CsvParser *self, gsize limit, FlowBatch **batch, G
   for (guint i = 0; is_own && i < n_pieces && self->findings[i].fatal.kind == FLOW_CSV_FAULT_NONE; i++)
     tell_findings(self, &self->findings[i]);
   if (is_own && rounds->is_final && rounds->stretches[n_pieces - 1].end >= limit)
-    warn_of_totals(&self->table, limit);
+    flow_csv_warn_of_totals(&self->table, limit);
   if (!finish_round_at(self, limit, error))
     return FLOW_READ_FAILED;
   if (is_own)
@@ -318,12 +273,13 @@ static FlowRead parse_round(CsvParser *self, gboolean flush, FlowBatch **batch, 
   if (flow_rounds_approach_landmark(rounds))
     return FLOW_READ_BUSY;
   if (self->padding_size == G_MAXSIZE)
-    self->padding_size = rounds->size - find_padding(&self->table, 0, rounds->size);
+    self->padding_size = rounds->size - flow_csv_find_padding(&self->table, 0, rounds->size);
   /* A live feed's rows do not wait to see whether they are the last. */
   gboolean may_wait = may_be_padded(self) && (rounds->is_final || !flush);
   gsize limit = rounds->size - (may_wait ? MIN(self->padding_size, rounds->size) : 0);
   self->has_had_values |= self->padding_size < rounds->size;
-  gint64 padding_rows = limit == 0 && rounds->is_final && self->has_had_values ? count_padding(&self->table) : 0;
+  gint64 padding_rows =
+      limit == 0 && rounds->is_final && self->has_had_values ? flow_csv_count_padding(&self->table) : 0;
   /* One alone is more likely to be data. */
   if (padding_rows > 1)
     return drop_padding(self, padding_rows);
@@ -364,7 +320,7 @@ static void free_parser(FlowParser *parser) {
   g_free(self);
 }
 
-FlowParser *flow_csv_parser_new(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
+static FlowParser *new_parser(const FlowFormat *format, const FlowFormatOptions *options, GError **error) {
   CsvParser *self = g_new(CsvParser, 1);
   *self = (CsvParser){{begin, NULL, survey, conclude, parse, free_parser},
                       .slabs = g_new0(FlowCsvSlab *, options->host.threads),
@@ -375,4 +331,4 @@ FlowParser *flow_csv_parser_new(const FlowFormat *format, const FlowFormatOption
   return NULL;
 }
 
-const FlowCodec flow_csv_codec = {flow_csv_parser_new, flow_csv_writer_new};
+const FlowCodec flow_csv_codec = {new_parser, flow_csv_writer_new};

@@ -29,7 +29,6 @@ typedef struct {
 
 FlowCsvSample *flow_csv_sample_new(const FlowRounds *rounds, char separator, gsize begin);
 void flow_csv_sample_free(FlowCsvSample *sample);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowCsvSample, flow_csv_sample_free)
 
 /* What most of a column's values have in common, in the rows from `first` on. A few stray cells of text are ignored. */
 guint flow_csv_sample_fits_column(const FlowCsvSample *sample, guint first, guint column);

@@ -5,6 +5,8 @@
 #include "common/types/error.h"
 #include "common/types/suggest.h"
 
+/* Each costs memory in every row, whether or not the row has it. */
+enum { MOST_KEYS = 10000 };
 enum { NUMBERS = 1 << FLOW_JSON_INTEGER | 1 << FLOW_JSON_FLOAT, NULLS = 1 << FLOW_JSON_NULL };
 
 void flow_json_keys_init(FlowJsonKeys *keys) {
@@ -136,7 +138,7 @@ static void sight_declared(FlowJsonKey *key, const FlowJsonMember *member) {
 void flow_json_survey_stretch(const FlowJsonColumns *columns, FlowJsonRows *rows, FlowJsonKeys *sighted) {
   while (flow_json_rows_next(rows)) {
     guint32 code = 0;
-    for (gsize i = 0; i < rows->object.n_members && sighted->keys->len <= FLOW_JSON_MOST_KEYS; i++, code++) {
+    for (gsize i = 0; i < rows->object.n_members && sighted->keys->len <= MOST_KEYS; i++, code++) {
       const FlowJsonMember *member = &rows->object.members[i];
       gsize length = 0;
       const char *name = flow_json_rows_name(rows, member, &length);
@@ -167,12 +169,12 @@ gboolean flow_json_columns_add(FlowJsonColumns *columns, const FlowJsonKeys *sig
     if (!is_worth_noting(columns, &columns->seen, name, length))
       continue;
     guint32 code = add_key(columns, &columns->seen, name, length);
-    if (code == FLOW_JSON_MOST_KEYS) {
+    if (code == MOST_KEYS) {
       g_autofree char *shown = flow_escape_quote(name, length);
       return flow_fail(error, FLOW_ERROR_MEMORY,
                        "%s has more than %d different keys, such as %s. To keep an object as text, give its key the "
                        "type string in types; to read only some keys, set keep.",
-                       subject, FLOW_JSON_MOST_KEYS, shown);
+                       subject, MOST_KEYS, shown);
     }
     FlowJsonKey *key = flow_json_keys_get(&columns->seen, code);
     const FlowJsonKey *more = flow_json_keys_get(sighted, i);

@@ -7,9 +7,6 @@
 
 G_BEGIN_DECLS
 
-/* Each costs memory in every row, whether or not the row has it. */
-#define FLOW_JSON_MOST_KEYS 10000
-
 /* The types that hold a value unchanged. With none, it takes a string. */
 enum {
   FLOW_JSON_FITS_TIME = FLOW_EITHER_ORDER, /* a bit for each FlowDateOrder */

@@ -5,8 +5,6 @@
 #include "common/formats/text/assembler.h"
 #include "common/types/error.h"
 
-/* Batches no longer than this are made one at a time, each with no more strings than it needs. */
-enum { SMALL_BATCH_ROWS = 16384 };
 enum { FEWEST_STRETCH_ROWS = 16, SHORT_STRETCHES_A_THREAD = 8 };
 
 typedef struct {
@@ -226,7 +224,8 @@ static gboolean conclude(FlowParser *parser, gboolean is_whole, GError **error) 
     return FALSE;
   /* A stretch has no more cells than a grain has bytes. */
   self->most_rows = (gint64)MAX(options->host.grain / schema->n_fields, FEWEST_STRETCH_ROWS);
-  self->makes_small_batches = options->batch_rows > 0 && options->batch_rows <= MIN(SMALL_BATCH_ROWS, self->most_rows);
+  self->makes_small_batches =
+      options->batch_rows > 0 && options->batch_rows <= MIN(FLOW_SMALL_BATCH_ROWS, self->most_rows);
   if (self->makes_small_batches)
     self->most_rows = options->batch_rows;
   self->assembler = flow_assembler_new(schema, &options->host);

@@ -9,6 +9,9 @@
 
 G_BEGIN_DECLS
 
+/* Batches no longer than this are made one at a time, each with no more strings than it needs. */
+enum { FLOW_SMALL_BATCH_ROWS = 16384 };
+
 typedef struct FlowAssembler FlowAssembler;
 
 /* Borrows `host`. */
