@@ -1,4 +1,5 @@
-"""Checks that each C, C++ or CUDA file named includes only its own folder and the folders below it."""
+"""Checks that each C, C++ or CUDA file named includes only its own folder and the folders below it,
+and the headers of a heavy library only if that library is its folder's."""
 
 import re
 import sys
@@ -28,6 +29,15 @@ LAYERS = [
     ["tests", "pipelines"],
 ]
 HEIGHTS = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}
+# How the names of some headers start, and the one folder that may include them, besides those of the top layer.
+OWNERS = {
+    ("arrow/", "parquet/"): "plugins/arrow",
+    ("cairo",): "plugins/plot",
+    ("cuda", "cub/", "nvrtc"): "kernels/cuda",
+    ("gst/cuda/",): "plugins/cuda",
+    ("gst/dataflow/",): "plugins/api",
+    ("mpi",): "plugins/mpi",
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 
 
@@ -49,10 +59,13 @@ def faults(path: Path) -> Iterator[str]:
             continue
         included = Path(match[1])
         other = layer_of(included)
+        owner = next((folder for starts, folder in OWNERS.items() if match[1].startswith(starts)), own)
         if ".." in included.parts:
             yield f"{path}:{number}: name {included} from the project's root"
         elif included.parts[0] == "gst" and HEIGHTS[own] < HEIGHTS["plugins/base"]:
             yield f"{path}:{number}: {own} may not know GStreamer"
+        elif owner != own and own not in LAYERS[-1]:
+            yield f"{path}:{number}: only {owner} may include {included}"
         elif other is not None and other != own and HEIGHTS[other] >= HEIGHTS[own]:
             yield f"{path}:{number}: {other} is not below {own}"
 
