@@ -9,13 +9,13 @@ import re
 import select
 import shlex
 import subprocess
-import sys
 from decimal import Decimal
 
 import numpy as np
 import pytest
 
 from arrow_json import expected_table
+from memory import measure_peak
 from tables import assert_printed, assert_table, from_csv, nanoseconds
 
 pa = pytest.importorskip("pyarrow", reason="PyArrow is not installed")
@@ -487,10 +487,6 @@ def test_writers_refuse_what_they_cannot_write(cpu):
 
 # Memory, and the plugin itself
 
-PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"""
-
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_ten_times_the_file_takes_no_more_memory(cpu, kind):
@@ -503,9 +499,9 @@ def test_ten_times_the_file_takes_no_more_memory(cpu, kind):
         table = {"i": numbers, "id": numbers.cast(pa.string()), **dict.fromkeys("ab", np.arange(rows) / 3)}
         reader = source(cpu, table, kind, rows=rows if kind == "parquet" else 50_000)
         words = f"gst-launch-1.0 -q {reader} ! flowreduce expr=n=count(id) ! flowprint".split()
-        *printed, peak = cpu.command([sys.executable, "-c", PEAK, *words]).stdout.split()
-        assert printed == ["n", str(rows)]
-        peaks.append(int(peak))
+        printed, peak = measure_peak(cpu, words)
+        assert printed.split() == ["n", str(rows)]
+        peaks.append(peak >> 10)
     assert peaks[1] < peaks[0] + 30
 
 

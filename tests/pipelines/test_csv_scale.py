@@ -11,8 +11,8 @@ from email.utils import parsedate_to_datetime
 import numpy as np
 import pytest
 
+from memory import peak_memory
 from tables import assert_table
-from test_window_scale import peak_memory
 
 THREADS = {"GST_FLOW_THREADS": "5"}
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import jobs
+from memory import measure_peak
 from tables import assert_printed, assert_table, from_csv
 from tracer import read_trace, with_flowstats
 
@@ -251,25 +252,14 @@ def test_an_endless_job_ends_when_downstream_has_enough(cpu):
     assert_printed(jobs.succeed(cpu, 3, pipeline).stdout, {"n": [30]})
 
 
-def peak_kibibytes(flow, ranks, pipeline):
-    """Of the largest process, and what the job printed."""
-    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
-    result = flow.command(["python3", "-c", measure, *jobs.command_of(ranks, pipeline, flow)])
-    return int(result.stderr), result.stdout
-
-
 @pytest.mark.skipif("FLOW_TEST_SANITIZED" in os.environ, reason="the sanitiser keeps freed memory")
 def test_long_strings_count_against_the_buffers(cpu):
     """Each rank has 250 MB of them."""
     with (cpu.folder / "long.csv").open("w") as file:
         file.writelines(["s\n", *(f"{row:04000}\n" for row in range(125_000))])
-    peak, printed = peak_kibibytes(
-        cpu,
-        2,
-        """flowfilesrc location=long.csv types=s:string batch-rows=500 shard=auto ! flowexchange to=all
-        ! identity sleep-time=10000 ! flowreduce expr="bytes = sum(length(s))" ! flowprint""",
-    )
+    pipeline = """flowfilesrc location=long.csv types=s:string batch-rows=500 shard=auto ! flowexchange to=all
+                  ! identity sleep-time=10000 ! flowreduce expr="bytes = sum(length(s))" ! flowprint"""
+    printed, peak = measure_peak(cpu, jobs.command_of(2, pipeline, cpu))
     (cpu.folder / "long.csv").unlink()
     assert_printed(printed, {"bytes": [500_000_000]})
     assert peak < 200_000
@@ -280,7 +270,7 @@ def test_a_slow_receiver_holds_back_its_senders(cpu):
     """1.6 GB come to a rank that sleeps over each buffer. The senders could make them many times as fast."""
     pipeline = """flowsweepsrc axes="i = range(3e8)" shard=auto ! flowexchange ! identity sleep-time=1000
                   ! flowreduce expr="last = max(i), n = count()" ! flowprint"""
-    peak, printed = peak_kibibytes(cpu, 3, pipeline)
+    printed, peak = measure_peak(cpu, jobs.command_of(3, pipeline, cpu))
     assert_printed(printed, {"last": [299_999_999], "n": [300_000_000]})
     assert peak < 200_000
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import test_failures
+from failures import SINK, SOURCE, check_every_call
+from memory import measure_peak
 from ordered import EMPTY_SOURCES, assert_checksums, noise, setting_error, skewed_key, spare_the_emulator
 from tables import assert_printed, assert_table
 from test_examples import example
@@ -315,15 +316,6 @@ def test_the_first_rows_of_a_long_stream(flow, settings):
         assert_order(flow, f"{source} ! flowsort {settings} limit={limit}", order_by(*BEST[settings](i, x), limit))
 
 
-def peak_megabytes(flow, pipeline):
-    script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    script += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
-    *printed, peak = flow.command(
-        ["python3", "-c", script, "gst-launch-1.0", "-q", *shlex.split(pipeline)]
-    ).stdout.split()
-    return printed, int(peak)
-
-
 def is_sanitized(flow):
     return "ASAN_OPTIONS" in flow.environment
 
@@ -336,9 +328,9 @@ def test_a_limit_holds_few_of_many_rows(cpu):
         'expr="i desc"': [rows - 1, rows - 2],
         'expr="i % 1000" by="i < 0" runs=true': [0, 1000],
     }.items():
-        printed, peak = peak_megabytes(cpu, f"{sweep} {settings} ! flowprint")
-        assert printed == ["i", *map(str, best)]
-        assert peak < 400 or is_sanitized(cpu)
+        printed, peak = measure_peak(cpu, shlex.split(f"gst-launch-1.0 -q {sweep} {settings} ! flowprint"))
+        assert printed.split() == ["i", *map(str, best)]
+        assert peak >> 10 < 400 or is_sanitized(cpu)
 
 
 def test_the_first_of_more_rows_than_any_memory_holds(gpu):
@@ -444,7 +436,7 @@ def test_the_rows_of_a_frame_are_one_kernel(cuda):
 
 # Failures and the example
 
-FARES = f"{test_failures.SOURCE} ! flowsort"
+FARES = f"{SOURCE} ! flowsort"
 FAILING = {
     "keys": (f'{FARES} by=city expr="fare"', "city,fare\nOslo,2.5\nBergen,\nOslo,10.0\nBodø,7.0\n"),
     "runs": (
@@ -461,10 +453,9 @@ FAILING = {
 
 
 @pytest.mark.parametrize("name", FAILING)
-def test_a_failure_at_every_call(emulator, monkeypatch, name):
+def test_a_failure_at_every_call(emulator, name):
     pipeline, expected = FAILING[name]
-    monkeypatch.setitem(test_failures.PIPELINES, name, (f"{pipeline} ! {test_failures.SINK}", expected))
-    test_failures.test_a_failure_at_every_call(emulator, name, "FAIL_AT")
+    check_every_call(emulator, f"{pipeline} ! {SINK}", expected, "FAIL_AT")
 
 
 def test_ragged_arrays(flow):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from failures import ALLOCATIONS_AND_LAUNCHES, SINK, SOURCE, check_outcome, run_logged
+from memory import peak_memory
 from test_costs import BATCH_ROWS, FILE, FILTER, MAPS, count_calls
 from test_examples import example
-from test_failures import ALLOCATIONS_AND_LAUNCHES, SINK, SOURCE, check_outcome, run_logged
-from test_window_scale import peak_memory
 from tracer import trace
 
 

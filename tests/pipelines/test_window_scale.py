@@ -1,10 +1,9 @@
 """flowwindow on streams long or wide enough to leave its usual paths, against DuckDB; and its costs."""
 
-import sys
-
 import numpy as np
 import pytest
 
+from memory import peak_memory
 from tables import assert_table
 from tracer import trace
 
@@ -126,19 +125,6 @@ def test_strings_of_closed_windows_are_dropped_and_others_kept(flow, settings):
 
 
 # Memory
-
-PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-
-
-def peak_memory(flow, pipeline, result, env=None):
-    """In KiB. The sanitiser would otherwise keep what is freed."""
-    options = ":".join(filter(None, [flow.environment.get("ASAN_OPTIONS"), "quarantine_size_mb=1"]))
-    words = [sys.executable, "-c", PEAK, "gst-launch-1.0", "-q", *pipeline.split(), "!", "flowprint"]
-    printed = flow.command(words, {"ASAN_OPTIONS": options} | (env or {})).stdout.split()
-    assert printed[-2] == str(result)
-    return int(printed[-1])
 
 
 @pytest.mark.parametrize(
