@@ -1,5 +1,7 @@
 """flowwindow on streams long or wide enough to leave its usual paths, against DuckDB; and its costs."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -146,8 +148,11 @@ def test_memory_is_flat(cpu, settings, copies):
 
 
 def test_memory_is_flat_with_string_keys(cpu):
+    """The shorter file must fill the reader's buffer too, which has 1 MiB for each of 4 to 32 threads."""
+    threads = int(cpu.environment.get("GST_FLOW_THREADS") or len(os.sched_getaffinity(0)))
+    few = 15_000 * min(max(threads, 4), 32)
     peaks = []
-    for rows in (60_000, 600_000):
+    for rows in (few, few + 540_000):
         cpu.write("ids.csv", "id\n" + "".join(f"id-{row:077}\n" for row in range(rows)))
         pipeline = "filesrc location=ids.csv blocksize=200000 ! flowcsvdec batch-rows=2000"
         pipeline += " ! flowwindow size=5000 by=id expr=n=count() ! flowreduce expr=sum(n)"
