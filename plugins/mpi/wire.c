@@ -1,7 +1,6 @@
 #include "plugins/mpi/wire.h"
 
 #include "common/batch/lending.h"
-#include "common/types/error.h"
 #include "common/types/job.h"
 #include "kernels/cpu/memory.h"
 
