@@ -29,7 +29,7 @@ def keys(cpu, count):
 
 def weights(cpu, count):
     cpu.write("weights.txt", "1 " * count)
-    return f"""flowsweepsrc axes="x = [1.0]" ! flowframe width=1
+    return """flowsweepsrc axes="x = [1.0]" ! flowframe width=1
         ! flowconvolve expr="n = x" kernel-location=weights.txt ! flowmap expr="n = i64(n)" keep=n"""
 
 
