@@ -9,6 +9,8 @@
 
 /* A kernel's parameters may take 32,764 bytes. */
 enum { MOST_KERNELS = 512, MOST_SLOTS = 1000 };
+/* NVRTC cannot be interrupted, and beyond these it takes many minutes and gigabytes. */
+enum { MOST_OPERATIONS = 32768, MOST_FOLDS = 1024 };
 
 typedef struct {
   FlowKernel kernel;
@@ -115,14 +117,21 @@ static gboolean load_module(FlowCudaStream *stream, const FlowRecipe *recipe, Fl
   return TRUE;
 }
 
+static gboolean check_size(guint count, guint most, const char *what, GError **error) {
+  return count <= most || flow_fail(error, FLOW_ERROR_MEMORY,
+                                    "One pass on the GPU can use at most %u %s, and this needs %u. "
+                                    "Split the expression, or set device=cpu.",
+                                    most, what, count);
+}
+
 static gboolean build(FlowCudaStream *stream, gconstpointer data, FlowKernel *kernel, CUmodule *module,
                       GError **error) {
   const FlowRecipe *recipe = data;
-  if (flow_recipe_slots(recipe) > MOST_SLOTS)
-    return flow_fail(error, FLOW_ERROR_MEMORY,
-                     "One pass on the GPU can use at most %d columns, tables and parameters, and this needs %u. "
-                     "Split the expression, or set device=cpu.",
-                     MOST_SLOTS, flow_recipe_slots(recipe));
+  const FlowReduction *reduction = recipe->scan ? recipe->scan->reduction : recipe->reduction;
+  if (!check_size(flow_recipe_slots(recipe), MOST_SLOTS, "columns, tables and parameters", error) ||
+      !check_size(recipe->view ? recipe->view->graph->n_operations : 0, MOST_OPERATIONS, "operations", error) ||
+      !check_size(reduction ? reduction->n_folds : 0, MOST_FOLDS, "running totals", error))
+    return FALSE;
   kernel->name = flow_recipe_name(recipe);
   kernel->n_slots = flow_recipe_slots(recipe);
   kernel->n_outputs = flow_recipe_outputs(recipe);

@@ -11,7 +11,7 @@ typedef struct {
   const FlowSchema *input;
   const FlowParameters *parameters;
   const GPtrArray *keys, *items;
-  guint item;
+  GHashTable *earlier; /* the items before the one in hand, by name */
   const FlowSchema *leading;
   FlowAggregation *aggregation;
 } Scope;
@@ -28,7 +28,7 @@ static const FlowItem *find_item(const GPtrArray *items, guint count, const char
 /* The key or earlier item that has this name. */
 static const FlowItem *find_definition(const Scope *scope, const char *name) {
   const FlowItem *key = find_item(scope->keys, scope->keys->len, name);
-  return key ? key : find_item(scope->items, scope->item, name);
+  return key ? key : g_hash_table_lookup(scope->earlier, name);
 }
 
 /* Whether a name in the expression no longer means what it meant in `by`. */
@@ -90,11 +90,10 @@ static void drop_listed_keys(const GPtrArray *keys, GPtrArray *items) {
 }
 
 static gboolean check_names(const FlowSchema *leading, const GPtrArray *keys, const GPtrArray *items, GError **error) {
+  g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
   for (guint i = 0; i < keys->len + items->len; i++) {
-    gboolean is_key = i < keys->len;
-    const FlowItem *item = is_key ? keys->pdata[i] : items->pdata[i - keys->len];
-    if (flow_schema_find(leading, item->name) >= 0 || find_item(keys, MIN(i, keys->len), item->name) ||
-        (!is_key && find_item(items, i - keys->len, item->name)))
+    const FlowItem *item = i < keys->len ? keys->pdata[i] : items->pdata[i - keys->len];
+    if (flow_schema_find(leading, item->name) >= 0 || !g_hash_table_add(seen, item->name))
       return flow_syntax_fail(item->expression, error, "The result would have two columns named '%s'. Rename one.",
                               item->name);
   }
@@ -102,9 +101,12 @@ static gboolean check_names(const FlowSchema *leading, const GPtrArray *keys, co
 }
 
 static gboolean project_results(Scope *scope, FlowSummary *summary, FlowParameters *parameters, GError **error) {
-  for (scope->item = 0; scope->item < scope->items->len; scope->item++)
-    if (!extract_fields(scope, ((FlowItem *)scope->items->pdata[scope->item])->expression, error))
+  for (guint i = 0; i < scope->items->len; i++) {
+    FlowItem *item = scope->items->pdata[i];
+    if (!extract_fields(scope, item->expression, error))
       return FALSE;
+    g_hash_table_insert(scope->earlier, item->name, item);
+  }
   const FlowSchema *parts[] = {scope->leading, flow_aggregation_schema(scope->aggregation)};
   for (gsize part = 0; part < G_N_ELEMENTS(parts); part++)
     for (guint i = 0; i < parts[part]->n_fields; i++)
@@ -139,7 +141,7 @@ FlowSummary *flow_summary_new(FlowSchema *input, const char *expr, const char *b
     flow_fail(error, FLOW_ERROR_SETTING, "Nothing to compute. Set expr, as in expr=\"n = count()\", or by.");
     return NULL;
   }
-  Scope scope = {input, parameters, keys, items, .item = 0};
+  Scope scope = {input, parameters, keys, items, .earlier = NULL};
   for (guint i = 0; i < keys->len; i++)
     drop_needless_col(&scope, i, ((FlowItem *)keys->pdata[i])->expression);
   for (guint i = 0; i < items->len; i++)
@@ -152,7 +154,8 @@ FlowSummary *flow_summary_new(FlowSchema *input, const char *expr, const char *b
 gboolean flow_summary_seal(FlowSummary *summary, FlowSchema *leading, FlowParameters *parameters,
                            FlowRecordKeeping keeping, GError **error) {
   g_autoptr(FlowSchema) first = leading ? flow_schema_ref(leading) : flow_schema_new();
-  Scope scope = {summary->input, parameters, summary->keys, summary->items, 0, first, summary->aggregation};
+  g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+  Scope scope = {summary->input, parameters, summary->keys, summary->items, earlier, first, summary->aggregation};
   if (!check_names(first, summary->keys, summary->items, error) || !project_results(&scope, summary, parameters, error))
     return FALSE;
   flow_aggregation_seal(summary->aggregation, keeping);

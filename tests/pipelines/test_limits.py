@@ -98,6 +98,22 @@ def test_an_endless_line(cpu, decoder, start):
     assert "32 MiB" in error
 
 
+@pytest.mark.parametrize(
+    ("element", "words"),
+    [
+        (f'flowmap params="{items("p{0} = {0}", 1000)}" expr="y = max(x, {items("p{}", 1000)})"', "1000 columns"),
+        (f'flowfilter expr="x * x * x in ({items("{}", 16400)})"', "32768 operations"),
+        (f'flowreduce expr="{items("max(sin(x + {}))", 1024)}"', "1024 running totals"),
+    ],
+    ids=["parameters", "operations", "aggregates"],
+)
+def test_a_kernel_that_is_too_large(cuda, cpu, element, words):
+    """It is refused before it is compiled, which just within the limits would take too long for a test."""
+    pipeline = f'flowsweepsrc axes="x = range(100)" ! {element} ! {CSV}'
+    assert f"One pass on the GPU can use at most {words}" in cuda.error(pipeline)
+    cpu.succeed(pipeline)
+
+
 # What is done in another way once it is large
 
 
