@@ -61,7 +61,7 @@ def test_memory_is_flat(cpu, operator):
 
 def test_memory_is_flat_on_many_threads(cpu):
     """A heap of freed tables for each thread would take 30 MB or more."""
-    if "ASAN_OPTIONS" in cpu.environment:
+    if "FLOW_TEST_SANITIZED" in cpu.environment:
         pytest.skip("the sanitiser has heaps of its own")
     pipeline = """flowsweepsrc axes=i=range({}) batch-rows=20000
         ! flowreduce by=i//30000 runs=true expr=n=count_distinct(i) ! flowreduce expr=sum(n)"""
