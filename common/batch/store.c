@@ -222,8 +222,23 @@ static gsize bytes_read(const FlowView *view, const FlowNode *node) {
   return MIN(bytes, binding->storage->size);
 }
 
+/* The storage's place among the sources, or the next free one. `known`, if there is one, has them from 1. */
+static guint find_source(const Transfer *transfer, GHashTable *known, FlowStorage *storage) {
+  if (known) {
+    if (!g_hash_table_contains(known, storage))
+      g_hash_table_insert(known, storage, GUINT_TO_POINTER(transfer->count + 1));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(known, storage)) - 1;
+  }
+  guint place = 0;
+  while (place < transfer->count && transfer->sources[place] != storage)
+    place++;
+  return place;
+}
+
 static Transfer plan_transfer(const FlowView *view) {
+  enum { MOST_SEARCHED_SLOTS = 64 };
   guint n_slots = view->graph->n_slots;
+  g_autoptr(GHashTable) known = n_slots > MOST_SEARCHED_SLOTS ? g_hash_table_new(NULL, NULL) : NULL;
   Transfer transfer = {0, g_new0(FlowStorage *, n_slots), g_new0(FlowStorage *, n_slots), g_new0(gsize, n_slots),
                        g_new0(guint, n_slots)};
   for (guint i = 0; i < view->graph->n_nodes; i++) {
@@ -231,9 +246,7 @@ static Transfer plan_transfer(const FlowView *view) {
     FlowStorage *storage = flow_op_has_slot(node->op) ? view->bindings[node->slot].storage : NULL;
     if (!storage)
       continue;
-    guint place = 0;
-    while (place < transfer.count && transfer.sources[place] != storage)
-      place++;
+    guint place = find_source(&transfer, known, storage);
     transfer.count = MAX(transfer.count, place + 1);
     transfer.sources[place] = storage;
     transfer.sizes[place] = MAX(transfer.sizes[place], bytes_read(view, node));
