@@ -23,6 +23,11 @@ def introspect(topic):
     return json.loads((BUILD / "meson-info" / f"intro-{topic}.json").read_text())
 
 
+def ahead_in(variable, folder):
+    """GStreamer itself may be in a prefix that only the variable names."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
 def test_the_installed_tree_works_by_itself(cpu):
     staged = cpu.folder / "staged"
     subprocess.run(["meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", staged], check=True)
@@ -38,9 +43,9 @@ def test_the_installed_tree_works_by_itself(cpu):
         "GST_PLUGIN_PATH": str(libdir / "gstreamer-1.0"),
         "GST_PLUGIN_SYSTEM_PATH": str(cpu.folder / "stock"),
         "GST_REGISTRY": str(cpu.folder / "registry.bin"),
-        "PKG_CONFIG_PATH": str(libdir / "pkgconfig"),
-        "LD_LIBRARY_PATH": str(libdir),
-        "GI_TYPELIB_PATH": str(libdir / "girepository-1.0"),
+        "PKG_CONFIG_PATH": ahead_in("PKG_CONFIG_PATH", libdir / "pkgconfig"),
+        "LD_LIBRARY_PATH": ahead_in("LD_LIBRARY_PATH", libdir),
+        "GI_TYPELIB_PATH": ahead_in("GI_TYPELIB_PATH", libdir / "girepository-1.0"),
     }
     plugins = [
         target["name"].removeprefix("gst")
