@@ -15,11 +15,11 @@ HOLDERS = {
     "sort": "flowsort expr=y",
     "keys": "flowreduce by=x",
     "median": 'flowreduce expr="median(y)"',
+}
+# On a GPU, these get their memory in the same ways.
+MORE_HOLDERS = {
     "distinct": 'flowreduce expr="count_distinct(y)"',
     "scan": 'flowscan by=x expr="n = count()"',
-}
-# These keep their state in the same ways.
-MORE_HOLDERS = {
     "top": "flowsort expr=y limit=1e9",
     "sorted runs": f"flowsort expr=y {ALL} runs=true",
     "broadcast": 'flowreduce expr="z = y - avg(y)" broadcast=true',
