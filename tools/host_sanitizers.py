@@ -99,5 +99,6 @@ def for_threads(folder: Path) -> tuple[Path, dict[str, str]]:
     return build, prepare(build, folder, [annotations]) | {
         "LD_PRELOAD": annotations,
         "GST_FLOW_THREADS": os.environ.get("GST_FLOW_THREADS", "4"),
+        "GST_CHECKS_IGNORE": "more_than_four_billion_rows,each_instruction_set_*",  # they would take many minutes
         "TSAN_OPTIONS": ":".join([*THREAD_OPTIONS, os.environ.get("TSAN_OPTIONS", "")]),
     }

@@ -177,8 +177,9 @@ build_with_sanitizers() {
   run_ninja "$build/sanitized"
 }
 
+# The sanitiser could not follow Arrow's own threads.
 build_with_thread_sanitizer() {
-  configure "$build/threads" -Db_sanitize=thread -Db_lundef=false
+  configure "$build/threads" -Db_sanitize=thread -Db_lundef=false -Darrow=disabled
   run_ninja "$build/threads"
 }
 
