@@ -11,7 +11,7 @@
 
 const SoakScenario soak_scenarios[] = {
     /* A failure of these two is GStreamer's, or the test's. */
-    {"stock", .pipeline = ROWS "identity" SINK},
+    {"stock", .pipeline = "soaksrc" QUEUE SINK},
     {"stock-tee", .pipeline = ROWS "tee ! application/x-dataflow" SINK, SOAK_STOPS_NOISILY},
 
     {"map", .pipeline = ROWS "flowmap expr=y=gain*x" EDITED QUEUE "! flowfilter expr=y>4" SINK},
