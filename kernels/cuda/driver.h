@@ -51,6 +51,9 @@ static inline gboolean flow_driver_check(CUresult result, const char *function, 
 }
 
 #define FLOW_CUDA(error, function, ...) flow_driver_check(flow_driver.function(__VA_ARGS__), #function, error)
+/* For a call that makes a handle. One that fails may have written to it, so it is then set to NULL. */
+#define FLOW_CUDA_MAKE(error, function, handle, ...)                                                                   \
+  (FLOW_CUDA(error, function, handle, __VA_ARGS__) || (*(handle) = NULL, FALSE))
 
 /* Fills `table`, a struct of `count` function pointers. Returns the first name that `library` lacks, or NULL. */
 const char *flow_load_functions(void *library, const char *const *names, gsize count, void *table);

@@ -105,10 +105,10 @@ static gboolean load_module(FlowCudaStream *stream, const FlowRecipe *recipe, Fl
   g_autofree char *source = flow_recipe_source(recipe, &kernel->shape);
   g_autofree char *digest = flow_compiler_digest(source, target);
   g_autoptr(GBytes) cached = flow_disk_cache_load(digest);
-  gboolean is_cached = cached && FLOW_CUDA(NULL, cuModuleLoadData, module, g_bytes_get_data(cached, NULL));
+  gboolean is_cached = cached && FLOW_CUDA_MAKE(NULL, cuModuleLoadData, module, g_bytes_get_data(cached, NULL));
   if (!is_cached) {
     g_autoptr(GBytes) image = flow_compiler_compile(source, target, error);
-    if (!image || !FLOW_CUDA(error, cuModuleLoadData, module, g_bytes_get_data(image, NULL)))
+    if (!image || !FLOW_CUDA_MAKE(error, cuModuleLoadData, module, g_bytes_get_data(image, NULL)))
       return FALSE;
     flow_disk_cache_store(digest, image);
   }

@@ -251,7 +251,7 @@ static gboolean add_unconfirmed(FlowKeyedTable *table, const Addition *borrowed,
   g_queue_push_tail(&table->unconfirmed, addition);
   gsize warps = (gsize)flow_kernel_blocks(addition->kernel, addition->view.rows) * addition->kernel->shape.threads / 32;
   addition->progress = flow_cuda_allocate(table->stream, warps * sizeof(flow_i64), error);
-  return addition->progress && FLOW_CUDA(error, cuEventCreate, &addition->done, CU_EVENT_DISABLE_TIMING) &&
+  return addition->progress && FLOW_CUDA_MAKE(error, cuEventCreate, &addition->done, CU_EVENT_DISABLE_TIMING) &&
          launch(table, addition, FALSE, error);
 }
 

@@ -8,7 +8,7 @@ static gboolean add_pieces(FlowGpu *gpu, GQueue *home, guint count, gsize size, 
   void *data = NULL;
   gboolean ok = TRUE;
   for (guint i = 0; ok && i < count; i++)
-    ok = FLOW_CUDA(error, cuEventCreate, &events[i], CU_EVENT_DISABLE_TIMING);
+    ok = FLOW_CUDA_MAKE(error, cuEventCreate, &events[i], CU_EVENT_DISABLE_TIMING);
   ok = ok && FLOW_CUDA(error, cuMemHostAlloc, &data, count * size, CU_MEMHOSTALLOC_DEVICEMAP);
   for (guint i = 0; i < count; i++)
     if (ok)

@@ -14,8 +14,8 @@ static FlowLane *take_lane(FlowGpu *gpu, GError **error) {
   for (guint i = 1; i < FLOW_MOST_LANES; i++)
     if (gpu->lanes[i].users < lane->users)
       lane = &gpu->lanes[i];
-  if ((!lane->handle && !FLOW_CUDA(error, cuStreamCreate, &lane->handle, CU_STREAM_NON_BLOCKING)) ||
-      (!lane->event && !FLOW_CUDA(error, cuEventCreate, &lane->event, CU_EVENT_DISABLE_TIMING)))
+  if ((!lane->handle && !FLOW_CUDA_MAKE(error, cuStreamCreate, &lane->handle, CU_STREAM_NON_BLOCKING)) ||
+      (!lane->event && !FLOW_CUDA_MAKE(error, cuEventCreate, &lane->event, CU_EVENT_DISABLE_TIMING)))
     return NULL;
   lane->users++;
   return lane;
@@ -43,10 +43,16 @@ static gint64 nanoseconds_between(CUevent begin, CUevent end) {
 static void start_clock(FlowCudaStream *stream) {
   FlowGpu *gpu = stream->gpu;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gpu->lock);
-  if (gpu->epoch || flow_driver.cuEventCreate(&gpu->epoch, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+  if (gpu->epoch || !FLOW_CUDA_MAKE(NULL, cuEventCreate, &gpu->epoch, CU_EVENT_DEFAULT))
     return;
   flow_driver.cuEventRecord(gpu->epoch, stream->lane->handle);
   flow_driver.cuEventSynchronize(gpu->epoch);
+}
+
+static void free_timing(Timing *timing) {
+  g_clear_pointer(&timing->begin, flow_driver.cuEventDestroy);
+  g_clear_pointer(&timing->end, flow_driver.cuEventDestroy);
+  g_free(timing);
 }
 
 static void deliver_timings(FlowCudaStream *stream, gboolean waits) {
@@ -58,9 +64,7 @@ static void deliver_timings(FlowCudaStream *stream, gboolean waits) {
       timing->stat.began = nanoseconds_between(stream->gpu->epoch, timing->begin);
       flow_stats_deliver(&timing->stat);
     }
-    flow_driver.cuEventDestroy(timing->begin);
-    flow_driver.cuEventDestroy(timing->end);
-    g_free(g_queue_pop_head(&stream->timings));
+    free_timing(g_queue_pop_head(&stream->timings));
   }
 }
 
@@ -121,8 +125,11 @@ void flow_cuda_stream_begin_launch(FlowCudaStream *stream, const char *kernel, c
   start_clock(stream);
   Timing *timing = g_new0(Timing, 1);
   timing->stat = (FlowStat){FLOW_STAT_TIME, stream->base.device, stream->base.owner, kernel, .trail = trail};
-  flow_driver.cuEventCreate(&timing->begin, CU_EVENT_DEFAULT);
-  flow_driver.cuEventCreate(&timing->end, CU_EVENT_DEFAULT);
+  if (!FLOW_CUDA_MAKE(NULL, cuEventCreate, &timing->begin, CU_EVENT_DEFAULT) ||
+      !FLOW_CUDA_MAKE(NULL, cuEventCreate, &timing->end, CU_EVENT_DEFAULT)) {
+    free_timing(timing);
+    return;
+  }
   flow_driver.cuEventRecord(timing->begin, stream->lane->handle);
   g_queue_push_tail(&stream->timings, timing);
 }
@@ -139,7 +146,7 @@ gboolean flow_cuda_stream_end_launch(FlowCudaStream *stream, gint64 rows, guint6
   stream->unmarked = 0;
   CUevent *mark = &stream->marks[stream->next_mark++ % FLOW_MARKS];
   if (!(*mark ? flow_cuda_stream_throttle(stream, *mark, error)
-              : FLOW_CUDA(error, cuEventCreate, mark, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC)))
+              : FLOW_CUDA_MAKE(error, cuEventCreate, mark, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC)))
     return FALSE;
   deliver_timings(stream, FALSE);
   return FLOW_CUDA(error, cuEventRecord, *mark, stream->lane->handle);

@@ -88,6 +88,26 @@ GST_START_TEST(test_with_all_the_memory) {
 }
 GST_END_TEST
 
+static CUresult fail_to_create(CUstream *stream, G_GNUC_UNUSED unsigned flags) {
+  *stream = (CUstream)&taken;
+  return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+GST_START_TEST(test_a_stream_that_could_not_be_made_is_not_used) {
+  if (!flow_test_has_gpu(__func__))
+    return;
+  g_autoptr(GPtrArray) idle_ones = g_ptr_array_new_with_free_func((GDestroyNotify)flow_stream_free);
+  __typeof__(cuStreamCreate) *create = flow_driver.cuStreamCreate;
+  flow_driver.cuStreamCreate = fail_to_create;
+  for (FlowStream *stream;
+       idle_ones->len < FLOW_MOST_LANES && (stream = flow_stream_new(flow_test_device(), "test", NULL));)
+    g_ptr_array_add(idle_ones, stream);
+  flow_driver.cuStreamCreate = create;
+  fail_unless(idle_ones->len < FLOW_MOST_LANES);
+  flow_test_assert_rows(SMALL, SMALL_RESULT);
+}
+GST_END_TEST
+
 static Suite *exhaustion_suite(void) {
   Suite *suite = suite_create("exhaustion");
   TCase *tests = tcase_create("general");
@@ -96,6 +116,7 @@ static Suite *exhaustion_suite(void) {
   tcase_add_test(tests, test_with_no_memory_from_the_start);
   tcase_add_loop_test(tests, test_with_little_memory, 0, G_N_ELEMENTS(gluttons));
   tcase_add_loop_test(tests, test_with_all_the_memory, 0, G_N_ELEMENTS(gluttons));
+  tcase_add_test(tests, test_a_stream_that_could_not_be_made_is_not_used);
   return suite;
 }
 

@@ -31,6 +31,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_end)
 
 #define BEGIN_CALL(failure) BEGIN_ANY_CALL(failure, TRUE)
 #define BEGIN_CALL_WITHOUT_CONTEXT(failure) BEGIN_ANY_CALL(failure, FALSE)
+/* As the driver may, it leaves rubbish in the handle if it fails. */
+#define BEGIN_MAKING(handle)                                                                                           \
+  *(handle) = GSIZE_TO_POINTER(0xbad0);                                                                                \
+  BEGIN_CALL(CUDA_ERROR_OUT_OF_MEMORY)
 /* A call that gives something back does so even as it fails, since its caller could do no more. */
 #define BEGIN_RELEASE() g_auto(Call) call = call_begin(__func__, CUDA_ERROR_UNKNOWN, TRUE)
 

@@ -25,7 +25,7 @@ struct CUmod_st {
 };
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-  BEGIN_CALL(CUDA_ERROR_OUT_OF_MEMORY);
+  BEGIN_MAKING(module);
   const ImageHeader *header = image;
   if (strncmp(header->magic, IMAGE_MAGIC, sizeof header->magic) != 0)
     return CUDA_ERROR_INVALID_IMAGE;

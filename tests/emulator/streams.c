@@ -46,7 +46,7 @@ CUresult cuCtxSynchronize(void) {
 }
 
 CUresult cuStreamCreate(CUstream *phStream, G_GNUC_UNUSED unsigned Flags) {
-  BEGIN_CALL(CUDA_ERROR_OUT_OF_MEMORY);
+  BEGIN_MAKING(phStream);
   *phStream = queue_new();
   return CUDA_SUCCESS;
 }
@@ -71,7 +71,7 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, G_GNUC_UNUSED unsig
 }
 
 CUresult cuEventCreate(CUevent *phEvent, G_GNUC_UNUSED unsigned Flags) {
-  BEGIN_CALL(CUDA_ERROR_OUT_OF_MEMORY);
+  BEGIN_MAKING(phEvent);
   if (!live_events)
     live_events = g_hash_table_new(NULL, NULL);
   *phEvent = g_new0(struct CUevent_st, 1);

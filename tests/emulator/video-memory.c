@@ -9,8 +9,8 @@ static CUstream get_default_stream(void) {
   static CUstream streams[N_DEVICES];
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   CUstream *stream = &streams[current_context() - contexts];
-  if (!*stream)
-    cuStreamCreate(stream, CU_STREAM_DEFAULT);
+  if (!*stream && cuStreamCreate(stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS)
+    *stream = NULL;
   return *stream;
 }
 

@@ -83,13 +83,13 @@ static GBytes *load_module(FlowCudaStream *stream, const FlowCustomKernel *custo
       standard_headers, G_N_ELEMENTS(standard_headers)};
   g_autofree char *digest = flow_compiler_digest_custom(&compilation, file->identity);
   g_autoptr(GBytes) entry = file->is_complete ? flow_disk_cache_load(digest) : NULL;
-  gboolean is_cached = entry && FLOW_CUDA(NULL, cuModuleLoadData, module, g_bytes_get_data(entry, NULL));
+  gboolean is_cached = entry && FLOW_CUDA_MAKE(NULL, cuModuleLoadData, module, g_bytes_get_data(entry, NULL));
   if (!is_cached) {
     g_clear_pointer(&entry, g_bytes_unref);
     entry = compile(custom, &compilation, error);
     /* The compiler has read the includes for itself, and new code must not be kept under the old digest. */
     if (!entry || !flow_custom_file_check_includes(file, error) ||
-        !FLOW_CUDA(error, cuModuleLoadData, module, g_bytes_get_data(entry, NULL)))
+        !FLOW_CUDA_MAKE(error, cuModuleLoadData, module, g_bytes_get_data(entry, NULL)))
       return NULL;
     if (file->is_complete)
       flow_disk_cache_store(digest, entry);

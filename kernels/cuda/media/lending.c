@@ -177,7 +177,7 @@ static gpointer mark(FlowStream *base, GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
   FLOW_GPU_SCOPE(stream->gpu);
   CUevent event = NULL;
-  if (FLOW_CUDA(error, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING) &&
+  if (FLOW_CUDA_MAKE(error, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING) &&
       !FLOW_CUDA(error, cuEventRecord, event, stream->lane->handle))
     g_clear_pointer(&event, flow_driver.cuEventDestroy);
   return event;

@@ -18,7 +18,7 @@ static struct {
 /* NULL if it fails. */
 static CUevent record_event(const FlowLane *lane) {
   CUevent event = NULL;
-  if (FLOW_CUDA(NULL, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC) &&
+  if (FLOW_CUDA_MAKE(NULL, cuEventCreate, &event, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC) &&
       !FLOW_CUDA(NULL, cuEventRecord, event, lane->handle))
     g_clear_pointer(&event, flow_driver.cuEventDestroy);
   return event;
