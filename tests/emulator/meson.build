@@ -36,6 +36,9 @@ configure_file(output: 'configuration.h', configuration: {
   'KERNEL_FOLDER': '"' + meson.current_build_dir() / 'kernels"',
 })
 
+# It stands in for NVRTC, beside whose folder the toolkit's headers are looked for.
+run_command('ln', '-sfn', toolkit / 'include', meson.current_build_dir() / '..' / 'include', check: true)
+
 shared_library(library_name,
   'accesses.c', 'basics.c', 'calls.c', 'copies.c', 'cub.c', 'devices.c', 'fibres.cpp', 'host-compiler.c', 'launches.c',
   'meetings.c', 'memory.c', 'nvrtc.c', 'pinned.c', 'pointers.c', 'queues.c', 'real-nvrtc.c', 'scheduler.c',
