@@ -21,7 +21,6 @@ typedef struct {
 
 FlowBudget *flow_budget_new(FlowBudgetSettings settings);
 void flow_budget_unref(FlowBudget *budget);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowBudget, flow_budget_unref)
 
 /* Takes the limit from another property than max-bytes, whose name is static. */
 void flow_budget_override(FlowBudget *budget, const char *property, guint64 most_bytes);

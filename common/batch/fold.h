@@ -19,7 +19,6 @@ typedef enum {
   /* Only for scans: see affine.h. Each is the first of a series, by the number of values. */
   FLOW_FOLD_AFFINE,
   FLOW_FOLD_WRAPPING_AFFINE = FLOW_FOLD_AFFINE + FLOW_AFFINE_MOST_VALUES,
-  FLOW_N_FOLDS = FLOW_FOLD_WRAPPING_AFFINE + FLOW_AFFINE_MOST_VALUES,
 } FlowFold;
 
 enum { FLOW_FOLD_MOST_WORDS = 4 }; /* but for the affine ones */

@@ -35,7 +35,6 @@ typedef struct FlowStage FlowStage;
 
 FlowStage *flow_stage_new(const FlowBuilder *builder, const FlowRef *roots, guint n_roots);
 void flow_stage_free(FlowStage *stage);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowStage, flow_stage_free)
 
 const FlowGraph *flow_stage_graph(const FlowStage *stage);
 

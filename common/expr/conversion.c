@@ -39,7 +39,9 @@ static gboolean fail_mixed_types(const FlowValue *first, const FlowValue *second
                           is_about_text && !from_rows->is_weak ? flow_advise_on_column_type(from_rows->place) : "");
 }
 
-gboolean flow_common_type(const FlowValue *values, guint count, FlowType *type, GError **error) {
+/* The type that can stand for any of the values: their own if they have one type, that of their arithmetic if they are
+ * numbers, or timestamp for timestamps and text. */
+static gboolean find_common_type(const FlowValue *values, guint count, FlowType *type, GError **error) {
   const FlowValue *first = NULL;
   gboolean differ = FALSE;
   for (const FlowValue *value = values; value < values + count; value++) {
@@ -128,7 +130,7 @@ gboolean flow_value_convert(FlowProgram *program, FlowValue *value, FlowType typ
 
 gboolean flow_values_unify(FlowProgram *program, FlowValue *values, guint count, GError **error) {
   FlowType type = FLOW_TYPE_I64;
-  gboolean unified = flow_common_type(values, count, &type, error);
+  gboolean unified = find_common_type(values, count, &type, error);
   for (guint i = 0; unified && i < count; i++)
     unified = flow_value_convert(program, &values[i], type, error);
   return unified;

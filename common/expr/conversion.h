@@ -14,9 +14,6 @@ static inline gboolean flow_type_is_number(FlowType type) {
 FlowType flow_arithmetic_type(const FlowValue *values, guint count);
 /* Likewise where the result must be a float. */
 FlowType flow_float_type(const FlowValue *values, guint count);
-/* The type that can stand for any of the values: their own if they have one type, that of their arithmetic if they are
- * numbers, or timestamp for timestamps and text. */
-gboolean flow_common_type(const FlowValue *values, guint count, FlowType *type, GError **error);
 
 /* As the cast functions do. Only a string or a bare null can become a string. */
 FlowValue flow_value_cast(FlowProgram *program, FlowValue value, FlowType type);

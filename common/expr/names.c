@@ -11,7 +11,8 @@ static const struct {
   double value;
 } constants[] = {{"pi", G_PI}, {"nan", NAN}, {"inf", INFINITY}};
 
-gboolean flow_names_find_column(FlowProgram *program, const char *name, FlowValue *value) {
+/* An earlier item, else an input column; FALSE if there is neither. */
+static gboolean find_column(FlowProgram *program, const char *name, FlowValue *value) {
   const FlowValue *defined = flow_program_definition(program, name);
   gint column = defined || !*name ? -1 : flow_schema_find(program->input, name);
   if (defined || column >= 0)
@@ -21,7 +22,7 @@ gboolean flow_names_find_column(FlowProgram *program, const char *name, FlowValu
 
 gboolean flow_names_resolve(FlowProgram *program, const FlowSyntax *name, FlowValue *value, GError **error) {
   gint parameter = name->is_column ? -1 : flow_parameters_find(program->parameters, name->text);
-  if (flow_names_find_column(program, name->text, value))
+  if (find_column(program, name->text, value))
     return parameter < 0 ||
            flow_syntax_fail(
                name, error,

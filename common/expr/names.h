@@ -5,8 +5,6 @@
 
 G_BEGIN_DECLS
 
-/* An earlier item, else an input column; FALSE if there is neither. */
-gboolean flow_names_find_column(FlowProgram *program, const char *name, FlowValue *value);
 /* A column or a parameter, else pi, nan or inf. A name that is both a column and a parameter is an error. */
 gboolean flow_names_resolve(FlowProgram *program, const FlowSyntax *name, FlowValue *value, GError **error);
 /* These set an error that offers the nearest name, and return FALSE. */

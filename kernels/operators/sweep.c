@@ -51,10 +51,6 @@ void flow_sweep_free(FlowSweep *sweep) {
   g_free(sweep);
 }
 
-FlowSchema *flow_sweep_schema(const FlowSweep *sweep) {
-  return sweep->schema;
-}
-
 gint64 flow_sweep_rows(const FlowSweep *sweep) {
   return sweep->rows;
 }

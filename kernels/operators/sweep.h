@@ -13,7 +13,6 @@ FlowSweep *flow_sweep_new(const char *axes, GError **error);
 void flow_sweep_free(FlowSweep *sweep);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowSweep, flow_sweep_free)
 
-FlowSchema *flow_sweep_schema(const FlowSweep *sweep);
 gint64 flow_sweep_rows(const FlowSweep *sweep);
 /* The whole sweep as one batch on the stream's device, to be cut up with flow_batch_slice(). */
 FlowBatch *flow_sweep_batch(const FlowSweep *sweep, FlowStream *stream, GError **error);

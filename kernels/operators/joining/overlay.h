@@ -13,7 +13,6 @@ typedef struct FlowOverlay FlowOverlay;
 /* The views must outlast it. */
 FlowOverlay *flow_overlay_new(const FlowView *const *views, guint n_views);
 void flow_overlay_free(FlowOverlay *overlay);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlowOverlay, flow_overlay_free)
 
 typedef struct {
   guint view, root;
