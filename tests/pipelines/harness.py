@@ -19,6 +19,11 @@ _ENCODER_CAPS = re.compile(r"<harness_encoder:sink> have event type caps event(.
 _TYPE_IN_SCHEMA = re.compile(r":(bool|[iuf]\d+|timestamp|string)(?=[,\"]|$)")
 
 
+def ahead_in(variable: str, folder: Path) -> str:
+    """A search path with this folder first. GStreamer itself may be in a prefix that only the rest names."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
 @dataclass
 class Result:
     status: int

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from devices import ROOT
+from harness import ahead_in
 
 API = ROOT / "build" / "plugins" / "api"
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -73,8 +74,8 @@ def python(cpu):
     if "FLOW_TEST_SANITIZED" in os.environ or not (API / "GstDataflow-1.0.typelib").exists():
         pytest.skip("needs the introspection data, of a build without sanitisers")
     variables = {
-        "GI_TYPELIB_PATH": str(API),
-        "LD_LIBRARY_PATH": str(API),
+        "GI_TYPELIB_PATH": ahead_in("GI_TYPELIB_PATH", API),
+        "LD_LIBRARY_PATH": ahead_in("LD_LIBRARY_PATH", API),
         "PYTHONPATH": str(ROOT / "pipelines" / "embedding"),
         "PYTHONDONTWRITEBYTECODE": "1",
     }

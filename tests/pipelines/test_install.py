@@ -10,6 +10,7 @@ import pytest
 import installation
 import stock_plugins
 from devices import ROOT
+from harness import ahead_in
 
 BUILD = ROOT / "build"
 
@@ -21,11 +22,6 @@ pytestmark = [
 
 def introspect(topic):
     return json.loads((BUILD / "meson-info" / f"intro-{topic}.json").read_text())
-
-
-def ahead_in(variable, folder):
-    """GStreamer itself may be in a prefix that only the variable names."""
-    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
 
 
 def test_the_installed_tree_works_by_itself(cpu):
