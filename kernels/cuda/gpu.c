@@ -12,7 +12,7 @@ static gboolean read_properties(FlowGpu *gpu, CUdevice device, GError **error) {
   int minor = 0;
   int has_pools = 0;
   if (!FLOW_CUDA(error, cuDeviceGetName, name, sizeof name, device) ||
-      !FLOW_CUDA(error, cuDeviceTotalMem, &gpu->memory, device))
+      !FLOW_CUDA(error, cuDeviceTotalMem, &gpu->base.memory, device))
     return FALSE;
   const struct {
     int *value;
@@ -29,7 +29,6 @@ static gboolean read_properties(FlowGpu *gpu, CUdevice device, GError **error) {
     if (!FLOW_CUDA(error, cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, device))
       return FALSE;
   gpu->base.description = g_intern_string(name);
-  gpu->base.memory = gpu->memory;
   gpu->capability = 10 * major + minor;
   return has_pools || flow_fail(error, FLOW_ERROR_DEVICE, "The %s does not support CUDA memory pools.", name);
 }
@@ -55,7 +54,7 @@ static gboolean create_pool(FlowGpu *gpu, guint ordinal, GError **error) {
   FLOW_GPU_SCOPE(gpu);
   CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (int)ordinal}};
-  cuuint64_t kept = gpu->memory / 4;
+  cuuint64_t kept = gpu->base.memory / 4;
   return FLOW_CUDA(error, cuMemPoolCreate, &gpu->pool, &properties) &&
          FLOW_CUDA(error, cuMemPoolSetAttribute, gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
 }

@@ -28,7 +28,6 @@ typedef struct {
   int capability, multiprocessors, threads_per_multiprocessor;
   int shared_bytes;     /* the most that a block can ask for */
   gboolean can_overlap; /* launches on one stream */
-  size_t memory;
 
   GMutex lock; /* for all below */
   FlowLane lanes[FLOW_MOST_LANES];

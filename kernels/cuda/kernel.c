@@ -127,10 +127,9 @@ static gboolean check_size(guint count, guint most, const char *what, GError **e
 static gboolean build(FlowCudaStream *stream, gconstpointer data, FlowKernel *kernel, CUmodule *module,
                       GError **error) {
   const FlowRecipe *recipe = data;
-  const FlowReduction *reduction = recipe->scan ? recipe->scan->reduction : recipe->reduction;
   if (!check_size(flow_recipe_slots(recipe), MOST_SLOTS, "columns, tables and parameters", error) ||
       !check_size(recipe->view ? recipe->view->graph->n_operations : 0, MOST_OPERATIONS, "operations", error) ||
-      !check_size(reduction ? reduction->n_folds : 0, MOST_FOLDS, "running totals", error))
+      !check_size(recipe->reduction ? recipe->reduction->n_folds : 0, MOST_FOLDS, "running totals", error))
     return FALSE;
   kernel->name = flow_recipe_name(recipe);
   kernel->n_slots = flow_recipe_slots(recipe);

@@ -143,7 +143,7 @@ static gboolean try_dense(FlowKeyedTable *table, GError **error) {
     return FALSE;
   sample.words = (const guint64 *)copy->data;
   const FlowGpu *gpu = table->stream->gpu;
-  gsize most_bytes = MIN(gpu->memory / DENSE_MEMORY_PART / MOST_DENSE_BYTES_FOR_A_ROW, (gsize)table->rows) *
+  gsize most_bytes = MIN(gpu->base.memory / DENSE_MEMORY_PART / MOST_DENSE_BYTES_FOR_A_ROW, (gsize)table->rows) *
                      MOST_DENSE_BYTES_FOR_A_ROW;
   if (!flow_dense_plan_keys(&table->dense, table->reduction, &sample, most_bytes, gpu->shared_bytes))
     return TRUE;

@@ -43,7 +43,7 @@ FlowStorage *flow_cuda_wrap(FlowCudaStream *stream, guint8 *data, gsize size, Fl
 FlowStorage *flow_cuda_allocate(FlowCudaStream *stream, gsize size, GError **error) {
   FlowGpu *gpu = stream->gpu;
   CUdeviceptr pointer = 0;
-  CUresult result = size > gpu->memory
+  CUresult result = size > gpu->base.memory
                         ? CUDA_ERROR_OUT_OF_MEMORY
                         : flow_driver.cuMemAllocFromPoolAsync(&pointer, MAX(size, 8), gpu->pool, stream->lane->handle);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {

@@ -140,7 +140,7 @@ gboolean flow_cuda_stream_end_launch(FlowCudaStream *stream, gint64 rows, guint6
     timing->has_ended = flow_driver.cuEventRecord(timing->end, stream->lane->handle) == CUDA_SUCCESS;
 
   /* A mark comes after 64 launches, 2^30 rows or a 32nd of the memory. */
-  stream->unmarked += 1.0 / 64 + (double)rows * 0x1p-30 + 32 * (double)bytes / (double)stream->gpu->memory;
+  stream->unmarked += 1.0 / 64 + (double)rows * 0x1p-30 + 32 * (double)bytes / (double)stream->gpu->base.memory;
   if (stream->unmarked < 1)
     return TRUE;
   stream->unmarked = 0;

@@ -27,7 +27,7 @@ static void take_memory(gsize room) {
   taken = g_array_new(FALSE, FALSE, sizeof(CUdeviceptr));
   CUdeviceptr spared = 0;
   fail_unless(room == 0 || flow_driver.cuMemAlloc(&spared, room) == CUDA_SUCCESS, "the GPU is full already");
-  for (gsize size = gpu->memory; size > 0; size /= 2)
+  for (gsize size = gpu->base.memory; size > 0; size /= 2)
     for (CUdeviceptr block = 0; flow_driver.cuMemAlloc(&block, size) == CUDA_SUCCESS;)
       g_array_append_val(taken, block);
   if (spared)

@@ -5,7 +5,7 @@
 
 /* An allocation that does not fit fails cleanly, so a rough bound will do. */
 static guint64 room(FlowStream *stream) {
-  return ((FlowCudaStream *)stream)->gpu->memory;
+  return ((FlowCudaStream *)stream)->gpu->base.memory;
 }
 
 static gboolean evaluate_part(FlowStream *base, const FlowView *view, FlowOutput *outputs, gint64 first, gint64 rows,
