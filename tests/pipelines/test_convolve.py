@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage, signal
 
+from framed import flat, framing
 from tables import assert_table
-from test_frames import flat, framing
 from tracer import trace
 
 MODES = {"clamp": "nearest", "zero": "constant", "mirror": "mirror", "wrap": "wrap"}

@@ -3,15 +3,13 @@
 The tracer counts on any CUDA device. The emulator's log of the driver's calls shows that it leaves nothing out.
 """
 
-import itertools
-from collections import Counter
 from typing import NamedTuple
 
 import pytest
 
-from tracer import logged_calls, trace
+from costs import BATCH_ROWS, FILE, FILTER, MAPS, count_calls, write_input
+from tracer import trace
 
-BATCH_ROWS = 1000
 COLUMN_BYTES = 8 * BATCH_ROWS
 SELECTION_BYTES = 160  # says which rows a filter kept, so that row() survives
 
@@ -23,10 +21,7 @@ class Cost(NamedTuple):
     waits: int = 0
 
 
-FILE = f"flowfilesrc location=input.csv batch-rows={BATCH_ROWS}"
 SWEEP = f'flowsweepsrc axes="x = linspace(0, 1, {{buffers}}), y = range({BATCH_ROWS})" batch-rows={BATCH_ROWS}'
-MAPS = 'flowmap expr="z = 2 * x - y" {fuse} ! flowmap expr="w = abs(z) + 1" keep="w, y" {fuse}'
-FILTER = 'flowfilter expr="w >= 1" {fuse}'
 TOTAL = 'flowreduce expr="n = count(), total = sum(w)" ! flowcsvenc ! fakesink'
 GROUPS = 'flowreduce by="y % 7" expr="n = count(), total = sum(w)" ! flowcsvenc ! fakesink'
 ROWS = "flowmap keep=w ! flowcsvenc ! fakesink"
@@ -88,24 +83,10 @@ PIPELINES = {
     "scan by key": ([FILE, MAPS, FILTER, f"{SCAN} by=y%7", TOTAL], Cost(9, 2, (4,), waits=1), None),
 }
 
-CALLS = {
-    "cuLaunchKernelEx": "launches",
-    "flow_radix_sort": "launches",
-    "cuMemsetD32Async": "launches",
-    "cuMemcpyDtoDAsync_v2": "launches",
-    "cuMemcpyHtoDAsync_v2": "uploads",
-    "cuMemcpyDtoHAsync_v2": "downloads",
-    "cuCtxSynchronize": "waits",
-    "cuStreamSynchronize": "waits",
-    "cuEventSynchronize": "waits",
-    "cuStreamQuery": "waits",
-}
-
 
 def describe(flow, name, buffers):
     flow.write("copy.cu", KERNEL_SOURCE)
-    rows = range(buffers * BATCH_ROWS)
-    flow.source({"x": [row % 97 / 4 for row in rows], "y": [row % 89 for row in rows]})
+    write_input(flow, buffers)
     return " ! ".join(PIPELINES[name][0]).format(buffers=buffers, fuse="fuse=false" if "unfused" in name else "")
 
 
@@ -121,14 +102,6 @@ def test_what_the_tracer_counts(cuda, name):
     assert seen.total("element", "waits") == 6 * cost.waits
     assert (sum(int(line["launches-at-eos"]) for line in kernels), seen.total("element", "waits-at-eos")) == at_end
     assert seen.total("element", "downloaded-bytes-at-eos") < 1000
-
-
-def count_calls(emulator, pipeline):
-    result = emulator.succeed(pipeline, {"FLOW_EMULATOR_LOG": "1"})
-    counts = Counter()
-    for name, run in itertools.groupby(name for name, _ in logged_calls(result)):
-        counts[CALLS.get(name)] += 1 if name == "cuStreamQuery" else len(list(run))  # to poll is one wait
-    return counts
 
 
 @pytest.mark.parametrize("name", PIPELINES)

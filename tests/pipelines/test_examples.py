@@ -15,6 +15,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from devices import ROOT
+from examples import example
 from properties.columns import Column
 from properties.scalars import uniform
 from tables import assert_printed
@@ -29,10 +30,6 @@ SUMMARY = """
 def randoms(seed, count):
     """What rand(seed) gives."""
     return uniform(Column.of("i64", [seed] * count), Column.of("i64", range(count))).values
-
-
-def example(flow, *arguments, **env):
-    return flow.command([str(ROOT / "pipelines" / "run"), *arguments], env={"FLOW_PREBUILT": "1", **env})
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from framed import flat, framing
 from tables import assert_table
 from tracer import trace
 
@@ -14,18 +15,10 @@ def frames(count, height, width, seed=0):
     return np.random.default_rng(seed).integers(-50, 50, (count, height, width))
 
 
-def framing(a):
-    return f"flowframe width={a.shape[2]} height={a.shape[1]}"
-
-
 def near(a, dx, dy):
     """Edges clamp."""
     frame, y, x = np.indices(a.shape)
     return a[frame, np.clip(y + dy, 0, a.shape[1] - 1), np.clip(x + dx, 0, a.shape[2] - 1)]
-
-
-def flat(**columns):
-    return {name: np.ravel(values) for name, values in columns.items()}
 
 
 @pytest.mark.parametrize("cut", [*CUTS, "batch-rows=1"])

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
+from costs import count_calls
+from examples import example
 from failures import SINK, check_outcome, run_logged
 from memory import peak_memory
 from mixtures import Mixture, as_table, assert_close, clouds, load, source
 from tables import assert_table, from_csv
-from test_costs import count_calls
-from test_examples import example
 from tracer import trace
 
 KINDS = ["full", "diag"]

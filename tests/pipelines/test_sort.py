@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from examples import example
 from failures import SINK, SOURCE, check_every_call
 from memory import measure_peak
 from ordered import EMPTY_SOURCES, assert_checksums, noise, setting_error, skewed_key, spare_the_emulator
 from tables import assert_printed, assert_table
-from test_examples import example
 from tracer import trace
 
 NAN, INF = float("nan"), float("inf")

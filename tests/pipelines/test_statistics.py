@@ -7,16 +7,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from costs import FILE, FILTER, MAPS, count_calls, write_input
+from examples import example
 from failures import ALLOCATIONS_AND_LAUNCHES, SINK, SOURCE, check_outcome, run_logged
 from memory import peak_memory
-from test_costs import BATCH_ROWS, FILE, FILTER, MAPS, count_calls
-from test_examples import example
 from tracer import trace
 
 
 def write_numbers(flow, buffers):
-    rows = range(buffers * BATCH_ROWS)
-    flow.source({"x": [row % 97 / 4 for row in rows], "y": [row % 89 for row in rows]})
+    write_input(flow, buffers)
     return f"{FILE} ! {MAPS} ! {FILTER}".format(fuse="")
 
 
