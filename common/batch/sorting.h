@@ -36,7 +36,7 @@ struct FlowSortingMethods {
   gboolean (*evaluate_part)(FlowStream *stream, const FlowView *view, FlowOutput *outputs, gint64 first, gint64 rows,
                             GError **error);
 
-  /* Lists the rows in order, as dense integers. The caller owns the storage. */
+  /* Lists the rows in order, as dense u32s. The caller owns the storage. */
   gboolean (*order)(FlowStream *stream, const FlowSortWords *words, FlowArray *order, GError **error);
 
   /* Sorts a dense i32, u32 or f32 array that starts its storage. The two zeros tie, and NaNs go by their bits: first
@@ -44,6 +44,11 @@ struct FlowSortingMethods {
    * something first reads it, so it must be read by FLOW_OP_GATHER. On failure it leaves no storage. */
   gboolean (*sort_values)(FlowStream *stream, const FlowArray *values, FlowStorage **sorted, FlowStorage **order,
                           GError **error);
+
+  /* Puts a load of 4 or 8 bytes in the order of one word. `pairs` are those two, and each is all of its storage. Unless
+   * `order` is NULL, it is as for `sort_values`. NULL where reading loads from their places would be about as quick. */
+  gboolean (*sort_load)(FlowStream *stream, const FlowArrays *pairs, guint bits, FlowStorage **sorted,
+                        FlowStorage **order, GError **error);
 
   /* The most rows that a segment may have. */
   gint64 (*longest_segment)(FlowStream *stream);

@@ -39,7 +39,7 @@ gboolean flow_dense_plan_folds(FlowDensePlan *plan, const FlowRecipe *recipe) {
     if (flow_recipe_uses_fold(recipe, fold))
       plan->table.held_words |= ((1U << flow_fold_words(reduction->folds[fold])) - 1) << first;
   }
-  return plan->count_fold != G_MAXUINT;
+  return plan->count_fold != G_MAXUINT || reduction->n_folds == 0;
 }
 
 gboolean flow_dense_plan_serves(const FlowDensePlan *plan, const FlowRecipe *recipe) {
@@ -55,7 +55,8 @@ static int compare_words(const void *first, const void *second) {
 }
 
 /* The span of one word of the keys, at most MOST_CELLS. `low` may wrap, as the offsets from it do. */
-static guint32 find_span(const FlowDenseSample *sample, guint record_words, guint word, flow_u64 *low) {
+static guint32 find_span(const FlowDenseSample *sample, guint record_words, guint word, guint margin_part,
+                         flow_u64 *low) {
   guint64 picks[PICKS];
   gint64 n_picks = MIN(sample->count, PICKS);
   for (gint64 i = 0; i < n_picks; i++)
@@ -63,8 +64,20 @@ static guint32 find_span(const FlowDenseSample *sample, guint record_words, guin
   qsort(picks, n_picks, sizeof *picks, compare_words);
   gint64 outliers = n_picks / OUTLIER_PART;
   guint64 range = MIN(picks[n_picks - 1 - outliers] - picks[outliers], MOST_CELLS);
-  *low = picks[outliers] - range / MARGIN_PART;
-  return MIN(range + 2 * (range / MARGIN_PART) + 1, MOST_CELLS);
+  *low = picks[outliers] - range / margin_part;
+  return MIN(range + 2 * (range / margin_part) + 1, MOST_CELLS);
+}
+
+/* Returns whether it fits. */
+static gboolean lay_out(FlowDense *table, const FlowReduction *reduction, const FlowDenseSample *sample,
+                        guint margin_part, gsize most_bytes) {
+  double cells = 1;
+  for (guint word = 0; word < reduction->n_key_words; word++) {
+    table->span[word] = find_span(sample, flow_reduction_record_words(reduction), word, margin_part, &table->low[word]);
+    cells *= table->span[word];
+  }
+  table->cells = (flow_u32)MIN(cells, MOST_CELLS);
+  return cells < MOST_CELLS && flow_dense_bytes(table) <= most_bytes;
 }
 
 typedef struct {
@@ -90,17 +103,17 @@ static double estimate_keys(const FlowDenseSample *sample, const Census *census)
 
 gboolean flow_dense_plan_keys(FlowDensePlan *plan, const FlowReduction *reduction, const FlowDenseSample *sample,
                               gsize most_bytes, gsize shared_bytes) {
-  guint record_words = flow_reduction_record_words(reduction);
-  double cells = 1;
-  for (guint word = 0; word < reduction->n_key_words; word++) {
-    plan->table.span[word] = find_span(sample, record_words, word, &plan->table.low[word]);
-    cells *= plan->table.span[word];
-  }
-  Census census = take_census(sample, record_words, flow_reduction_word(reduction, plan->count_fold));
-  if (cells >= MOST_CELLS || cells > MOST_CELLS_FOR_A_KEY * estimate_keys(sample, &census))
+  FlowDense *table = &plan->table;
+  /* Empty bits cost little, so a bitmap has wide margins if it can. */
+  if (flow_dense_is_bitmap(table))
+    return lay_out(table, reduction, sample, 1, most_bytes) ||
+           lay_out(table, reduction, sample, MARGIN_PART, most_bytes);
+  Census census =
+      take_census(sample, flow_reduction_record_words(reduction), flow_reduction_word(reduction, plan->count_fold));
+  if (!lay_out(table, reduction, sample, MARGIN_PART, most_bytes) ||
+      table->cells > MOST_CELLS_FOR_A_KEY * estimate_keys(sample, &census))
     return FALSE;
-  plan->table.cells = (flow_u32)cells;
-  plan->suits_block = flow_dense_bytes(&plan->table) <= shared_bytes && sample->count == sample->total &&
+  plan->suits_block = flow_dense_bytes(table) <= shared_bytes && sample->count == sample->total &&
                       census.most_rows * COMMON_PART <= census.rows;
-  return flow_dense_bytes(&plan->table) <= most_bytes;
+  return TRUE;
 }

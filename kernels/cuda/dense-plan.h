@@ -26,11 +26,18 @@ typedef struct {
 gboolean flow_dense_plan_folds(FlowDensePlan *plan, const FlowRecipe *recipe);
 /* Whether the recipe has the same folds as the one that the plan was made for. */
 gboolean flow_dense_plan_serves(const FlowDensePlan *plan, const FlowRecipe *recipe);
-/* Fills in the rest. FALSE if the table would be mostly empty, or take more than `most_bytes`. */
+/* Fills in the rest. FALSE if the table would take more than `most_bytes`, or be mostly empty and no bitmap. */
 gboolean flow_dense_plan_keys(FlowDensePlan *plan, const FlowReduction *reduction, const FlowDenseSample *sample,
                               gsize most_bytes, gsize shared_bytes);
 
+/* So it is for a reduction with no folds. */
+static inline gboolean flow_dense_is_bitmap(const FlowDense *table) {
+  return table->held_words == 0;
+}
+
 static inline gsize flow_dense_bytes(const FlowDense *table) {
+  if (flow_dense_is_bitmap(table))
+    return (1 + ((gsize)table->cells + 63) / 64) * sizeof(guint64);
   return (gsize)table->cells * (gsize)__builtin_popcount(table->held_words) * sizeof(guint64);
 }
 

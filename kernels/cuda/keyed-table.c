@@ -145,6 +145,9 @@ static gboolean try_dense(FlowKeyedTable *table, GError **error) {
   const FlowGpu *gpu = table->stream->gpu;
   gsize most_bytes = MIN(gpu->base.memory / DENSE_MEMORY_PART / MOST_DENSE_BYTES_FOR_A_ROW, (gsize)table->rows) *
                      MOST_DENSE_BYTES_FOR_A_ROW;
+  /* A bitmap may be nearly empty, so it is no larger than the records that it stands in for. */
+  if (flow_dense_is_bitmap(&table->dense.table))
+    most_bytes = MIN(most_bytes, table->records->size);
   if (!flow_dense_plan_keys(&table->dense, table->reduction, &sample, most_bytes, gpu->shared_bytes))
     return TRUE;
   /* Without the memory for it, the records will do. */
@@ -159,6 +162,8 @@ static gboolean try_dense(FlowKeyedTable *table, GError **error) {
 static FlowDenseUse choose_dense_use(const FlowKeyedTable *table, const FlowRecipe *recipe, guint blocks) {
   if (table->dense_stage != DENSE_OPEN || !flow_dense_plan_serves(&table->dense, recipe))
     return FLOW_DENSE_NONE;
+  if (flow_dense_is_bitmap(&table->dense.table))
+    return FLOW_DENSE_BITS;
   gboolean fills_copies = recipe->view->rows / blocks >= table->dense.table.cells;
   return table->dense.suits_block && fills_copies ? FLOW_DENSE_IN_BLOCK : FLOW_DENSE_GLOBAL;
 }
@@ -168,10 +173,14 @@ static gboolean empty_dense(FlowKeyedTable *table, GError **error) {
     return TRUE;
   table->dense_stage = DENSE_DONE;
   g_autoptr(FlowStorage) cells = g_steal_pointer(&table->cells);
-  gint64 count = 0;
-  if (!read_count(table, &count, error) || !reserve(table, count + table->dense.table.cells, error))
+  flow_u32 count = 0;
+  guint64 filled = table->dense.table.cells; /* at most; a bitmap knows */
+  if (!flow_cuda_download(&table->stream->base, flow_dense_is_bitmap(&table->dense.table) ? 2 : 1,
+                          (FlowStorage *[]){table->count, cells}, (gsize[]){sizeof count, sizeof filled},
+                          (void *[]){&count, &filled}, error) ||
+      !reserve(table, (gint64)(count + filled), error))
     return FALSE;
-  FlowEmptyDenseLaunch parameters = {device_table(table), table->dense.table, (flow_u32)count};
+  FlowEmptyDenseLaunch parameters = {device_table(table), table->dense.table, count};
   return flow_kernel_run_on_records(table->stream, FLOW_SKELETON_EMPTY_DENSE, table->reduction, &parameters, error);
 }
 

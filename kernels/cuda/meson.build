@@ -22,7 +22,8 @@ endif
 # Folders add to these. NVRTC can include the device files.
 device_files = files('../../common/batch/affine.h', '../../common/batch/carry.h', '../../common/batch/fold.h',
   '../../common/expr/neighbour.h', '../../common/expr/scalar.h', 'device/block-combine.cuh', 'device/carried.cuh',
-  'device/compact.cuh', 'device/correlate.cuh', 'device/dense-cells.cuh', 'device/dense-table.cuh',
+  'device/compact.cuh', 'device/correlate.cuh', 'device/dense-bits.cuh', 'device/dense-cells.cuh',
+  'device/dense-table.cuh',
   'device/empty-dense.cuh', 'device/evaluate-tiles.cuh', 'device/evaluate.cuh', 'device/global-table.cuh',
   'device/key.cuh', 'device/keyed-reduce.cuh', 'device/launch.h', 'device/look-back.cuh', 'device/merge.cuh',
   'device/number.cuh', 'device/prelude.cuh', 'device/recur.cuh', 'device/reduce.cuh', 'device/rehash.cuh',

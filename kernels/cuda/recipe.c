@@ -6,9 +6,10 @@
 const char *flow_recipe_name(const FlowRecipe *recipe) {
   if (recipe->scan)
     return flow_scan_name(recipe->scan->kind);
-  if (recipe->dense == FLOW_DENSE_NONE)
-    return flow_skeleton_name(recipe);
-  return recipe->dense == FLOW_DENSE_GLOBAL ? "keyed-reduce-dense" : "keyed-reduce-dense-in-block";
+  static const char *const dense_names[] = {[FLOW_DENSE_GLOBAL] = "keyed-reduce-dense",
+                                            [FLOW_DENSE_IN_BLOCK] = "keyed-reduce-dense-in-block",
+                                            [FLOW_DENSE_BITS] = "keyed-reduce-dense-bits"};
+  return recipe->dense == FLOW_DENSE_NONE ? flow_skeleton_name(recipe) : dense_names[recipe->dense];
 }
 
 const char *flow_skeleton_name(const FlowRecipe *recipe) {

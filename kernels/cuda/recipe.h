@@ -25,7 +25,7 @@ typedef enum {
 } FlowSkeleton;
 
 /* Where a keyed reduce puts the keys that lie in a dense table. Its tiles are the same for each. */
-typedef enum { FLOW_DENSE_NONE, FLOW_DENSE_GLOBAL, FLOW_DENSE_IN_BLOCK } FlowDenseUse;
+typedef enum { FLOW_DENSE_NONE, FLOW_DENSE_GLOBAL, FLOW_DENSE_IN_BLOCK, FLOW_DENSE_BITS } FlowDenseUse;
 
 /* A skeleton that serves one operator, whose launcher chooses its shape. It is a file in device/, and gets the view's
  * row function and the macros of its outputs, as any other does. */

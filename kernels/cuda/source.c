@@ -8,6 +8,10 @@ static void define(GString *source, const char *name, gint64 value) {
   g_string_append_printf(source, "#define FLOW_%s %" G_GINT64_FORMAT "\n", name, value);
 }
 
+static gboolean has_dense_states(const FlowRecipe *recipe) {
+  return recipe->dense == FLOW_DENSE_GLOBAL || recipe->dense == FLOW_DENSE_IN_BLOCK;
+}
+
 static void write_shape(GString *source, const FlowRecipe *recipe, const FlowShape *shape) {
   define(source, "SLOTS", flow_recipe_slots(recipe));
   define(source, "THREADS", shape->threads);
@@ -19,7 +23,8 @@ static void write_shape(GString *source, const FlowRecipe *recipe, const FlowSha
     define(source, "AXIS_SIZE", shape->axis->axis.size);
   }
   if (recipe->skeleton == FLOW_SKELETON_KEYED_REDUCE) {
-    define(source, "DENSE", recipe->dense != FLOW_DENSE_NONE);
+    define(source, "DENSE", has_dense_states(recipe));
+    define(source, "DENSE_BITS", recipe->dense == FLOW_DENSE_BITS);
     define(source, "DENSE_IN_BLOCK", recipe->dense == FLOW_DENSE_IN_BLOCK);
     define(source, "SHARED_KEYS", shape->shared_keys);
     define(source, "SPREAD_KEYS", shape->spread_keys);
@@ -124,7 +129,7 @@ char *flow_recipe_source(const FlowRecipe *recipe, const FlowShape *shape) {
     flow_scan_write_macros(source, recipe, shape);
   else if (recipe->reduction)
     write_reduction(source, recipe, shape);
-  if (recipe->dense != FLOW_DENSE_NONE)
+  if (has_dense_states(recipe))
     write_dense_table(source, recipe);
   g_string_append(source, "#include \"kernels/cuda/device/prelude.cuh\"\n");
   if (recipe->view) {

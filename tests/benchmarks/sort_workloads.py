@@ -47,10 +47,11 @@ def doubles(inputs: Inputs) -> Case:
     return Case("flowsort expr=x", {"x": x}, {"x": np.sort(x)}, {**formulas, "numpy": lambda x: [np.sort(x)]})
 
 
-def rows_with_payload(inputs: Inputs) -> Case:
-    """A quarter as many rows, of an f32 key and an i32."""
+def rows_with_payload(payloads: int, inputs: Inputs) -> Case:
+    """A quarter as many rows, of an f32 key and some i32."""
     rows = inputs.size(ROWS // 4)
-    x, payload = inputs.uniform("x", rows), inputs.integers("payload", rows, 10**9)
+    x = inputs.uniform("x", rows)
+    columns = {"x": x} | {f"p{number}": inputs.integers(f"p{number}", rows, 10**9) for number in range(payloads)}
     # Floats that are not negative sort as their bits do, and this is many times quicker than a stable argsort.
     order = np.sort(x.view(np.uint32).astype(np.int64) << 32 | np.arange(rows)).astype(np.uint32)
 
@@ -59,13 +60,13 @@ def rows_with_payload(inputs: Inputs) -> Case:
 
     return Case(
         "flowsort expr=x",
-        {"x": x, "payload": payload},
-        {"x": x[order], "payload": payload[order]},
+        columns,
+        {name: column[order] for name, column in columns.items()},
         {
-            "cupy": lambda _: lambda x, payload: take(x.argsort(), x, payload),
-            "torch": lambda _: lambda x, payload: take(x.argsort(stable=True), x, payload),
+            "cupy": lambda _: lambda x, *others: take(x.argsort(), x, *others),
+            "torch": lambda _: lambda x, *others: take(x.argsort(stable=True), x, *others),
             "jax.jit": lambda peer: lambda *columns: peer.library.lax.sort(columns, num_keys=1),
-            "numpy": lambda x, payload: take(np.argsort(x, kind="stable"), x, payload),
+            "numpy": lambda x, *others: take(np.argsort(x, kind="stable"), x, *others),
             "polars": lambda _, frame: frame.sort("x", maintain_order=True),
         },
     )
@@ -159,7 +160,8 @@ WORKLOADS: dict[str, Callable[[Inputs], Case]] = {
     "sort-u32": functools.partial(plain, np.uint32),
     "sort-f32": functools.partial(plain, None),
     "sort-f64": doubles,
-    "sort-rows": rows_with_payload,
+    "sort-rows": functools.partial(rows_with_payload, 1),
+    "sort-wide": functools.partial(rows_with_payload, 7),
     "sort-runs": functools.partial(runs, lambda generator, count: generator.integers(0, 1000, count)),
     "sort-ragged": functools.partial(runs, lambda generator, count: generator.lognormal(6, 1.5, count)),
     "top-100": top,

@@ -23,7 +23,7 @@ static int compare_pairs(const void *first, const void *second) {
 /* The bits by which CUB sorts a key. */
 static guint64 digits_of(const FlowRadixSort *sort, gint64 row) {
   guint64 mask = G_MAXUINT64 >> (64 - sort->bits);
-  if (sort->kind == FLOW_RADIX_U64_WITH_I64)
+  if (flow_radix_key_size(sort->kind) == sizeof(guint64))
     return ((const guint64 *)sort->keys)[row] & mask;
   const guint32 sign = 1U << 31;
   guint32 key = ((const guint32 *)sort->keys)[row];
@@ -43,7 +43,7 @@ static void permute(void *target, const void *source, gsize size, const Pair *pa
 
 static void run_sort(gpointer data) {
   const FlowRadixSort *sort = data;
-  gsize size = flow_radix_size(sort->kind);
+  gsize size = flow_radix_key_size(sort->kind);
   memory_check((guintptr)sort->scratch, SCRATCH_BYTES, TRUE, FALSE);
   memory_check((guintptr)sort->keys, sort->rows * size, FALSE, FALSE);
   g_autofree Pair *pairs = g_new0(Pair, sort->rows + 1);
@@ -51,8 +51,8 @@ static void run_sort(gpointer data) {
     pairs[row] = (Pair){digits_of(sort, row), row};
   qsort(pairs, (gsize)sort->rows, sizeof *pairs, compare_pairs);
   permute(sort->sorted_keys, sort->keys, size, pairs, sort->rows);
-  if (sort->kind == FLOW_RADIX_U64_WITH_I64 || sort->kind == FLOW_RADIX_U32_WITH_U32)
-    permute(sort->sorted_values, sort->values, size, pairs, sort->rows);
+  if (flow_radix_value_size(sort->kind) > 0)
+    permute(sort->sorted_values, sort->values, flow_radix_value_size(sort->kind), pairs, sort->rows);
   memory_close();
 }
 

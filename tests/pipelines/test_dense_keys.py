@@ -8,7 +8,7 @@ from tables import assert_table, from_csv
 from tracer import trace
 
 LONG, WHOLE = 1 << 25, 1 << 26
-IN_BLOCK, GLOBAL = "keyed-reduce-dense-in-block", "keyed-reduce-dense"
+IN_BLOCK, GLOBAL, BITS = "keyed-reduce-dense-in-block", "keyed-reduce-dense", "keyed-reduce-dense-bits"
 
 # These read the same in both languages.
 SCRAMBLED = "(i * i % 1000000007 * 48271 + i) % 2147483647"
@@ -74,6 +74,51 @@ def test_counts_beside_sums_of_floats(flow, sql, kind, large):
     assert [row for row in actual.rows() if row[0] != 7] == [row for row in expected.rows() if row[0] != 7]
     if flow.device != "cpu":
         assert GLOBAL in {line["name"] for line in seen.lines["kernel"]}
+
+
+# The key, the value, the rows in a batch, and whether a GPU should use a bitmap.
+DISTINCT = {
+    "with outliers, and some that move away": (
+        None,
+        "if(h % 997 > 0, h % 90000 * 3 + if(i > {late}, i, 0), -h * 999)",
+        LONG * 3 // 4,
+        True,
+    ),
+    "of each key": ("h % 7", "if(h % 11 > 0, h % (3000 + h % 7 * 100), null)", WHOLE, True),
+    "far apart": (None, "h % 3000 * 1000000", WHOLE, False),
+}
+
+
+@pytest.mark.parametrize("case", DISTINCT)
+def test_distinct_values(flow, sql, case):
+    key, value, batch_rows, has_bitmap = DISTINCT[case]
+    rows = flow.scaled(LONG) + 1234
+    value = value.format(late=rows * 3 // 4)
+    seen = trace(
+        flow,
+        f"""flowsweepsrc axes="i = range({rows})" batch-rows={flow.scaled(batch_rows)} ! flowmap expr="h = {SCRAMBLED}"
+        ! flowreduce {f'by="k = {key}"' if key else ""} expr="n = count_distinct({value})" ! flowcsvenc ! fdsink""",
+    )
+    expected = sql(f"""SELECT {f"{key} AS k," if key else ""} count(DISTINCT {value}) AS n
+        FROM (SELECT i, {SCRAMBLED} AS h FROM range({rows}) AS t(i)) GROUP BY ALL ORDER BY ALL""")
+    assert_table(from_csv(seen.stdout, ["i64"] * (2 if key else 1)), expected)
+    if flow.device != "cpu":
+        assert (BITS in {line["name"] for line in seen.lines["kernel"]}) == has_bitmap
+
+
+def test_distinct_keys(flow, sql):
+    """They lie at the end of their type, so the bitmap's margin wraps round."""
+    rows = flow.scaled(LONG) + 1234
+    key = "9223372036854775807 - h % 5000 * (1 + h % 2)"
+    seen = trace(
+        flow,
+        f"""flowsweepsrc axes="i = range({rows})" ! flowmap expr="h = {SCRAMBLED}" ! flowreduce by="k = {key}"
+        ! flowcsvenc ! fdsink""",
+    )
+    expected = sql(f"SELECT DISTINCT {key} AS k FROM (SELECT {SCRAMBLED} AS h FROM range({rows}) AS t(i)) ORDER BY k")
+    assert_table(from_csv(seen.stdout, ["i64"]), expected)
+    if flow.device != "cpu":
+        assert BITS in {line["name"] for line in seen.lines["kernel"]}
 
 
 def test_keys_that_outgrow_the_records_beside_a_dense_table(flow):

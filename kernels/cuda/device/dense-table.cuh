@@ -1,4 +1,5 @@
-/* A keyed reduction's dense table, in which a key is the address of its states. A cell holds a `States`. */
+/* A keyed reduction's dense table, in which a key is the address of its states. A cell holds a `States` or,
+ * if there are no folds, a bit. */
 #pragma once
 
 #include "kernels/cuda/device/key.cuh"
@@ -14,6 +15,10 @@ FLOW_INLINE int find_cell(const FlowDense &dense, const Key &key) {
     cell = cell * dense.span[word] + (flow_u32)offset;
   }
   return is_inside ? (int)cell : -1;
+}
+
+FLOW_INLINE flow_u32 *bits_of(const FlowDense &dense) {
+  return reinterpret_cast<flow_u32 *>(dense.states + 1);
 }
 
 FLOW_INLINE Key key_of_cell(const FlowDense &dense, flow_u32 cell) {

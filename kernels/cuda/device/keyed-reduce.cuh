@@ -5,7 +5,8 @@
  * rows in registers, for as long as the key stays the same.
  *
  * Keys that lie in a dense table go there rather than to the global one. With FLOW_DENSE_IN_BLOCK, a copy of it takes
- * the place of the block's table, and a warp stops if many of its keys lie outside.
+ * the place of the block's table, and a warp stops if many of its keys lie outside. With FLOW_DENSE_BITS, such keys are
+ * taken out first, and the rest go on as if there were no dense table.
  *
  * The number of keys is seldom known. A warp that sees the global table pass its limit stops after that tile, and the
  * host launches the kernel again with a larger table. So a launch adds at most TILE + FLOW_THREADS + FLOW_SHARED_KEYS
@@ -14,6 +15,8 @@
 #include "kernels/cuda/device/rows.cuh"
 #if FLOW_DENSE
 #include "kernels/cuda/device/dense-cells.cuh"
+#elif FLOW_DENSE_BITS
+#include "kernels/cuda/device/dense-bits.cuh"
 #endif
 #if FLOW_SHARED_KEYS > 0
 #include "kernels/cuda/device/shared-table.cuh"
@@ -56,6 +59,14 @@ struct Items {
   Key keys[FLOW_ITEMS];
   flow_i64 ordinals[FLOW_ITEMS];
   bool are_kept[FLOW_ITEMS];
+
+  __device__ __forceinline__ bool has_rows() const {
+    bool has_any = false;
+#pragma unroll
+    for (int i = 0; i < FLOW_ITEMS; i++)
+      has_any |= are_kept[i];
+    return has_any;
+  }
 };
 
 /* What tells a thread to stop. */
@@ -143,6 +154,9 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
   const Hoisted hoisted = hoist(slots, 0);
   Gauge gauge = {launch.progress ? *static_cast<volatile flow_u32 *>(launch.table.count) : 0};
   Run run = {};
+#if FLOW_DENSE_BITS
+  flow_u32 marked = 0;
+#endif
 
   /* A block's tiles follow each other, so it meets few keys if they come in some order. */
   const flow_i64 end = count_tiles(rows) * (blockIdx.x + 1) / gridDim.x;
@@ -159,12 +173,20 @@ extern "C" __global__ void __launch_bounds__(FLOW_THREADS)
       items.ordinals[i] = launch.first_ordinal + position;
       items.are_kept[i] = is_kept;
     });
+#if FLOW_DENSE_BITS
+    marked += mark_keys(launch.dense, items.keys, items.are_kept);
+    if (!__any_sync(ALL_LANES, items.has_rows()))
+      continue;
+#endif
     /* A kernel for brief or long rows is kept short. Rows that are added singly are counted in 32 bits. */
     if (FLOW_ITEMS > 1 && rows.count >> 32 == 0 && are_scattered(items))
       add_singly(launch, items, gauge);
     else
       add_runs(launch, items, run, gauge);
   }
+#if FLOW_DENSE_BITS
+  count_marks(launch.dense, marked);
+#endif
   if (run.has_rows)
     merge_run(launch, run.key, run.states);
   if (launch.progress && threadIdx.x % WARP == 0) {

@@ -44,7 +44,7 @@ enum { FLOW_DENSE_KEY_WORDS = 6 };
 
 /* A cell for every key whose words each lie within a span, last word fastest. Such a key may have a record as well. */
 typedef struct {
-  flow_u64 *states;
+  flow_u64 *states; /* if no words are held: the number of cells that have rows, then a bit for each cell */
   flow_u64 low[FLOW_DENSE_KEY_WORDS];
   flow_u32 span[FLOW_DENSE_KEY_WORDS];
   flow_u32 cells;

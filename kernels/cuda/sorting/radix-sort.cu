@@ -20,6 +20,8 @@ template <typename Key> cudaError_t sort_keys(FlowRadixSort &sort) {
 cudaError_t run(FlowRadixSort &sort) {
   switch (sort.kind) {
   case FLOW_RADIX_U64_WITH_I64: return sort_pairs<uint64_t, int64_t, int64_t>(sort);
+  case FLOW_RADIX_U64_WITH_U32: return sort_pairs<uint64_t, uint32_t, uint32_t>(sort);
+  case FLOW_RADIX_U32_WITH_I64: return sort_pairs<uint32_t, int64_t, uint32_t>(sort);
   case FLOW_RADIX_U32_WITH_U32: return sort_pairs<uint32_t, uint32_t, uint32_t>(sort);
   case FLOW_RADIX_U32: return sort_keys<uint32_t>(sort);
   case FLOW_RADIX_I32: return sort_keys<int32_t>(sort);

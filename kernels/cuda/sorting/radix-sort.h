@@ -12,15 +12,23 @@ extern "C" {
  * fewer than 2^32 rows. */
 typedef enum {
   FLOW_RADIX_U64_WITH_I64,
+  FLOW_RADIX_U64_WITH_U32,
+  FLOW_RADIX_U32_WITH_I64,
   FLOW_RADIX_U32_WITH_U32,
   FLOW_RADIX_U32,
   FLOW_RADIX_I32,
   FLOW_RADIX_F32,
 } FlowRadixKind;
 
-/* Of a key, and of a value. */
-static inline size_t flow_radix_size(FlowRadixKind kind) {
-  return kind == FLOW_RADIX_U64_WITH_I64 ? sizeof(uint64_t) : sizeof(uint32_t);
+static inline size_t flow_radix_key_size(FlowRadixKind kind) {
+  return kind == FLOW_RADIX_U64_WITH_I64 || kind == FLOW_RADIX_U64_WITH_U32 ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
+/* 0 if there are none. */
+static inline size_t flow_radix_value_size(FlowRadixKind kind) {
+  if (kind == FLOW_RADIX_U64_WITH_I64 || kind == FLOW_RADIX_U32_WITH_I64)
+    return sizeof(int64_t);
+  return kind == FLOW_RADIX_U64_WITH_U32 || kind == FLOW_RADIX_U32_WITH_U32 ? sizeof(uint32_t) : 0;
 }
 
 typedef struct {

@@ -14,11 +14,13 @@ static FlowStorage *radix_sort(FlowStream *base, FlowRadixKind kind, FlowStorage
                                gint64 rows, GError **error) {
   FlowCudaStream *stream = (FlowCudaStream *)base;
   FLOW_GPU_SCOPE(stream->gpu);
-  gsize size = (gsize)rows * flow_radix_size(kind);
+  gsize size = (gsize)rows * flow_radix_key_size(kind);
+  gsize values_size = (gsize)rows * flow_radix_value_size(kind);
   g_autoptr(FlowStorage) sorted_keys = flow_cuda_allocate(stream, size, error);
   if (!sorted_keys || !flow_cuda_acquire(stream, keys, error))
     return NULL;
-  g_autoptr(FlowStorage) sorted = values ? flow_cuda_allocate(stream, size, error) : flow_storage_ref(sorted_keys);
+  g_autoptr(FlowStorage) sorted =
+      values ? flow_cuda_allocate(stream, values_size, error) : flow_storage_ref(sorted_keys);
   if (!sorted || (values && !flow_cuda_acquire(stream, values, error)))
     return NULL;
   FlowRadixSort sort = {.kind = kind,
@@ -34,7 +36,7 @@ static FlowStorage *radix_sort(FlowStream *base, FlowRadixKind kind, FlowStorage
     return NULL;
   sort.scratch = scratch->data;
   flow_cuda_stream_begin_launch(stream, "sort", NULL, rows);
-  if (!run(&sort, error) || !flow_cuda_stream_end_launch(stream, rows, (values ? 4 : 2) * size + scratch->size, error))
+  if (!run(&sort, error) || !flow_cuda_stream_end_launch(stream, rows, 2 * (size + values_size) + scratch->size, error))
     return NULL;
   flow_cuda_publish(sorted);
   return g_steal_pointer(&sorted);
@@ -45,29 +47,32 @@ FlowStorage *flow_cuda_sort(FlowStream *base, FlowStorage *keys, guint bits, Flo
   return radix_sort(base, FLOW_RADIX_U64_WITH_I64, keys, bits, values, rows, error);
 }
 
+static FlowType type_of_word(guint bits) {
+  return bits > 32 ? FLOW_TYPE_U64 : FLOW_TYPE_U32;
+}
+
+static FlowRadixKind kind_of_pairs(guint bits, FlowType values) {
+  if (flow_type_size(values) == sizeof(gint64))
+    return bits > 32 ? FLOW_RADIX_U64_WITH_I64 : FLOW_RADIX_U32_WITH_I64;
+  return bits > 32 ? FLOW_RADIX_U64_WITH_U32 : FLOW_RADIX_U32_WITH_U32;
+}
+
 /* Replaces `*order`, which has no storage at first, by its stable order under one more word. */
 static void sort_by_word(FlowWorkspace *work, const FlowSortWords *words, guint word, FlowArray *order) {
-  FlowBuilder *builder = work->builder;
   gint64 rows = words->view->rows;
-  gboolean is_wide = words->bits[word] > 32;
-  FlowType type = is_wide ? FLOW_TYPE_I64 : FLOW_TYPE_U32;
-  FlowRef key = flow_work_import(work, words->view, NULL)[1 + word];
-  FlowRef place = flow_build_index(builder);
-  if (order->binding.storage) {
-    /* One random read of the word costs less than one of each column that it is made from. */
-    place = flow_work_column(work, order);
-    key = flow_work_gather(work, flow_work_store(work, rows, &key, 1)->at, place);
-  }
-  gboolean is_ready = order->binding.storage && order->type == type;
-  const FlowArrays *pairs =
-      flow_work_store(work, rows, (FlowRef[]){key, flow_build_cast(builder, type, place)}, is_ready ? 1 : 2);
+  FlowRef roots[] = {flow_work_import(work, words->view, NULL)[1 + word],
+                     flow_build_cast(work->builder, FLOW_TYPE_U32, flow_build_index(work->builder))};
+  /* One random read of the word costs less than one of each column that it is made from. */
+  if (order->binding.storage)
+    roots[0] = flow_work_gather(work, flow_work_store(work, rows, roots, 1)->at, flow_work_column(work, order));
   g_autoptr(FlowStorage) before = g_steal_pointer(&order->binding.storage);
+  const FlowArrays *pairs = flow_work_store(work, rows, roots, before ? 1 : 2);
   if (work->error)
     return;
-  FlowStorage *sorted = radix_sort(work->stream, is_wide ? FLOW_RADIX_U64_WITH_I64 : FLOW_RADIX_U32_WITH_U32,
-                                   pairs->at[0].binding.storage, words->bits[word],
-                                   is_ready ? before : pairs->at[1].binding.storage, rows, &work->error);
-  *order = (FlowArray){type, {sorted, .stride = (gint64)flow_type_size(type), .length = rows}};
+  FlowStorage *sorted =
+      radix_sort(work->stream, kind_of_pairs(words->bits[word], FLOW_TYPE_U32), pairs->at[0].binding.storage,
+                 words->bits[word], before ? before : pairs->at[1].binding.storage, rows, &work->error);
+  *order = (FlowArray){FLOW_TYPE_U32, {sorted, .stride = sizeof(guint32), .length = rows}};
 }
 
 gboolean flow_cuda_order(FlowStream *stream, const FlowSortWords *words, FlowArray *order, GError **error) {
@@ -79,6 +84,32 @@ gboolean flow_cuda_order(FlowStream *stream, const FlowSortWords *words, FlowArr
       return FALSE;
   }
   return TRUE;
+}
+
+/* The order of stored words, of as many bits as `data` says. */
+static FlowStorage *order_words(FlowCudaStream *stream, FlowStorage *words, gconstpointer data, GError **error) {
+  guint bits = GPOINTER_TO_UINT(data);
+  gint64 size = (gint64)flow_type_size(type_of_word(bits));
+  gint64 rows = (gint64)words->size / size;
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(&stream->base);
+  FlowRef place = flow_build_cast(work->builder, FLOW_TYPE_U32, flow_build_index(work->builder));
+  const FlowArrays *places = flow_work_store(work, rows, &place, 1);
+  if (!flow_workspace_check(work, error))
+    return NULL;
+  return radix_sort(&stream->base, kind_of_pairs(bits, FLOW_TYPE_U32), words, bits, places->at->binding.storage, rows,
+                    error);
+}
+
+gboolean flow_cuda_sort_load(FlowStream *stream, const FlowArrays *pairs, guint bits, FlowStorage **sorted,
+                             FlowStorage **order, GError **error) {
+  FlowStorage *words = pairs->at[0].binding.storage;
+  g_assert(words->size == (gsize)pairs->rows * flow_type_size(type_of_word(bits)));
+  *sorted = radix_sort(stream, kind_of_pairs(bits, pairs->at[1].type), words, bits, pairs->at[1].binding.storage,
+                       pairs->rows, error);
+  if (order)
+    *order = *sorted ? flow_cuda_defer(words, (gsize)pairs->rows * sizeof(guint32), order_words, GUINT_TO_POINTER(bits))
+                     : NULL;
+  return *sorted != NULL;
 }
 
 static const struct Values {

@@ -1,5 +1,24 @@
 #include "kernels/operators/sorting/arrange.h"
 
+#include "kernels/operators/sorting/haul.h"
+
+/* Fewer are sorted once, by segment and key together, since launches then cost more than passes. */
+enum { LEAST_ROWS_FOR_TWO_SORTS = 1 << 16, LANDMARKS_FOR_A_SEGMENT = 4 };
+
+static FlowArray starts_of(const FlowSegments *segments) {
+  return (FlowArray){FLOW_TYPE_U64, {segments->starts, .stride = sizeof(guint64), .length = segments->count}};
+}
+
+/* How many uneven segments start at this row or before. That must be from `among.low` to `among.high`, if it is given.
+ */
+static FlowRef count_started(FlowWorkspace *work, const FlowSegments *segments, FlowRef row, const FlowBounds *among) {
+  FlowBuilder *builder = work->builder;
+  FlowArray starts = starts_of(segments);
+  FlowRef next = flow_build_cast(builder, FLOW_TYPE_U64, flow_build_with(builder, FLOW_OP_ADD, row, 1));
+  FlowBounds within = among ? *among : (FlowBounds){flow_build_i64(builder, 0), flow_work_i64(work, segments->count)};
+  return flow_work_search(work, &starts, next, within).low;
+}
+
 FlowRef flow_work_segment(FlowWorkspace *work, const FlowSegments *segments, FlowRef *place) {
   FlowBuilder *builder = work->builder;
   FlowRef index = flow_build_index(builder);
@@ -7,17 +26,54 @@ FlowRef flow_work_segment(FlowWorkspace *work, const FlowSegments *segments, Flo
     *place = flow_build_axis(builder, index, 1, segments->longest);
     return flow_build_with(builder, FLOW_OP_FLOOR_DIVIDE, index, segments->longest);
   }
-  FlowArray starts = {FLOW_TYPE_U64, {segments->starts, .stride = sizeof(guint64), .length = segments->count}};
-  FlowBounds all = {flow_build_i64(builder, 0), flow_work_i64(work, segments->count)};
-  FlowRef next = flow_build_cast(builder, FLOW_TYPE_U64, flow_build_with(builder, FLOW_OP_ADD, index, 1));
-  FlowRef segment = flow_build_with(builder, FLOW_OP_SUBTRACT, flow_work_search(work, &starts, next, all).low, 1);
+  FlowArray starts = starts_of(segments);
+  FlowRef segment = flow_build_with(builder, FLOW_OP_SUBTRACT, count_started(work, segments, index, NULL), 1);
   FlowRef start = flow_build_cast(builder, FLOW_TYPE_I64, flow_work_gather(work, &starts, segment));
   *place = flow_build_binary(builder, FLOW_OP_SUBTRACT, index, start);
   return segment;
 }
 
+/* The segment of any row. Searches for scattered rows share no reads, so landmarks at even steps keep them short. */
+static FlowRef find_segment(FlowWorkspace *work, const FlowSegments *segments, gint64 rows, FlowRef row) {
+  FlowBuilder *builder = work->builder;
+  row = flow_build_cast(builder, FLOW_TYPE_I64, row);
+  if (!segments->starts)
+    return flow_build_with(builder, FLOW_OP_FLOOR_DIVIDE, row, segments->longest);
+  gint64 bits = g_bit_storage((gulong)(rows / segments->count / LANDMARKS_FOR_A_SEGMENT));
+  FlowRef shift = flow_work_i64(work, bits);
+  FlowRef landmark = flow_build_binary(builder, FLOW_OP_SHIFT_LEFT, flow_build_index(builder), shift);
+  FlowRef started = flow_build_cast(builder, FLOW_TYPE_U32, count_started(work, segments, landmark, NULL));
+  const FlowArray *landmarks = flow_work_store(work, (rows >> bits) + 2, &started, 1)->at;
+  FlowRef before = flow_build_binary(builder, FLOW_OP_SHIFT_RIGHT, row, shift);
+  FlowRef after = flow_build_with(builder, FLOW_OP_ADD, before, 1);
+  FlowBounds among = {flow_build_cast(builder, FLOW_TYPE_I64, flow_work_gather(work, landmarks, before)),
+                      flow_build_cast(builder, FLOW_TYPE_I64, flow_work_gather(work, landmarks, after))};
+  return flow_build_with(builder, FLOW_OP_SUBTRACT, count_started(work, segments, row, &among), 1);
+}
+
 static FlowSortKey rising(FlowBuilder *builder, FlowRef value, gint64 count) {
   return (FlowSortKey){{flow_build_at_most(builder, value, (guint64)count - 1), flow_build_bool(builder, TRUE)}, FALSE};
+}
+
+/* As flow_work_order(), where the first key is the segment. If the keys need more than 32 bits, it is quicker to sort
+ * by the others first, and then to sort that order by segment. */
+static const FlowArrays *order_segments(FlowWorkspace *work, gint64 rows, const FlowSegments *segments,
+                                        const FlowSortKey *keys, guint count) {
+  const FlowSortingMethods *sorting = flow_stream_sorting(work->stream);
+  FlowWords words = flow_work_pack(work, keys, count);
+  if (!sorting->sort_load || rows < LEAST_ROWS_FOR_TWO_SORTS || (words.count == 1 && words.bits[0] <= 32))
+    return flow_work_order_words(work, rows, words);
+  FlowRef place = flow_work_column(work, flow_work_order(work, rows, keys + 1, count - 1)->at);
+  FlowRef roots[] = {flow_build_cast(work->builder, FLOW_TYPE_U32, find_segment(work, segments, rows, place)), place};
+  const FlowArrays *pairs = flow_work_store(work, rows, roots, G_N_ELEMENTS(roots));
+  FlowArrays *order = flow_work_arrays(work, &place, 1);
+  FlowStorage *sorted = NULL;
+  guint bits = g_bit_storage((gulong)segments->count - 1);
+  if (!work->error && sorting->sort_load(work->stream, pairs, bits, &sorted, NULL, &work->error)) {
+    order->rows = rows;
+    flow_arrays_fill(order, 0, sorted);
+  }
+  return order;
 }
 
 /* A row is among the first of its group if the row that many before it is of another. */
@@ -55,22 +111,34 @@ FlowBatch *flow_arrange(FlowCriteria *criteria, const FlowBatch *batch, const Fl
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
   gint64 rows = batch->view.rows;
   guint first = is_keyed ? 0 : criteria->n_groups;
-  FlowSortKey *read = flow_criteria_read(criteria, work, batch, first).keys;
+  guint n_keys = criteria->n_keys - first;
+  FlowSortRow row = flow_criteria_read(criteria, work, batch, first);
   if (!flow_workspace_check(work, error))
     return NULL;
-  flow_work_narrow(work, rows, read, criteria->n_keys - first);
+  flow_work_narrow(work, rows, row.keys, n_keys);
 
   FlowSortKey keys[1 + FLOW_SORT_MOST_KEYS];
   guint n_outer = segments && segments->count > 1;
   if (n_outer)
     keys[0] = rising(work->builder, flow_work_segment(work, segments, &(FlowRef){0}), segments->count);
-  memcpy(keys + n_outer, read, (criteria->n_keys - first) * sizeof *keys);
-  const FlowArrays *order = flow_work_order(work, rows, keys, n_outer + criteria->n_keys - first);
+  memcpy(keys + n_outer, row.keys, n_keys * sizeof *keys);
   guint n_groups = n_outer + criteria->n_groups - first;
-  if (flow_criteria_have_limit(criteria))
-    order = keep_first(work, order, keys, n_groups, criteria->limit);
-  else if (n_groups > n_outer)
-    order = spread(work, order, keys, n_groups);
-  FlowBatch *sorted = flow_criteria_gather(criteria, work, batch, order->rows, flow_work_column(work, order->at));
+  gboolean has_limit = flow_criteria_have_limit(criteria);
+  FlowRef *roots = NULL;
+  if (n_groups == 0 && !has_limit)
+    roots = flow_haul_through_sort(criteria, work, batch, flow_work_pack(work, keys, n_keys), row.columns);
+  if (!roots) {
+    const FlowArrays *order =
+        n_outer ? order_segments(work, rows, segments, keys, 1 + n_keys) : flow_work_order(work, rows, keys, n_keys);
+    if (has_limit)
+      order = keep_first(work, order, keys, n_groups, criteria->limit);
+    else if (n_groups > n_outer)
+      order = spread(work, order, keys, n_groups);
+    rows = order->rows;
+    /* A segment's rows lie near each other, and a limit leaves few. */
+    roots = (n_outer || has_limit ? flow_criteria_move : flow_haul_from_places)(criteria, work, batch,
+                                                                                flow_work_column(work, order->at));
+  }
+  FlowBatch *sorted = flow_work_batch(work, criteria->schema, rows, roots, batch->dictionaries);
   return flow_workspace_check(work, error) ? sorted : NULL;
 }

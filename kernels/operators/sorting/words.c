@@ -116,10 +116,10 @@ FlowSortWords flow_work_view_words(FlowWorkspace *work, gint64 rows, FlowWords w
   return (FlowSortWords){view, words.count, words.bits};
 }
 
-const FlowArrays *flow_work_order(FlowWorkspace *work, gint64 rows, const FlowSortKey *keys, guint count) {
+const FlowArrays *flow_work_order_words(FlowWorkspace *work, gint64 rows, FlowWords packed) {
   FlowArrays *order = flow_work_arrays(work, NULL, 1);
   g_auto(FlowView) view = {0};
-  FlowSortWords words = flow_work_view_words(work, rows, flow_work_pack(work, keys, count), NULL, 0, &view);
+  FlowSortWords words = flow_work_view_words(work, rows, packed, NULL, 0, &view);
   FlowArray found;
   if (!work->error && flow_stream_sorting(work->stream)->order(work->stream, &words, &found, &work->error)) {
     order->rows = rows;

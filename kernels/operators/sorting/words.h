@@ -28,7 +28,12 @@ FlowWords flow_work_pack(FlowWorkspace *work, const FlowSortKey *keys, guint cou
 /* Fills an empty view with the words and then the other roots, for a sort primitive. */
 FlowSortWords flow_work_view_words(FlowWorkspace *work, gint64 rows, FlowWords words, const FlowRef *others,
                                    guint n_others, FlowView *view);
-/* One array of integers, which lists the rows in the stable order of the keys. */
-const FlowArrays *flow_work_order(FlowWorkspace *work, gint64 rows, const FlowSortKey *keys, guint count);
+/* One array of u32s, which lists the rows in the stable order of the words. */
+const FlowArrays *flow_work_order_words(FlowWorkspace *work, gint64 rows, FlowWords packed);
+
+static inline const FlowArrays *flow_work_order(FlowWorkspace *work, gint64 rows, const FlowSortKey *keys,
+                                                guint count) {
+  return flow_work_order_words(work, rows, flow_work_pack(work, keys, count));
+}
 
 G_END_DECLS

@@ -61,6 +61,7 @@ template <typename T> T __shfl_up_sync(unsigned mask, T value, unsigned distance
   }
 EMULATOR_ATOMIC(atomicAdd, old + value)
 EMULATOR_ATOMIC(atomicAnd, (old & value))
+EMULATOR_ATOMIC(atomicOr, (old | value))
 EMULATOR_ATOMIC(atomicMax, max(old, value))
 EMULATOR_ATOMIC(atomicExch, value)
 
@@ -73,6 +74,11 @@ template <typename T> T __ldg(const T *address) {
   if (sizeof(T) > 8)
     emulator_check_alignment(address, sizeof(T));
   return *address;
+}
+
+/* It may give an old value, so other threads may be storing. */
+template <typename T> T __ldca(const T *address) {
+  return *static_cast<const volatile T *>(address);
 }
 
 /* It passes the multiprocessor's cache, so it sees other threads' stores. */
