@@ -192,12 +192,15 @@ gboolean flow_summary_give(FlowSummary *summary, FlowWorkspace *work, gint64 row
   roots[FLOW_ROOT_ROW] = flow_build_binary(work->builder, FLOW_OP_ADD, index, flow_work_i64(work, summary->rows));
   for (guint i = 0; i < n_columns; i++) {
     FlowTerm term = i < n_leading ? leading[i] : terms[i];
+    if (i >= n_leading)
+      dictionaries[i] = flow_aggregation_strings_of_rows(summary->aggregation, i - n_leading, work, rows, &term);
     roots[FLOW_ROOT_VALUE(i)] = term.value;
     roots[FLOW_ROOT_VALID(i)] = term.valid;
-    dictionaries[i] = i < n_leading ? NULL : flow_aggregation_strings(summary->aggregation, i - n_leading);
   }
   summary->rows += rows;
   g_autoptr(FlowBatch) fields = flow_work_batch(work, summary->fields, rows, roots, dictionaries);
+  if (!fields)
+    return flow_workspace_check(work, error);
   fields->view.trail = NULL;
   FlowBatch *result = flow_projection_apply(summary->results, fields, work->stream, error);
   if (result)

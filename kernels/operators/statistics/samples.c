@@ -142,11 +142,10 @@ static void add_to_set(Sample *sample, FlowWorkspace *work, gint64 rows, const F
 }
 
 static void add_rows(const FlowSamples *samples, Sample *sample, FlowWorkspace *work, gint64 rows, FlowRef kept,
-                     const FlowRef *tags, FlowTerm value) {
+                     const FlowRef *tags, FlowRef order) {
   FlowBuilder *builder = work->builder;
   guint count = 1 + samples->n_tags;
-  FlowRef head[] = {flow_build_binary(builder, FLOW_OP_LOGICAL_AND, kept, value.valid),
-                    flow_build_order(builder, flow_build_one_zero(builder, value.value))};
+  FlowRef head[] = {kept, order};
   FlowRef *roots = flow_work_join(work, head, G_N_ELEMENTS(head), tags, samples->n_tags);
   if (sample->is_distinct && samples->n_tags == 0 && flow_stream_backend(work->stream)->counting->set_new) {
     add_to_set(sample, work, rows, roots);
@@ -168,7 +167,10 @@ void flow_samples_add(FlowSamples *samples, FlowWorkspace *work, gint64 rows, Fl
                       const FlowLiftedRow *row) {
   for (guint i = 0; i < samples->all->len; i++) {
     Sample *sample = sample_at(samples, i);
-    add_rows(samples, sample, work, rows, kept, tags, flow_lifted_argument(row, sample->argument));
+    FlowTerm value = flow_lifted_argument(row, sample->argument);
+    FlowRef has_value = flow_build_binary(work->builder, FLOW_OP_LOGICAL_AND, kept, value.valid);
+    add_rows(samples, sample, work, rows, has_value, tags,
+             flow_build_order(work->builder, flow_build_one_zero(work->builder, value.value)));
   }
 }
 
@@ -312,6 +314,34 @@ FlowArrays *flow_samples_complete(FlowSamples *samples, FlowWorkspace *outer, co
   }
   results->rows = outer->error ? 0 : ended->count;
   return results;
+}
+
+/* Values that are kept elsewhere */
+
+guint flow_samples_count(const FlowSamples *samples) {
+  return samples->all->len;
+}
+
+gboolean flow_samples_are_distinct(const FlowSamples *samples, guint index) {
+  return sample_at(samples, index)->is_distinct;
+}
+
+gint64 flow_samples_count_values(const FlowSamples *samples, guint index) {
+  return flow_parts_count_rows(sample_at(samples, index)->parts);
+}
+
+FlowArrays *flow_samples_take_out(FlowSamples *samples, FlowWorkspace *work, guint index) {
+  Sample *sample = sample_at(samples, index);
+  const FlowArrays *all =
+      flow_work_concatenate(work, (const FlowArrays *const *)sample->parts->pdata, sample->parts->len);
+  g_ptr_array_set_size(sample->parts, 0);
+  sample->sifted_rows = 0;
+  return flow_work_store(work, all->rows, read_words(work, all), all->count);
+}
+
+void flow_samples_put_back(FlowSamples *samples, FlowWorkspace *work, guint index, gint64 rows, FlowRef value,
+                           const FlowRef *tags) {
+  add_rows(samples, sample_at(samples, index), work, rows, flow_build_bool(work->builder, TRUE), tags, value);
 }
 
 /* For keepers */

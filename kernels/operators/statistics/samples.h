@@ -39,6 +39,16 @@ typedef struct {
 FlowArrays *flow_samples_complete(FlowSamples *samples, FlowWorkspace *outer, const FlowArrays *records, guint n_words,
                                   const FlowEndedGroups *ended);
 
+/* For an operator that keeps some values elsewhere for a time. Samples are numbered from 0. */
+guint flow_samples_count(const FlowSamples *samples);
+gboolean flow_samples_are_distinct(const FlowSamples *samples, guint index);
+/* Just after groups have ended: how many values are left. */
+gint64 flow_samples_count_values(const FlowSamples *samples, guint index);
+/* Removes those, of which there are some. Gives arrays of u64s: the values, then their tags. */
+FlowArrays *flow_samples_take_out(FlowSamples *samples, FlowWorkspace *work, guint index);
+void flow_samples_put_back(FlowSamples *samples, FlowWorkspace *work, guint index, gint64 rows, FlowRef value,
+                           const FlowRef *tags);
+
 /* For a keeper: the strings of a statistic, if the word is past those of the record. Returns whether it is. */
 gboolean flow_samples_list_values(FlowSamples *samples, FlowWorkspace *work, guint word, GArray *held);
 /* For a keeper: a tag, which is a u64. */

@@ -1,6 +1,7 @@
 #include "kernels/operators/windows/broadcast.h"
 
 #include "common/batch/keeping.h"
+#include "kernels/operators/windows/shelf.h"
 
 /* What a held row needs in order to find its window. The words of its key follow. */
 enum { TAG_RUN, TAG_NUMBER, TAG_IS_LATE, TAG_KEY };
@@ -17,6 +18,7 @@ struct FlowWindowBroadcast {
   FlowAnnotation *annotation;
   GQueue held;        /* of Held, oldest first */
   FlowArrays *closed; /* the records that those may need, sorted by key and on the device; or NULL */
+  FlowShelf shelf;    /* has more of them */
   gboolean is_stuck;  /* the first held row's window is known to be open */
 };
 
@@ -50,6 +52,7 @@ FlowWindowBroadcast *flow_window_broadcast_new(FlowSchema *input, const FlowSche
 void flow_window_broadcast_free(FlowWindowBroadcast *broadcast) {
   g_queue_clear_full(&broadcast->held, free_held);
   g_clear_pointer(&broadcast->closed, flow_arrays_free);
+  flow_shelf_clear(&broadcast->shelf);
   flow_annotation_free(broadcast->annotation);
   g_free(broadcast);
 }
@@ -72,9 +75,32 @@ void flow_window_broadcast_hold(FlowWindowBroadcast *broadcast, const FlowLedger
   Held *held = g_new(Held, 1);
   *held = (Held){flow_batch_keep(batch), flow_arrays_copy(tags), ledger->closed};
   g_queue_push_tail(&broadcast->held, held);
+  if (broadcast->closed)
+    return;
   guint n_words = ledger->n_words + flow_aggregation_count_statistics(broadcast->aggregation);
-  if (!broadcast->closed)
-    flow_work_keep(work, &broadcast->closed, flow_work_arrays(work, NULL, n_words));
+  flow_work_keep(work, &broadcast->closed, flow_work_arrays(work, NULL, n_words));
+  broadcast->shelf = (FlowShelf){ledger, FLOW_SHELF_BY_KEY | FLOW_SHELF_BY_LAST, .n_words = n_words};
+}
+
+/* Adds records to `closed`, and drops those that no held row can need. */
+static void enter(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
+                  const FlowArrays *records) {
+  const Held *oldest = g_queue_peek_head(&broadcast->held);
+  if (records->rows == 0 || !oldest)
+    return;
+  const FlowArrays *all = flow_ledger_join(ledger, work, broadcast->closed, records);
+  const FlowRef *words = flow_ledger_sort_by_key(ledger, work, all);
+  FlowRef is_spent = flow_frontier_has_passed(oldest->before, work, words[FLOW_WORD_RUN], words[FLOW_WORD_LAST]);
+  all = flow_work_select(work, all->rows, flow_build_unary(work->builder, FLOW_OP_LOGICAL_NOT, is_spent), words,
+                         all->count);
+  flow_work_keep(work, &broadcast->closed, flow_ledger_place_on_device(ledger, work, all));
+}
+
+static void shelve_if_wanted(FlowWindowBroadcast *broadcast, FlowWorkspace *work, gint64 used) {
+  if (!flow_shelf_is_wanted(&broadcast->shelf, broadcast->closed->rows, used))
+    return;
+  flow_shelf_put(&broadcast->shelf, work, broadcast->closed);
+  flow_work_keep(work, &broadcast->closed, flow_work_arrays(work, NULL, broadcast->closed->count));
 }
 
 void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
@@ -82,13 +108,21 @@ void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedge
   const Held *oldest = g_queue_peek_head(&broadcast->held);
   if (closed->rows == 0 || !oldest)
     return;
-  const FlowArrays *all = flow_ledger_join(ledger, work, broadcast->closed, closed);
-  const FlowRef *words = flow_ledger_sort_by_key(ledger, work, all);
-  FlowRef is_spent = flow_frontier_has_passed(oldest->before, work, words[FLOW_WORD_RUN], words[FLOW_WORD_LAST]);
-  all = flow_work_select(work, all->rows, flow_build_unary(work->builder, FLOW_OP_LOGICAL_NOT, is_spent), words,
-                         all->count);
-  flow_work_keep(work, &broadcast->closed, flow_ledger_place_on_device(ledger, work, all));
+  flow_shelf_take_before(&broadcast->shelf, work, oldest->before);
+  shelve_if_wanted(broadcast, work, closed->rows + oldest->tags->rows);
+  enter(broadcast, ledger, work, closed);
   broadcast->is_stuck = FALSE;
+}
+
+/* Makes sure that `closed` has the records of the oldest held rows, if their windows have closed. */
+static void take_needed(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work, gint64 rows,
+                        const FlowRef *tags, FlowRef has_window) {
+  if (flow_shelf_is_empty(&broadcast->shelf))
+    return;
+  shelve_if_wanted(broadcast, work, rows);
+  FlowRef head[] = {tags[TAG_RUN], tags[TAG_NUMBER], tags[TAG_NUMBER]};
+  enter(broadcast, ledger, work,
+        flow_shelf_take_touching(&broadcast->shelf, work, rows, has_window, head, tags + TAG_KEY));
 }
 
 /* Appends the first `rows` held rows to `output`. `place` is each one's record, which a late row lacks. */
@@ -110,7 +144,8 @@ static gboolean annotate(FlowWindowBroadcast *broadcast, const FlowLedger *ledge
     FlowTerm result = results[n_keys + call];
     terms[N_BOUNDS + call] =
         (FlowTerm){result.value, flow_build_binary(builder, FLOW_OP_LOGICAL_AND, result.valid, place.valid)};
-    dictionaries[N_BOUNDS + call] = flow_aggregation_strings(aggregation, n_keys + call);
+    dictionaries[N_BOUNDS + call] =
+        flow_aggregation_strings_of_rows(aggregation, n_keys + call, work, rows, &terms[N_BOUNDS + call]);
   }
   const Held *oldest = g_queue_peek_head(&broadcast->held);
   g_autoptr(FlowBatch) ready = flow_batch_slice(oldest->batch, 0, rows);
@@ -137,8 +172,9 @@ gboolean flow_window_broadcast_give(FlowWindowBroadcast *broadcast, const FlowLe
   g_autoptr(FlowWorkspace) work = flow_workspace_new(ledger->device);
   FlowBuilder *builder = work->builder;
   const FlowRef *tags = flow_work_read(work, oldest->tags, NULL);
-  FlowTerm place = flow_ledger_find(ledger, work, broadcast->closed, tags[TAG_RUN], tags + TAG_KEY, tags[TAG_NUMBER]);
   FlowRef has_window = flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, tags[TAG_IS_LATE]);
+  take_needed(broadcast, ledger, work, oldest->tags->rows, tags, has_window);
+  FlowTerm place = flow_ledger_find(ledger, work, broadcast->closed, tags[TAG_RUN], tags + TAG_KEY, tags[TAG_NUMBER]);
   FlowRef waits = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, has_window,
                                     flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, place.valid));
   FlowRef index = flow_build_index(builder);
@@ -155,7 +191,9 @@ gboolean flow_window_broadcast_give(FlowWindowBroadcast *broadcast, const FlowLe
   return TRUE;
 }
 
-void flow_window_broadcast_list(FlowWindowBroadcast *broadcast, guint word, GArray *held) {
+void flow_window_broadcast_list(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
+                                guint word, GArray *held) {
+  enter(broadcast, ledger, work, flow_shelf_take_all(&broadcast->shelf, work));
   if (broadcast->closed)
     flow_keeper_hold(held, broadcast->closed, FLOW_HEAD_WORDS + word);
   for (GList *link = broadcast->held.head; link; link = link->next) {

@@ -27,6 +27,7 @@ void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedge
 gboolean flow_window_broadcast_give(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, GPtrArray *output,
                                     GError **error);
 /* For a keeper. */
-void flow_window_broadcast_list(FlowWindowBroadcast *broadcast, guint word, GArray *held);
+void flow_window_broadcast_list(FlowWindowBroadcast *broadcast, const FlowLedger *ledger, FlowWorkspace *work,
+                                guint word, GArray *held);
 
 G_END_DECLS

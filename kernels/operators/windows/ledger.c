@@ -23,6 +23,10 @@ void flow_ledger_clear(FlowLedger *ledger) {
     g_clear_pointer(&ledger->host, flow_stream_free);
 }
 
+guint flow_ledger_count_key_words(const FlowLedger *ledger) {
+  return ledger->clock->has_runs ? 0 : ledger->reduction->n_key_words;
+}
+
 FlowArrays *flow_table_before(FlowWorkspace *work, const FlowArrays *table, FlowFrontier target) {
   const FlowRef *words = flow_work_read(work, table, NULL);
   FlowRef is_due = flow_frontier_has_passed(target, work, words[FLOW_WORD_RUN], words[FLOW_WORD_FIRST]);
@@ -107,24 +111,46 @@ FlowArrays *flow_ledger_join(const FlowLedger *ledger, FlowWorkspace *work, cons
 
 /* Sorting */
 
+static FlowRef rank_among_all(FlowWorkspace *work, const FlowDictionary *strings, FlowRef code) {
+  g_autofree guint32 *ranks = flow_dictionary_ranks(strings);
+  FlowArray table = {.type = FLOW_TYPE_U32};
+  flow_stream_upload_table(work->stream, table.type, ranks, flow_dictionary_size(strings), &table.binding,
+                           &work->error);
+  g_autoptr(FlowStorage) storage = table.binding.storage;
+  return flow_work_gather(work, &table, code);
+}
+
+/* For a few rows, whose strings are sorted on their own. It waits. */
+static FlowRef rank_among_rows(FlowWorkspace *work, const FlowDictionary *strings, gint64 rows, FlowRef code) {
+  FlowStorage *stored = flow_work_store(work, rows, &code, 1)->at->binding.storage;
+  g_autoptr(FlowStorage) copy =
+      work->error ? NULL : flow_stream_download(work->stream, stored, (gsize)rows * sizeof(guint32), &work->error);
+  if (!copy)
+    return code;
+  g_autoptr(FlowDictionary) few = flow_dictionary_new();
+  guint32 *codes = (guint32 *)copy->data;
+  for (gint64 row = 0; row < rows; row++)
+    codes[row] = flow_dictionary_add_from(few, strings, codes[row]);
+  FlowArray recoded = {.type = FLOW_TYPE_U32};
+  flow_stream_upload_table(work->stream, recoded.type, codes, rows, &recoded.binding, &work->error);
+  g_autoptr(FlowStorage) storage = recoded.binding.storage;
+  return rank_among_all(work, few, flow_work_column(work, &recoded));
+}
+
 /* The words of a key in which each string is replaced by its rank. */
-static const FlowRef *rank_strings(const FlowLedger *ledger, FlowWorkspace *work, const FlowRef *key) {
+static const FlowRef *rank_strings(const FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const FlowRef *key) {
   FlowAggregation *aggregation = ledger->clock->aggregation;
   guint n_keys = flow_aggregation_count_keys(aggregation);
   g_autofree FlowTerm *terms = g_new(FlowTerm, n_keys + 1);
   flow_key_layout_unpack(flow_aggregation_layout(aggregation), work->builder, key, terms);
   gboolean has_strings = FALSE;
   for (guint i = 0; i < n_keys && !work->error; i++) {
-    const FlowDictionary *strings = flow_aggregation_strings(aggregation, i);
+    const FlowDictionary *strings = flow_aggregation_strings_of_rows(aggregation, i, work, rows, &terms[i]);
     if (!strings)
       continue;
     has_strings = TRUE;
-    g_autofree guint32 *ranks = flow_dictionary_ranks(strings);
-    FlowArray table = {.type = FLOW_TYPE_U32};
-    flow_stream_upload_table(work->stream, table.type, ranks, flow_dictionary_size(strings), &table.binding,
-                             &work->error);
-    g_autoptr(FlowStorage) storage = table.binding.storage;
-    terms[i].value = flow_work_gather(work, &table, terms[i].value);
+    terms[i].value = flow_dictionary_size(strings) / 2 > rows ? rank_among_rows(work, strings, rows, terms[i].value)
+                                                              : rank_among_all(work, strings, terms[i].value);
   }
   if (!has_strings)
     return key;
@@ -157,7 +183,8 @@ static FlowRef *sort(const FlowLedger *ledger, FlowWorkspace *work, const FlowAr
     add_criterion(&criteria, words[word], 64);
   /* A run has only one key. */
   if (!ledger->clock->has_runs) {
-    const FlowRef *key = by_window ? rank_strings(ledger, work, words + FLOW_HEAD_WORDS) : words + FLOW_HEAD_WORDS;
+    const FlowRef *key =
+        by_window ? rank_strings(ledger, work, table->rows, words + FLOW_HEAD_WORDS) : words + FLOW_HEAD_WORDS;
     const FlowKeyLayout *layout = flow_aggregation_layout(ledger->clock->aggregation);
     for (guint word = 0; word < ledger->reduction->n_key_words; word++)
       add_criterion(&criteria, key[word], flow_key_layout_bits(layout, word));
@@ -192,7 +219,7 @@ static FlowBounds find_key(const FlowLedger *ledger, FlowWorkspace *work, const 
   FlowBounds bounds = flow_work_bounds(work, table);
   if (ledger->clock->has_runs)
     bounds = flow_work_search(work, &table->at[FLOW_WORD_RUN], run, bounds);
-  for (guint word = 0; !ledger->clock->has_runs && word < ledger->reduction->n_key_words; word++)
+  for (guint word = 0; word < flow_ledger_count_key_words(ledger); word++)
     bounds = flow_work_search(work, &table->at[FLOW_HEAD_WORDS + word], key[word], bounds);
   return bounds;
 }

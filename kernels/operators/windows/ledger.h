@@ -18,14 +18,17 @@ typedef struct {
   const FlowReduction *reduction; /* the aggregation's */
   guint n_words;                  /* of the head and the aggregation's record */
   FlowStream *device, *host;      /* NULL until it is started; one stream on the CPU */
-  FlowArrays *open;
-  FlowFrontier closed; /* no open record lies before this */
+  FlowArrays *open;               /* but for those on a shelf */
+  FlowFrontier closed;            /* no open record lies before this */
 } FlowLedger;
 
 /* Open records have `n_extra` more words at their end. */
 void flow_ledger_init(FlowLedger *ledger, FlowClock *clock, guint n_extra);
 gboolean flow_ledger_start(FlowLedger *ledger, FlowStream *stream, GError **error);
 void flow_ledger_clear(FlowLedger *ledger);
+
+/* The words of a key that tell records of one run apart: none with `runs`. */
+guint flow_ledger_count_key_words(const FlowLedger *ledger);
 
 /* Of a placed table that is sorted by run and FIRST: the records that begin before the target. */
 FlowArrays *flow_table_before(FlowWorkspace *work, const FlowArrays *table, FlowFrontier target);

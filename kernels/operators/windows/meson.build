@@ -1,2 +1,2 @@
-core_sources += files('broadcast.c', 'clock.c', 'grid.c', 'ledger.c', 'panes.c', 'senders.c', 'sessions.c', 'spread.c',
-  'values.c', 'window.c')
+core_sources += files('broadcast.c', 'clock.c', 'grid.c', 'ledger.c', 'panes.c', 'senders.c', 'sessions.c', 'shelf.c',
+  'spread.c', 'values.c', 'window.c')

@@ -122,6 +122,56 @@ void flow_panes_settle(FlowPanes *panes, FlowWorkspace *work) {
   limit_repeats(panes, work);
 }
 
+/* The shelf */
+
+FlowShelf flow_panes_describe_shelf(const FlowLedger *ledger) {
+  FlowShelf shelf = {ledger, FLOW_SHELF_BY_FIRST, ledger->n_words, .repeats = *ledger->reduction};
+  shelf.repeats.n_key_words += FLOW_HEAD_WORDS;
+  return shelf;
+}
+
+static void take_back(FlowPanes *panes, FlowWorkspace *work, const FlowArrays *taken) {
+  if (taken->rows > 0)
+    flow_work_keep(work, &panes->ledger->open, flow_ledger_join(panes->ledger, work, panes->ledger->open, taken));
+}
+
+void flow_panes_gather(FlowPanes *panes, FlowWorkspace *work) {
+  flow_panes_settle(panes, work);
+  take_back(panes, work, flow_shelf_take_all(panes->shelf, work));
+}
+
+/* A pane whose first window is the next to close would come straight back. So it is cut at the roundest number that it
+ * reaches: all of a key's panes share a few first parts, and the second part can wait. That happens to a pane at most
+ * once for each bit of its length. */
+static FlowArrays *cut_begun(const FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *open) {
+  FlowBuilder *builder = work->builder;
+  FlowRef *words = flow_work_read(work, open, NULL);
+  FlowRef first = words[FLOW_WORD_FIRST];
+  FlowRef last = words[FLOW_WORD_LAST];
+  FlowRef differing =
+      flow_build_binary(builder, FLOW_OP_BIT_XOR, first, flow_build_with(builder, FLOW_OP_ADD, last, 1));
+  FlowRef lower = flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, differing, 1);
+  for (gint64 shift = 1; shift < 64; shift *= 2)
+    lower =
+        flow_build_binary(builder, FLOW_OP_BIT_OR, lower, flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, lower, shift));
+  FlowRef next = flow_work_scalar(work, FLOW_TYPE_U64, (FlowScalar){.u = ledger->closed.mark});
+  FlowRef before_cut = flow_build_if(builder, flow_build_binary(builder, FLOW_OP_EQUAL, first, next),
+                                     flow_build_binary(builder, FLOW_OP_BIT_OR, first, lower), last);
+  words[FLOW_WORD_LAST] = before_cut;
+  const FlowArrays *parts[] = {flow_work_store(work, open->rows, words, open->count), NULL};
+  words[FLOW_WORD_FIRST] = flow_build_with(builder, FLOW_OP_ADD, before_cut, 1);
+  words[FLOW_WORD_LAST] = last;
+  parts[1] = flow_work_select(work, open->rows, flow_build_binary(builder, FLOW_OP_LESS, before_cut, last), words,
+                              open->count);
+  return flow_work_concatenate(work, parts, G_N_ELEMENTS(parts));
+}
+
+static void shelve(FlowPanes *panes, FlowWorkspace *work) {
+  FlowLedger *ledger = panes->ledger;
+  flow_shelf_put(panes->shelf, work, slides(panes) ? cut_begun(ledger, work, ledger->open) : ledger->open);
+  flow_work_keep(work, &ledger->open, flow_work_arrays(work, NULL, ledger->n_words));
+}
+
 /* Rows in */
 
 FlowRef flow_panes_add(FlowPanes *panes, FlowWorkspace *work, gint64 rows, const FlowTimedRow *row) {
@@ -223,17 +273,22 @@ static FlowArrays *trim(FlowWorkspace *work, const FlowArrays *open, FlowFrontie
 
 FlowArrays *flow_panes_close(FlowPanes *panes, FlowWorkspace *work) {
   FlowLedger *ledger = panes->ledger;
+  FlowFrontier target = ledger->clock->frontier;
   flow_panes_settle(panes, work);
+  take_back(panes, work, flow_shelf_take_before(panes->shelf, work, target));
   merge(panes, work);
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
-  FlowFrontier target = ledger->clock->frontier;
   FlowArrays *closed =
       slides(panes) ? flow_spread_panes(ledger, work, open, &target) : flow_table_before(work, open, target);
   open = flow_ledger_place(ledger, work, open, open->rows); /* spreading may have switched the stream */
   flow_work_keep(work, &ledger->open,
                  slides(panes) ? trim(work, open, target)
                                : flow_work_slice(work, open, closed->rows, open->rows - closed->rows));
-  panes->merged_rows = ledger->open->rows;
   ledger->closed = target;
+  if (!flow_frontier_precedes(target, ledger->clock->frontier) &&
+      flow_shelf_is_wanted(panes->shelf, ledger->open->rows, panes->rows - panes->rows_at_closing + closed->rows))
+    shelve(panes, work);
+  panes->rows_at_closing = panes->rows;
+  panes->merged_rows = ledger->open->rows;
   return closed;
 }

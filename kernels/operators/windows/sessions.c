@@ -64,8 +64,9 @@ static FlowArrays *fold_sessions(const FlowLedger *ledger, FlowWorkspace *work, 
   return sessions;
 }
 
-/* Merges the rows where `condition` holds into the open sessions. */
-static void merge(FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const FlowTimedRow *row, FlowRef condition) {
+/* A record for each row where `condition` holds. */
+static FlowArrays *record_rows(const FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const FlowTimedRow *row,
+                               FlowRef condition) {
   guint count = ledger->open->count;
   FlowRef *words = flow_work_refs(work, count);
   words[FLOW_WORD_RUN] = row->run;
@@ -73,15 +74,44 @@ static void merge(FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const Fl
   words[FLOW_WORD_LAST] = row->last;
   memcpy(words + FLOW_HEAD_WORDS, row->lifted.words, (ledger->n_words - FLOW_HEAD_WORDS) * sizeof *words);
   words[ledger->n_words] = flow_build_unary(work->builder, FLOW_OP_BIT_NOT, row->first);
-  const FlowArrays *added = flow_work_select(work, rows, condition, words, count);
+  return flow_work_select(work, rows, condition, words, count);
+}
+
+/* Merges records into the open sessions, and returns to the operator's stream. */
+static void merge(FlowLedger *ledger, FlowWorkspace *work, const FlowArrays *added) {
+  work->stream = ledger->device;
   if (added->rows == 0)
     return;
   const char *trail = g_steal_pointer(&work->trail); /* no element is fused into work on records */
   const FlowArrays *all = flow_ledger_join(ledger, work, ledger->open, added);
-  all = flow_work_store(work, all->rows, flow_ledger_sort_by_key(ledger, work, all), count);
+  all = flow_work_store(work, all->rows, flow_ledger_sort_by_key(ledger, work, all), all->count);
   flow_work_keep(work, &ledger->open, fold_sessions(ledger, work, all));
   work->stream = ledger->device;
   work->trail = trail;
+}
+
+FlowShelf flow_sessions_describe_shelf(const FlowLedger *ledger) {
+  return (FlowShelf){ledger, FLOW_SHELF_BY_KEY | FLOW_SHELF_BY_LAST, .n_words = ledger->open->count};
+}
+
+void flow_sessions_gather(FlowLedger *ledger, FlowShelf *shelf, FlowWorkspace *work) {
+  merge(ledger, work, flow_shelf_take_all(shelf, work));
+}
+
+static void shelve_if_wanted(FlowLedger *ledger, FlowShelf *shelf, FlowWorkspace *work, gint64 used) {
+  if (!flow_shelf_is_wanted(shelf, ledger->open->rows, used))
+    return;
+  flow_shelf_put(shelf, work, ledger->open);
+  flow_work_keep(work, &ledger->open, flow_work_arrays(work, NULL, ledger->open->count));
+}
+
+/* The shelved sessions that rows may join. For one that covers only closed instants, that is the one at the watermark.
+ */
+static FlowArrays *take_touched(FlowShelf *shelf, FlowWorkspace *work, gint64 rows, const FlowTimedRow *row) {
+  FlowBuilder *builder = work->builder;
+  FlowRef head[] = {row->run, row->first_open, flow_build_binary(builder, FLOW_OP_MAXIMUM, row->first_open, row->last)};
+  return flow_shelf_take_touching(shelf, work, rows, both(builder, row->lifted.kept, row->has_time), head,
+                                  row->lifted.words);
 }
 
 /* Whether a row that covers only closed instants lies in a session that was open when it came. Such a session reaches
@@ -95,29 +125,41 @@ static FlowRef lies_in_session(const FlowLedger *ledger, FlowWorkspace *work, co
   return both(builder, place.valid, flow_build_binary(builder, FLOW_OP_LESS_EQUAL, start, row->first));
 }
 
-FlowRef flow_sessions_add(FlowLedger *ledger, FlowWorkspace *work, gint64 rows, const FlowTimedRow *row) {
+FlowRef flow_sessions_add(FlowLedger *ledger, FlowShelf *shelf, FlowWorkspace *work, gint64 rows,
+                          const FlowTimedRow *row) {
   FlowBuilder *builder = work->builder;
-  merge(ledger, work, rows, row, row->is_open);
+  shelve_if_wanted(ledger, shelf, work, rows);
+  const FlowArrays *touched = take_touched(shelf, work, rows, row);
+  const FlowArrays *added = record_rows(ledger, work, rows, row, row->is_open);
+  merge(ledger, work, touched->rows > 0 ? flow_ledger_join(ledger, work, touched, added) : added);
   FlowRef is_behind = both(builder, row->lifted.kept, negate(builder, row->is_open));
   if (!ledger->clock->time.is_set || flow_work_select(work, rows, is_behind, &is_behind, 0)->rows == 0)
     return flow_build_bool(builder, FALSE);
   FlowRef joins = both(builder, row->has_time, lies_in_session(ledger, work, row));
-  merge(ledger, work, rows, row, both(builder, is_behind, joins));
+  merge(ledger, work, record_rows(ledger, work, rows, row, both(builder, is_behind, joins)));
   return both(builder, is_behind, negate(builder, joins));
 }
 
-FlowArrays *flow_sessions_close(FlowLedger *ledger, FlowWorkspace *work) {
-  FlowBuilder *builder = work->builder;
-  ledger->closed = ledger->clock->frontier;
+/* Removes the sessions that have closed from the open table, and gives them. */
+static FlowArrays *take_due(FlowLedger *ledger, FlowWorkspace *work) {
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
-  FlowRef *words = flow_work_read(work, open, NULL);
+  const FlowRef *words = flow_work_read(work, open, NULL);
   FlowRef is_due = flow_frontier_has_passed(ledger->closed, work, words[FLOW_WORD_RUN], words[FLOW_WORD_LAST]);
-  words[FLOW_WORD_FIRST] = flow_build_unary(builder, FLOW_OP_BIT_NOT, words[ledger->n_words]);
-  FlowArrays *due = flow_work_select(work, open->rows, is_due, words, ledger->n_words);
+  FlowArrays *due = flow_work_select(work, open->rows, is_due, words, open->count);
+  if (due->rows > 0)
+    flow_work_keep(work, &ledger->open,
+                   flow_work_select(work, open->rows, negate(work->builder, is_due), words, open->count));
+  return due;
+}
+
+FlowArrays *flow_sessions_close(FlowLedger *ledger, FlowShelf *shelf, FlowWorkspace *work) {
+  ledger->closed = ledger->clock->frontier;
+  const FlowArrays *due = take_due(ledger, work);
+  due = flow_ledger_join(ledger, work, due, flow_shelf_take_before(shelf, work, ledger->closed));
+  shelve_if_wanted(ledger, shelf, work, due->rows);
   if (due->rows == 0)
-    return due;
-  words = flow_work_read(work, open, NULL);
-  flow_work_keep(work, &ledger->open, flow_work_select(work, open->rows, negate(builder, is_due), words, open->count));
-  due = flow_ledger_place(ledger, work, due, due->rows);
-  return flow_work_store(work, due->rows, flow_ledger_sort_by_window(ledger, work, due), due->count);
+    return flow_work_arrays(work, NULL, ledger->n_words);
+  FlowRef *words = flow_ledger_sort_by_window(ledger, work, due);
+  words[FLOW_WORD_FIRST] = flow_build_unary(work->builder, FLOW_OP_BIT_NOT, words[ledger->n_words]);
+  return flow_work_store(work, due->rows, words, ledger->n_words);
 }

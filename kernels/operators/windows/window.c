@@ -20,8 +20,9 @@ typedef struct {
   GPtrArray *keys;
   FlowClock clock;
   FlowLedger ledger;
+  FlowShelf shelf; /* of open panes or sessions */
   FlowPanes panes;
-  FlowSamples *samples; /* if there are statistics */
+  FlowWindowValues *values; /* if there are statistics */
   FlowSchema *late_schema;
   gboolean (*take_late)(gpointer data, const FlowLateRows *late, GError **error);
   gpointer data;
@@ -31,23 +32,31 @@ static gboolean has_sessions(const Window *window) {
   return window->clock.grid.kind == FLOW_WINDOWS_SESSIONS;
 }
 
+/* Puts every open record in the ledger's table. */
+static void gather(Window *window, FlowWorkspace *work) {
+  if (has_sessions(window))
+    flow_sessions_gather(&window->ledger, &window->shelf, work);
+  else
+    flow_panes_gather(&window->panes, work);
+}
+
 /* Rows in */
 
-/* A reducer's keys cannot be renumbered where they are, so its records join the ledger first. */
+/* The records of a reducer or a shelf cannot be renumbered where they are. */
 static gboolean list_words(gpointer data, guint word, GArray *held, GError **error) {
   Window *window = data;
   FlowLedger *ledger = &window->ledger;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(ledger->device);
-  if (window->samples && flow_window_values_list(window->samples, ledger, work, word, held))
+  if (window->values && flow_window_values_list(window->values, work, word, held))
     return flow_workspace_check(work, error);
-  flow_panes_settle(&window->panes, work);
+  gather(window, work);
   flow_work_keep(work, &ledger->open, flow_ledger_place_on_device(ledger, work, ledger->open));
+  if (window->broadcast)
+    flow_window_broadcast_list(window->broadcast, ledger, work, word, held);
   if (!flow_workspace_check(work, error))
     return FALSE;
   flow_keeper_hold(held, ledger->open, FLOW_HEAD_WORDS + word);
   flow_clock_list(&window->clock, word, held);
-  if (window->broadcast)
-    flow_window_broadcast_list(window->broadcast, word, held);
   return TRUE;
 }
 
@@ -78,10 +87,10 @@ static gboolean add_piece(Window *window, FlowBatch *batch, GError **error) {
     return FALSE;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(window->ledger.device);
   FlowTimedRow row = flow_clock_advance(&window->clock, work, &lifted);
-  FlowRef is_late = has_sessions(window) ? flow_sessions_add(&window->ledger, work, lifted.rows, &row)
+  FlowRef is_late = has_sessions(window) ? flow_sessions_add(&window->ledger, &window->shelf, work, lifted.rows, &row)
                                          : flow_panes_add(&window->panes, work, lifted.rows, &row);
-  if (window->samples)
-    flow_window_values_add(window->samples, &window->ledger, work, lifted.rows, &row, is_late);
+  if (window->values)
+    flow_window_values_add(window->values, work, lifted.rows, &row, is_late);
   if (window->broadcast)
     flow_window_broadcast_hold(window->broadcast, &window->ledger, work, batch, &row, is_late);
   return report_late(window, work, batch, is_late, error);
@@ -89,7 +98,7 @@ static gboolean add_piece(Window *window, FlowBatch *batch, GError **error) {
 
 /* Whether something is stored for each row. */
 static gboolean needs_pieces(const Window *window) {
-  return has_sessions(window) || window->broadcast || window->samples;
+  return has_sessions(window) || window->broadcast || window->values;
 }
 
 static gboolean try_ordered(Window *window, const FlowBatch *batch, gboolean *is_added, GError **error) {
@@ -136,10 +145,10 @@ static gboolean summarise(Window *window, FlowWorkspace *work, const FlowArrays 
 
 static gboolean close_some(Window *window, GPtrArray *output, GError **error) {
   g_autoptr(FlowWorkspace) work = flow_workspace_new(window->ledger.device);
-  const FlowArrays *closed =
-      has_sessions(window) ? flow_sessions_close(&window->ledger, work) : flow_panes_close(&window->panes, work);
-  if (window->samples && closed->rows > 0)
-    closed = flow_window_values_complete(window->samples, &window->ledger, work, closed);
+  const FlowArrays *closed = has_sessions(window) ? flow_sessions_close(&window->ledger, &window->shelf, work)
+                                                  : flow_panes_close(&window->panes, work);
+  if (window->values && closed->rows > 0)
+    closed = flow_window_values_complete(window->values, work, closed);
   if (!window->broadcast)
     return summarise(window, work, closed, output, error);
   flow_window_broadcast_learn(window->broadcast, &window->ledger, work, closed);
@@ -168,7 +177,7 @@ gboolean flow_window_close_all(FlowTransform *transform, FlowStream *stream, G_G
   if (!flow_ledger_start(ledger, stream, error))
     return FALSE;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
-  flow_panes_settle(&window->panes, work);
+  gather(window, work);
   const FlowArrays *open = flow_ledger_place(ledger, work, ledger->open, ledger->open->rows);
   if (open->rows > 0) {
     FlowRef last = flow_work_column(work, &open->at[FLOW_WORD_LAST]);
@@ -215,7 +224,8 @@ static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
 static void free_window(FlowTransform *transform) {
   Window *window = (Window *)transform;
   flow_panes_clear(&window->panes);
-  g_clear_pointer(&window->samples, flow_samples_free);
+  flow_shelf_clear(&window->shelf);
+  g_clear_pointer(&window->values, flow_window_values_free);
   flow_ledger_clear(&window->ledger);
   g_clear_pointer(&window->broadcast, flow_window_broadcast_free);
   if (window->summary)
@@ -303,9 +313,10 @@ FlowTransform *flow_window_new(FlowSchema *input, const FlowWindowSettings *sett
   if (!schema)
     return NULL;
   transform->schema = flow_schema_ref(schema);
-  window->samples = flow_window_values_new(clock);
-  transform->most_rows = needs_pieces(window) ? PIECE_ROWS : MOST_ROWS;
   flow_ledger_init(&window->ledger, clock, has_sessions(window) ? FLOW_SESSION_EXTRA_WORDS : 0);
-  window->panes.ledger = &window->ledger;
+  window->shelf = (has_sessions(window) ? flow_sessions_describe_shelf : flow_panes_describe_shelf)(&window->ledger);
+  window->panes = (FlowPanes){&window->ledger, .shelf = &window->shelf};
+  window->values = flow_window_values_new(&window->ledger);
+  transform->most_rows = needs_pieces(window) ? PIECE_ROWS : MOST_ROWS;
   return g_steal_pointer(&transform);
 }
