@@ -44,6 +44,7 @@ struct FlowSortingMethods {
    * something first reads it, so it must be read by FLOW_OP_GATHER. On failure it leaves no storage. */
   gboolean (*sort_values)(FlowStream *stream, const FlowArray *values, FlowStorage **sorted, FlowStorage **order,
                           GError **error);
+  gboolean sorts_f64_values; /* that takes an f64 array too */
 
   /* Puts a load of 4 or 8 bytes in the order of one word. `pairs` are those two, and each is all of its storage. Unless
    * `order` is NULL, it is as for `sort_values`. NULL where reading loads from their places would be about as quick. */

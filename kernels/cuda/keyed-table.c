@@ -84,24 +84,34 @@ static FlowStorage *allocate_zeros(FlowCudaStream *stream, gsize size, GError **
   return storage && flow_cuda_fill(stream, storage, 0, error) ? g_steal_pointer(&storage) : NULL;
 }
 
+static gboolean check_count(gint64 records, GError **error) {
+  return records <= MOST_RECORDS || flow_fail(error, FLOW_ERROR_MEMORY, "There are more than 2^31 distinct keys.");
+}
+
+static FlowStorage *allocate_records(const FlowKeyedTable *table, gint64 count, GError **error) {
+  return flow_cuda_allocate(table->stream, count * flow_reduction_record_bytes(table->reduction), error);
+}
+
+static gboolean blame_keys(GError **error) {
+  g_prefix_error(error, "There are too many distinct keys. ");
+  return FALSE;
+}
+
 /* Makes room for at least `wanted` records. The index is at most half full. */
 static gboolean reserve(FlowKeyedTable *table, gint64 wanted, GError **error) {
   if (table->records && wanted <= table->capacity)
     return TRUE;
-  if (wanted > MOST_RECORDS)
-    return flow_fail(error, FLOW_ERROR_MEMORY, "There are more than 2^31 distinct keys.");
+  if (!check_count(wanted, error))
+    return FALSE;
   FlowCudaStream *stream = table->stream;
   gint64 growth = table->capacity < (1 << 25) ? 4 : 2;
   gint64 capacity = CLAMP(MAX(wanted, growth * table->capacity), LEAST_RECORDS, MOST_RECORDS);
   if (!table->count && !(table->count = allocate_zeros(stream, sizeof(flow_u32), error)))
     return FALSE;
   g_autoptr(FlowStorage) index = allocate_zeros(stream, sizeof(flow_u32) << g_bit_storage(2 * capacity - 1), error);
-  FlowStorage *records =
-      index ? flow_cuda_allocate(stream, capacity * flow_reduction_record_bytes(table->reduction), error) : NULL;
-  if (!records) {
-    g_prefix_error(error, "There are too many distinct keys. ");
-    return FALSE;
-  }
+  FlowStorage *records = index ? allocate_records(table, capacity, error) : NULL;
+  if (!records)
+    return blame_keys(error);
   g_autoptr(FlowStorage) old_records = table->records;
   g_clear_pointer(&table->index, flow_storage_unref);
   table->index = g_steal_pointer(&index);
@@ -113,6 +123,22 @@ static gboolean reserve(FlowKeyedTable *table, gint64 wanted, GError **error) {
     return TRUE;
   FlowRehashLaunch parameters = {device_table(table), (const flow_u64 *)old_records->data};
   return flow_kernel_run_on_records(stream, FLOW_SKELETON_REHASH, table->reduction, &parameters, error);
+}
+
+/* Likewise, beside the `count` records that it has, for more that will not be in the index. */
+static gboolean reserve_unindexed(FlowKeyedTable *table, gint64 count, gint64 wanted, GError **error) {
+  if (wanted <= table->capacity)
+    return TRUE;
+  if (!check_count(wanted, error))
+    return FALSE;
+  FlowStorage *records = allocate_records(table, wanted, error);
+  if (!records)
+    return blame_keys(error);
+  g_autoptr(FlowStorage) old_records = table->records;
+  table->records = records;
+  table->capacity = wanted;
+  return FLOW_CUDA(error, cuMemcpyDtoDAsync, flow_cuda_pointer(records), flow_cuda_pointer(old_records),
+                   count * flow_reduction_record_bytes(table->reduction), table->stream->lane->handle);
 }
 
 /* How many records a launch can add after the table has reached its limit. */
@@ -168,7 +194,7 @@ static FlowDenseUse choose_dense_use(const FlowKeyedTable *table, const FlowReci
   return table->dense.suits_block && fills_copies ? FLOW_DENSE_IN_BLOCK : FLOW_DENSE_GLOBAL;
 }
 
-static gboolean empty_dense(FlowKeyedTable *table, GError **error) {
+static gboolean empty_dense(FlowKeyedTable *table, gboolean is_last, GError **error) {
   if (table->dense_stage != DENSE_OPEN)
     return TRUE;
   table->dense_stage = DENSE_DONE;
@@ -177,10 +203,12 @@ static gboolean empty_dense(FlowKeyedTable *table, GError **error) {
   guint64 filled = table->dense.table.cells; /* at most; a bitmap knows */
   if (!flow_cuda_download(&table->stream->base, flow_dense_is_bitmap(&table->dense.table) ? 2 : 1,
                           (FlowStorage *[]){table->count, cells}, (gsize[]){sizeof count, sizeof filled},
-                          (void *[]){&count, &filled}, error) ||
-      !reserve(table, (gint64)(count + filled), error))
+                          (void *[]){&count, &filled}, error))
     return FALSE;
-  FlowEmptyDenseLaunch parameters = {device_table(table), table->dense.table, count};
+  gint64 wanted = (gint64)(count + filled);
+  if (!(is_last ? reserve_unindexed(table, count, wanted, error) : reserve(table, wanted, error)))
+    return FALSE;
+  FlowEmptyDenseLaunch parameters = {device_table(table), table->dense.table, count, is_last};
   return flow_kernel_run_on_records(table->stream, FLOW_SKELETON_EMPTY_DENSE, table->reduction, &parameters, error);
 }
 
@@ -292,7 +320,12 @@ gboolean flow_keyed_table_reserve(FlowKeyedTable *table, gint64 records, FlowTab
 }
 
 gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error) {
-  return confirm(table, 0, error) && empty_dense(table, error) && flow_keyed_table_reserve(table, 0, on_device, error);
+  return confirm(table, 0, error) && empty_dense(table, FALSE, error) &&
+         flow_keyed_table_reserve(table, 0, on_device, error);
+}
+
+gboolean flow_keyed_table_close(FlowKeyedTable *table, GError **error) {
+  return confirm(table, 0, error) && empty_dense(table, TRUE, error);
 }
 
 gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error) {

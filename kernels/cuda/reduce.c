@@ -113,7 +113,7 @@ static gboolean finish_table(Reducer *reducer, FlowRecords *records, GError **er
   if (records->storage)
     return TRUE;
   FlowRecords held = {0};
-  if (!flow_keyed_table_peek(reducer->table, &held, error))
+  if (!flow_keyed_table_close(reducer->table, error) || !flow_keyed_table_peek(reducer->table, &held, error))
     return FALSE;
   g_autoptr(FlowStorage) storage = flow_storage_ref(held.storage);
   if (!flow_cuda_shrink(reducer->stream, &storage, (gsize)(held.count * held.stride), error))

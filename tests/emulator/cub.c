@@ -23,13 +23,12 @@ static int compare_pairs(const void *first, const void *second) {
 /* The bits by which CUB sorts a key. */
 static guint64 digits_of(const FlowRadixSort *sort, gint64 row) {
   guint64 mask = G_MAXUINT64 >> (64 - sort->bits);
-  if (flow_radix_key_size(sort->kind) == sizeof(guint64))
-    return ((const guint64 *)sort->keys)[row] & mask;
-  const guint32 sign = 1U << 31;
-  guint32 key = ((const guint32 *)sort->keys)[row];
+  gsize size = flow_radix_key_size(sort->kind);
+  const guint64 sign = (guint64)1 << (8 * size - 1);
+  guint64 key = size == sizeof(guint64) ? ((const guint64 *)sort->keys)[row] : ((const guint32 *)sort->keys)[row];
   if (sort->kind == FLOW_RADIX_I32)
     key ^= sign;
-  else if (sort->kind == FLOW_RADIX_F32)
+  else if (sort->kind == FLOW_RADIX_F32 || sort->kind == FLOW_RADIX_F64)
     key = key > sign ? ~key : key | sign;
   return key & mask;
 }

@@ -104,18 +104,20 @@ def test_nan_comes_after_every_number(flow):
 
 
 @pytest.mark.parametrize("direction", ["asc", "desc"])
-@pytest.mark.parametrize("type_name", ["f32", "i32", "u32"])
+@pytest.mark.parametrize("type_name", ["f32", "i32", "u32", "f64"])
 def test_one_column_keeps_its_zeros_and_its_row_numbers(flow, type_name, direction):
     """Such a column is sorted without its rows' places, which a GPU finds only when row() is read."""
-    spare_the_emulator(flow, unless=(type_name, direction) in [("f32", "desc"), ("i32", "asc")])
+    spare_the_emulator(flow, unless=(type_name, direction) in [("f32", "desc"), ("i32", "asc"), ("f64", "desc")])
     generator = np.random.default_rng(1)
-    dtype = np.dtype(f"{type_name[0]}4")
+    dtype = np.dtype(f"{type_name[0]}{int(type_name[1:]) // 8}")
     rows = 3000 if flow.is_emulated else 150_000
-    x = np.frombuffer(generator.bytes(4 * rows), dtype).copy()
-    edges = np.array([0, 1, 2**31, 2**31 - 1, 2**31 + 1, 2**32 - 1, 0x7F800000, 0xFF800000], np.uint32).view(dtype)
+    x = np.frombuffer(generator.bytes(dtype.itemsize * rows), dtype).copy()
+    sign, words = 2 ** (8 * dtype.itemsize - 1), f"u{dtype.itemsize}"
+    infinities = np.array([INF, -INF], f"f{dtype.itemsize}").view(words).tolist()
+    edges = np.array([0, 1, sign, sign - 1, sign + 1, 2 * sign - 1, *infinities], words).view(dtype)
     x[::3] = generator.choice(edges, len(x[::3]))
     source, turned = f"{flow.source({'x': x}, {'x': type_name})} batch-rows=1000", "x"
-    if type_name == "f32":
+    if dtype.kind == "f":
         # The NaNs get both signs.
         turned, x = "row() % 2 == 0 ? -x : x", np.where(np.arange(rows) % 2 == 0, -x, x)
     ranks = np.unique(x, return_inverse=True, equal_nan=True)[1]

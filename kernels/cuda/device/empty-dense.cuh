@@ -27,7 +27,7 @@ FLOW_INLINE void enter_cell(const FlowEmptyDenseLaunch &launch, flow_u32 number,
     combine_states(states, load_states(record));
   } else {
     const flow_u32 taken = take_record_number(table, new_lanes);
-    while (atomicCAS(table.index + (place & table.index_mask), 0, taken + 1) != 0)
+    while (!launch.is_last && atomicCAS(table.index + (place & table.index_mask), 0, taken + 1) != 0)
       place++;
     record = table.records + (flow_u64)taken * FLOW_RECORD_WORDS;
     *reinterpret_cast<Key *>(record) = key;

@@ -67,6 +67,7 @@ typedef struct {
   FlowTable table;
   FlowDense dense;
   flow_u32 old_count; /* of records */
+  flow_u32 is_last;   /* no key will be looked for again, so new records are left out of the index */
 } FlowEmptyDenseLaunch;
 
 typedef struct {

@@ -26,6 +26,7 @@ cudaError_t run(FlowRadixSort &sort) {
   case FLOW_RADIX_U32: return sort_keys<uint32_t>(sort);
   case FLOW_RADIX_I32: return sort_keys<int32_t>(sort);
   case FLOW_RADIX_F32: return sort_keys<float>(sort);
+  case FLOW_RADIX_F64: return sort_keys<double>(sort);
   }
   return cudaErrorInvalidValue;
 }

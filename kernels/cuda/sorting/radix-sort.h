@@ -18,10 +18,12 @@ typedef enum {
   FLOW_RADIX_U32,
   FLOW_RADIX_I32,
   FLOW_RADIX_F32,
+  FLOW_RADIX_F64,
 } FlowRadixKind;
 
 static inline size_t flow_radix_key_size(FlowRadixKind kind) {
-  return kind == FLOW_RADIX_U64_WITH_I64 || kind == FLOW_RADIX_U64_WITH_U32 ? sizeof(uint64_t) : sizeof(uint32_t);
+  const int is_wide = kind == FLOW_RADIX_U64_WITH_I64 || kind == FLOW_RADIX_U64_WITH_U32 || kind == FLOW_RADIX_F64;
+  return is_wide ? sizeof(uint64_t) : sizeof(uint32_t);
 }
 
 /* 0 if there are none. */

@@ -115,32 +115,37 @@ gboolean flow_cuda_sort_load(FlowStream *stream, const FlowArrays *pairs, guint 
 static const struct Values {
   FlowType type;
   FlowRadixKind kind;
-} kinds_of_values[] = {
-    {FLOW_TYPE_U32, FLOW_RADIX_U32}, {FLOW_TYPE_I32, FLOW_RADIX_I32}, {FLOW_TYPE_F32, FLOW_RADIX_F32}};
+} kinds_of_values[] = {{FLOW_TYPE_U32, FLOW_RADIX_U32},
+                       {FLOW_TYPE_I32, FLOW_RADIX_I32},
+                       {FLOW_TYPE_F32, FLOW_RADIX_F32},
+                       {FLOW_TYPE_F64, FLOW_RADIX_F64}};
 
-/* A u32 that sorts as CUB sorts the value with these bits. */
+/* A word that sorts as CUB sorts the value with these bits. */
 static FlowRef build_key(FlowBuilder *builder, FlowType type, FlowRef bits) {
-  const gint64 sign = (gint64)1 << 31;
+  guint width = 8 * flow_type_size(type);
+  FlowRef sign = flow_build_u64(builder, (guint64)1 << (width - 1));
   FlowRef key = flow_build_cast(builder, FLOW_TYPE_U64, bits);
   if (type == FLOW_TYPE_I32)
-    key = flow_build_with(builder, FLOW_OP_BIT_XOR, key, sign);
-  else if (type == FLOW_TYPE_F32)
-    key = flow_build_if(builder, flow_build_with(builder, FLOW_OP_LESS_EQUAL, key, sign),
-                        flow_build_with(builder, FLOW_OP_BIT_OR, key, sign),
+    key = flow_build_binary(builder, FLOW_OP_BIT_XOR, key, sign);
+  else if (flow_type_is_float(type))
+    key = flow_build_if(builder, flow_build_binary(builder, FLOW_OP_LESS_EQUAL, key, sign),
+                        flow_build_binary(builder, FLOW_OP_BIT_OR, key, sign),
                         flow_build_unary(builder, FLOW_OP_BIT_NOT, key));
-  return flow_build_cast(builder, FLOW_TYPE_U32, key);
+  return flow_build_cast(builder, type_of_word(width), key);
 }
 
 static FlowStorage *make_order(FlowCudaStream *stream, FlowStorage *values, gconstpointer data, GError **error) {
-  gint64 rows = (gint64)(values->size / sizeof(guint32));
+  FlowType type = ((const struct Values *)data)->type;
+  gint64 size = (gint64)flow_type_size(type);
+  guint width = (guint)(8 * size);
+  gint64 rows = (gint64)values->size / size;
   g_autoptr(FlowWorkspace) work = flow_workspace_new(&stream->base);
-  FlowRef bits = flow_work_column(work, &(FlowArray){FLOW_TYPE_U32, {values, .stride = 4, .length = rows}});
-  FlowRef roots[] = {flow_build_bool(work->builder, TRUE),
-                     build_key(work->builder, ((const struct Values *)data)->type, bits)};
+  FlowRef bits = flow_work_column(work, &(FlowArray){type_of_word(width), {values, .stride = size, .length = rows}});
+  FlowRef roots[] = {flow_build_bool(work->builder, TRUE), build_key(work->builder, type, bits)};
   g_auto(FlowView) view = {0};
   flow_work_view(work, rows, roots, G_N_ELEMENTS(roots), &view);
   FlowArray order;
-  flow_cuda_order(&stream->base, &(FlowSortWords){&view, 1, &(guint){32}}, &order, error);
+  flow_cuda_order(&stream->base, &(FlowSortWords){&view, 1, &width}, &order, error);
   return order.binding.storage;
 }
 
@@ -151,8 +156,9 @@ gboolean flow_cuda_sort_values(FlowStream *stream, const FlowArray *values, Flow
   while (kind->type != values->type)
     kind++;
   FlowStorage *source = values->binding.storage;
-  g_assert(source->size == (gsize)values->binding.length * sizeof(guint32));
-  *sorted = radix_sort(stream, kind->kind, source, 32, NULL, values->binding.length, error);
-  *order = *sorted ? flow_cuda_defer(source, source->size, make_order, kind) : NULL;
+  gint64 rows = values->binding.length;
+  g_assert(source->size == (gsize)rows * flow_type_size(kind->type));
+  *sorted = radix_sort(stream, kind->kind, source, 8 * flow_type_size(kind->type), NULL, rows, error);
+  *order = *sorted ? flow_cuda_defer(source, (gsize)rows * sizeof(guint32), make_order, kind) : NULL;
   return *sorted != NULL;
 }

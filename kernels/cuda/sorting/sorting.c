@@ -44,6 +44,7 @@ const FlowSortingMethods flow_cuda_sorting = {
     .evaluate_part = evaluate_part,
     .order = flow_cuda_order,
     .sort_values = flow_cuda_sort_values,
+    .sorts_f64_values = TRUE,
     .sort_load = flow_cuda_sort_load,
     .longest_segment = flow_cuda_longest_segment,
     .sort_segments = flow_cuda_sort_segments,

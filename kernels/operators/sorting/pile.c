@@ -52,7 +52,7 @@ void flow_pile_free(FlowPile *pile) {
 /* Empties the hoard, which has rows. */
 static FlowBatch *sort_hoard(FlowPile *pile, FlowStream *stream, GError **error) {
   FlowFeed *feed = flow_hoard_open(&pile->hoard);
-  if (!pile->is_keyed && flow_feed_is_values(feed, pile->criteria))
+  if (!pile->is_keyed && flow_feed_is_values(feed, pile->criteria, stream))
     return flow_arrange_values(pile->criteria, feed, stream, error);
   g_autoptr(FlowBatch) whole =
       feed->batches.length == 1 ? flow_feed_take(feed, G_MAXINT64) : flow_feed_concatenate(feed, stream, error);

@@ -3,14 +3,15 @@
 #include "kernels/operators/joining/concatenate.h"
 #include "kernels/operators/keys.h"
 
-gboolean flow_feed_is_values(const FlowFeed *feed, const FlowCriteria *criteria) {
+gboolean flow_feed_is_values(const FlowFeed *feed, const FlowCriteria *criteria, const FlowStream *stream) {
   if (!criteria->is_column || flow_criteria_have_limit(criteria))
     return FALSE;
   for (const GList *link = feed->batches.head; link; link = link->next)
     if (!flow_node_is_true(flow_graph_root(((const FlowBatch *)link->data)->view.graph, FLOW_ROOT_VALID(0))))
       return FALSE;
   FlowType type = feed->schema->fields[0].type;
-  return type == FLOW_TYPE_I32 || type == FLOW_TYPE_U32 || type == FLOW_TYPE_F32;
+  return type == FLOW_TYPE_I32 || type == FLOW_TYPE_U32 || type == FLOW_TYPE_F32 ||
+         (type == FLOW_TYPE_F64 && flow_stream_sorting(stream)->sorts_f64_values);
 }
 
 /* If the key descends, a value of the same type that sorts the other way. It is its own inverse. */
@@ -18,9 +19,10 @@ static FlowRef build_turned(const FlowCriteria *criteria, FlowBuilder *builder, 
   if (!g_array_index(criteria->descends, gboolean, criteria->n_groups))
     return value;
   FlowType type = criteria->schema->fields[0].type;
-  gint64 flipped = type == FLOW_TYPE_F32 ? (gint64)1 << 31 : G_MAXUINT32;
+  FlowRef flipped =
+      flow_build_u64(builder, flow_type_is_float(type) ? (guint64)1 << (8 * flow_type_size(type) - 1) : G_MAXUINT32);
   return flow_build_from_bits(builder, type,
-                              flow_build_with(builder, FLOW_OP_BIT_XOR, flow_build_bits(builder, value), flipped));
+                              flow_build_binary(builder, FLOW_OP_BIT_XOR, flow_build_bits(builder, value), flipped));
 }
 
 /* NaNs must tie, whatever their bits. */
@@ -29,9 +31,11 @@ static FlowBatch *prepare(const FlowCriteria *criteria, const FlowBatch *batch, 
   FlowBuilder *builder = work->builder;
   FlowRef *roots = flow_work_import(work, &batch->view, NULL);
   FlowRef value = roots[FLOW_ROOT_VALUE(0)];
-  if (batch->schema->fields[0].type == FLOW_TYPE_F32)
+  FlowType type = batch->schema->fields[0].type;
+  FlowScalar nan = {.u = type == FLOW_TYPE_F32 ? 0x7fc00000 : G_GUINT64_CONSTANT(0x7ff8000000000000)};
+  if (flow_type_is_float(type))
     value = flow_build_if(builder, flow_build_binary(builder, FLOW_OP_EQUAL, value, value), value,
-                          flow_build_constant(builder, FLOW_TYPE_F32, (FlowScalar){.u = 0x7fc00000}));
+                          flow_build_constant(builder, type, nan));
   roots[FLOW_ROOT_VALUE(0)] = build_turned(criteria, builder, value);
   return flow_work_batch(work, batch->schema, batch->view.rows, roots, NULL);
 }
@@ -52,8 +56,7 @@ FlowBatch *flow_arrange_values(const FlowCriteria *criteria, FlowFeed *feed, Flo
     return NULL;
 
   g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
-  FlowArray places = {FLOW_TYPE_U32, values.binding};
-  places.binding.storage = order;
+  FlowArray places = {FLOW_TYPE_U32, {order, .stride = sizeof(guint32), .length = values.binding.length}};
   values.binding.storage = sorted;
   FlowRef *roots =
       flow_criteria_move(criteria, work, whole, flow_work_gather(work, &places, flow_build_index(work->builder)));
