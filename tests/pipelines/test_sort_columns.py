@@ -35,8 +35,8 @@ CASES = {
 }
 
 
-def stored(names):
-    source, i, x = noise(ROWS, 2**15)
+def stored(names, rows=ROWS):
+    source, i, x = noise(rows, 2**15)
     items = ", ".join(f"{name} = {COLUMNS[name][0]}" for name in names)
     pipeline = f'{source} ! flowmap expr="{items}" keep="{", ".join(names)}"'
     return pipeline, {name: COLUMNS[name][1](i, x) for name in names}
@@ -64,6 +64,17 @@ def test_narrow_rows_are_sorted_once_unless_their_places_are_read(cuda):
         return sum(int(line["launches"]) + int(line["launches-at-eos"]) for line in lines)
 
     assert (count_sorts("f"), count_sorts("row()")) == (1, 2)
+
+
+def test_the_places_of_a_large_frame_stay(flow):
+    source, columns = stored(["small", "b"], 300 * 250)
+    order, i = np.argsort(columns["small"], kind="stable"), np.arange(300 * 250)
+    assert_checksums(
+        flow,
+        f"""{source} ! flowframe width=300 height=250 ! flowsort expr=small ! flowmap expr="i = py * 300 + px"
+            ! flowfilter expr="i >= 0" """,
+        {"i": i} | {name: values[order] for name, values in columns.items()},
+    )
 
 
 @pytest.mark.parametrize("cut", ["runs", "lines"])

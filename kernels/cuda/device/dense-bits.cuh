@@ -5,8 +5,7 @@
 
 /* Sets the bits of the keys that are due and lie in the table, which are then due no more. Returns how many were clear.
  *
- * Most are set already, so it looks first. A stale word from the multiprocessor's cache only costs a needless atomic.
- */
+ * Most are set already, so it looks first. A stale word from a cache only costs a needless atomic. */
 FLOW_INLINE flow_u32 mark_keys(const FlowDense &dense, const Key (&keys)[FLOW_ITEMS], bool (&are_due)[FLOW_ITEMS]) {
   flow_u32 *const bits = bits_of(dense);
   int cells[FLOW_ITEMS];

@@ -1,55 +1,10 @@
 #include "kernels/operators/sorting/arrange.h"
 
 #include "kernels/operators/sorting/haul.h"
+#include "kernels/operators/sorting/segment-search.h"
 
 /* Fewer are sorted once, by segment and key together, since launches then cost more than passes. */
-enum { LEAST_ROWS_FOR_TWO_SORTS = 1 << 16, LANDMARKS_FOR_A_SEGMENT = 4 };
-
-static FlowArray starts_of(const FlowSegments *segments) {
-  return (FlowArray){FLOW_TYPE_U64, {segments->starts, .stride = sizeof(guint64), .length = segments->count}};
-}
-
-/* How many uneven segments start at this row or before. That must be from `among.low` to `among.high`, if it is given.
- */
-static FlowRef count_started(FlowWorkspace *work, const FlowSegments *segments, FlowRef row, const FlowBounds *among) {
-  FlowBuilder *builder = work->builder;
-  FlowArray starts = starts_of(segments);
-  FlowRef next = flow_build_cast(builder, FLOW_TYPE_U64, flow_build_with(builder, FLOW_OP_ADD, row, 1));
-  FlowBounds within = among ? *among : (FlowBounds){flow_build_i64(builder, 0), flow_work_i64(work, segments->count)};
-  return flow_work_search(work, &starts, next, within).low;
-}
-
-FlowRef flow_work_segment(FlowWorkspace *work, const FlowSegments *segments, FlowRef *place) {
-  FlowBuilder *builder = work->builder;
-  FlowRef index = flow_build_index(builder);
-  if (!segments->starts) {
-    *place = flow_build_axis(builder, index, 1, segments->longest);
-    return flow_build_with(builder, FLOW_OP_FLOOR_DIVIDE, index, segments->longest);
-  }
-  FlowArray starts = starts_of(segments);
-  FlowRef segment = flow_build_with(builder, FLOW_OP_SUBTRACT, count_started(work, segments, index, NULL), 1);
-  FlowRef start = flow_build_cast(builder, FLOW_TYPE_I64, flow_work_gather(work, &starts, segment));
-  *place = flow_build_binary(builder, FLOW_OP_SUBTRACT, index, start);
-  return segment;
-}
-
-/* The segment of any row. Searches for scattered rows share no reads, so landmarks at even steps keep them short. */
-static FlowRef find_segment(FlowWorkspace *work, const FlowSegments *segments, gint64 rows, FlowRef row) {
-  FlowBuilder *builder = work->builder;
-  row = flow_build_cast(builder, FLOW_TYPE_I64, row);
-  if (!segments->starts)
-    return flow_build_with(builder, FLOW_OP_FLOOR_DIVIDE, row, segments->longest);
-  gint64 bits = g_bit_storage((gulong)(rows / segments->count / LANDMARKS_FOR_A_SEGMENT));
-  FlowRef shift = flow_work_i64(work, bits);
-  FlowRef landmark = flow_build_binary(builder, FLOW_OP_SHIFT_LEFT, flow_build_index(builder), shift);
-  FlowRef started = flow_build_cast(builder, FLOW_TYPE_U32, count_started(work, segments, landmark, NULL));
-  const FlowArray *landmarks = flow_work_store(work, (rows >> bits) + 2, &started, 1)->at;
-  FlowRef before = flow_build_binary(builder, FLOW_OP_SHIFT_RIGHT, row, shift);
-  FlowRef after = flow_build_with(builder, FLOW_OP_ADD, before, 1);
-  FlowBounds among = {flow_build_cast(builder, FLOW_TYPE_I64, flow_work_gather(work, landmarks, before)),
-                      flow_build_cast(builder, FLOW_TYPE_I64, flow_work_gather(work, landmarks, after))};
-  return flow_build_with(builder, FLOW_OP_SUBTRACT, count_started(work, segments, row, &among), 1);
-}
+enum { LEAST_ROWS_FOR_TWO_SORTS = 1 << 16 };
 
 static FlowSortKey rising(FlowBuilder *builder, FlowRef value, gint64 count) {
   return (FlowSortKey){{flow_build_at_most(builder, value, (guint64)count - 1), flow_build_bool(builder, TRUE)}, FALSE};
@@ -64,7 +19,8 @@ static const FlowArrays *order_segments(FlowWorkspace *work, gint64 rows, const 
   if (!sorting->sort_load || rows < LEAST_ROWS_FOR_TWO_SORTS || (words.count == 1 && words.bits[0] <= 32))
     return flow_work_order_words(work, rows, words);
   FlowRef place = flow_work_column(work, flow_work_order(work, rows, keys + 1, count - 1)->at);
-  FlowRef roots[] = {flow_build_cast(work->builder, FLOW_TYPE_U32, find_segment(work, segments, rows, place)), place};
+  FlowRef segment = flow_work_find_segment(work, segments, rows, place);
+  FlowRef roots[] = {flow_build_cast(work->builder, FLOW_TYPE_U32, segment), place};
   const FlowArrays *pairs = flow_work_store(work, rows, roots, G_N_ELEMENTS(roots));
   FlowArrays *order = flow_work_arrays(work, &place, 1);
   FlowStorage *sorted = NULL;

@@ -11,7 +11,4 @@ G_BEGIN_DECLS
 FlowBatch *flow_arrange(FlowCriteria *criteria, const FlowBatch *batch, const FlowSegments *segments, gboolean is_keyed,
                         FlowStream *stream, GError **error);
 
-/* For segments that are not interleaved: the number of the row's, and its place in that. */
-FlowRef flow_work_segment(FlowWorkspace *work, const FlowSegments *segments, FlowRef *place);
-
 G_END_DECLS

@@ -2,6 +2,7 @@
 
 #include "kernels/operators/sorting/arrange.h"
 #include "kernels/operators/sorting/cargo.h"
+#include "kernels/operators/sorting/segment-search.h"
 
 /* With too many columns it carries none, and they are gathered instead. One more load is each row's origin. */
 static FlowCargo plan_cargo(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch) {
