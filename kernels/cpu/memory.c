@@ -69,17 +69,27 @@ static void recycle(gpointer data) {
   trim(cache.holders > 0 ? most_idle_bytes() : 0);
 }
 
-static FlowStorage *take_idle(gsize size) {
-  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+/* With the lock held: takes an idle block of `least` to `most` bytes, if there is one. */
+static FlowStorage *take_between(gsize least, gsize most) {
   for (GList *link = cache.idle.head; link; link = link->next) {
     FlowStorage *block = link->data;
-    if (block->size >= size && block->size - size <= size / 2) {
+    if (block->size >= least && block->size <= most) {
       g_queue_delete_link(&cache.idle, link);
       cache.bytes -= block->size;
       return block;
     }
   }
   return NULL;
+}
+
+/* If none fits, one that is a little too small is freed. An array that keeps growing would leave one of every size. */
+static FlowStorage *take_idle(gsize size) {
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  FlowStorage *block = take_between(size, size + size / 2);
+  g_autoptr(FlowStorage) outgrown = block ? NULL : take_between(size / 2, size);
+  if (outgrown)
+    promised_bytes -= outgrown->size;
+  return block;
 }
 
 static void *allocate_pages(gsize size) {

@@ -134,7 +134,8 @@ void flow_history_add(FlowHistory *history, FlowWorkspace *work, const FlowMomen
     const FlowArrays *older = history->layers->pdata[history->layers->len - 1];
     if (older->rows > GROWTH * newest->rows)
       break;
-    newest = merge(history, work, moments, older, newest);
+    FlowWorkspace *part = flow_work_begin_part(work);
+    newest = flow_work_end_part(work, part, merge(history, part, moments, older, newest));
     g_ptr_array_remove_index(history->layers, history->layers->len - 1);
   }
   if (!work->error)
