@@ -148,15 +148,52 @@ static void find_selected(gint64 *target, const FlowBinding *binding, FlowVector
   }
 }
 
+/* flow_search() for a strip of rows. They take each step together, so that their cache misses overlap. */
+static void search_strip(gint64 *lows, const FlowBinding *binding, const FlowVector *operands, gsize first_row) {
+  const char *first = (const char *)binding->storage->data + binding->offset;
+  gint64 stride = binding->stride;
+  gint64 length = binding->length;
+  flow_u64 values[FLOW_STRIP_ROWS];
+  gint64 counts[FLOW_STRIP_ROWS];
+  flow_u64 least = G_MAXUINT64;
+  flow_u64 greatest = 0;
+  gint64 longest = 0;
+  for (gsize i = 0; i < FLOW_STRIP_ROWS; i++) {
+    values[i] = *FLOW_VECTOR_AT(flow_u64, operands[0], first_row + i);
+    least = MIN(least, values[i]);
+    greatest = MAX(greatest, values[i]);
+    gint64 high = CLAMP(*FLOW_VECTOR_AT(flow_i64, operands[2], first_row + i), 0, length);
+    lows[i] = CLAMP(*FLOW_VECTOR_AT(flow_i64, operands[1], first_row + i), 0, high);
+    counts[i] = high - lows[i];
+    longest = MAX(longest, counts[i]);
+  }
+  /* Rows that are in order, and search one range, lie in a small part of it. */
+  if (!operands[1].mask && !operands[2].mask) {
+    gint64 high = flow_search(first, stride, length, greatest, lows[0], lows[0] + longest);
+    gint64 low = flow_search(first, stride, length, least, lows[0], high);
+    longest = high - low;
+    for (gsize i = 0; i < FLOW_STRIP_ROWS; i++) {
+      lows[i] = low;
+      counts[i] = longest;
+    }
+  }
+  for (; longest > 0; longest /= 2) {
+    for (gsize i = 0; i < FLOW_STRIP_ROWS; i++) {
+      gint64 half = counts[i] / 2;
+      gint64 is_below = *(const flow_u64 *)(first + MIN(lows[i] + half, length - 1) * stride) < values[i];
+      lows[i] += (counts[i] - half) * is_below;
+      counts[i] = half;
+    }
+  }
+}
+
 static void search(gint64 *target, const FlowBinding *binding, const FlowVector *operands, gsize rows) {
   if (binding->length <= 0) {
     memset(target, 0, rows * sizeof *target);
     return;
   }
-  const char *first = (const char *)binding->storage->data + binding->offset;
-  for (gsize row = 0; row < rows; row++)
-    target[row] = flow_search(first, binding->stride, binding->length, *FLOW_VECTOR_AT(flow_u64, operands[0], row),
-                              *FLOW_VECTOR_AT(flow_i64, operands[1], row), *FLOW_VECTOR_AT(flow_i64, operands[2], row));
+  for (gsize row = 0; row < rows; row += FLOW_STRIP_ROWS)
+    search_strip(target + row, binding, operands, row);
 }
 
 static void look_up(void *target, const FlowNode *node, const FlowBinding *bindings, const FlowVector *operands,
