@@ -16,6 +16,7 @@ typedef struct {
   guint count;
   Kind *kinds;
   FlowTerm **parts;
+  FlowTerm absent; /* the part for an unknown that a node does not depend on */
 } Analysis;
 
 static FlowType domain_of(const Analysis *analysis, FlowRef ref) {
@@ -33,10 +34,20 @@ static FlowRef or_zero(FlowBuilder *builder, FlowType domain, FlowRef value) {
 static FlowTerm part_of(const Analysis *analysis, FlowRef ref, Kind kind, guint part) {
   if (analysis->kinds[ref] != FREE)
     return analysis->parts[ref][part];
-  FlowRef no = flow_build_bool(analysis->builder, FALSE);
   if (part < analysis->count)
-    return (FlowTerm){NONE, no};
+    return analysis->absent;
+  FlowRef no = analysis->absent.valid;
   return (FlowTerm){kind == VALUE ? flow_build_cast(analysis->builder, domain_of(analysis, ref), ref) : ref, no};
+}
+
+/* Whether none of the nodes depends on an unknown. With many states, most do not. */
+static gboolean is_absent(const Analysis *analysis, const FlowRef *refs, guint count, guint unknown) {
+  for (guint i = 0; i < count; i++) {
+    FlowTerm part = part_of(analysis, refs[i], VALUE, unknown);
+    if (part.value != NONE || part.valid != analysis->absent.valid)
+      return FALSE;
+  }
+  return TRUE;
 }
 
 /* The kind of a node, if its operands are of that kind or free. */
@@ -94,6 +105,8 @@ static FlowTerm find_part(const Analysis *analysis, FlowRef ref, guint part) {
   FlowBuilder *builder = analysis->builder;
   const FlowNode node = *flow_builder_node(builder, ref);
   const FlowRef *of = node.operands;
+  if (part < analysis->count && is_absent(analysis, of, flow_op_arity(node.op), part))
+    return analysis->absent;
   Kind kind = analysis->kinds[ref];
   FlowType domain = domain_of(analysis, ref);
   if (node.op == FLOW_OP_IF)
@@ -121,7 +134,7 @@ static void note_unknown(const Analysis *analysis, FlowRef ref, Kind kind, guint
   analysis->kinds[ref] = kind;
   FlowTerm *parts = analysis->parts[ref] = g_new(FlowTerm, analysis->count + 1);
   for (guint part = 0; part <= analysis->count; part++)
-    parts[part] = (FlowTerm){NONE, flow_build_bool(builder, part == unknown)};
+    parts[part] = part == unknown ? (FlowTerm){NONE, yes} : analysis->absent;
   if (kind == VALUE)
     parts[unknown].value = flow_build_cast(builder, domain_of(analysis, ref), yes);
   else
@@ -138,7 +151,11 @@ static FlowAffineForm *make_form(const Analysis *analysis, FlowTerm term, const 
   form->wraps = domain == FLOW_TYPE_U64;
   form->offset = (FlowTerm){or_zero(builder, domain, part_of(analysis, term.value, VALUE, analysis->count).value),
                             part_of(analysis, term.valid, VALIDITY, analysis->count).value};
+  FlowTerm nothing = {or_zero(builder, domain, NONE), analysis->absent.valid};
   for (guint i = 0; i < analysis->count; i++) {
+    form->factors[i] = nothing;
+    if (is_absent(analysis, (FlowRef[]){term.value, term.valid}, 2, i))
+      continue;
     FlowTerm factor = add_parts(builder, FLOW_OP_ADD, part_of(analysis, term.value, VALUE, i),
                                 part_of(analysis, term.valid, VALIDITY, i));
     if (factor.valid != flow_build_bool(builder, FALSE) && domain_of(analysis, unknowns[i].value) != domain)
@@ -153,7 +170,8 @@ GPtrArray *flow_affine_forms_find(FlowBuilder *builder, const FlowTerm *unknowns
   FlowRef last = yes;
   for (guint i = 0; i < count; i++)
     last = MAX(MAX(last, MAX(unknowns[i].value, unknowns[i].valid)), MAX(terms[i].value, terms[i].valid));
-  Analysis analysis = {builder, count, g_new0(Kind, last + 1), g_new0(FlowTerm *, last + 1)};
+  Analysis analysis = {
+      builder, count, g_new0(Kind, last + 1), g_new0(FlowTerm *, last + 1), {NONE, flow_build_bool(builder, FALSE)}};
   for (guint i = 0; i < count; i++) {
     note_unknown(&analysis, unknowns[i].value, VALUE, i);
     if (unknowns[i].valid != yes)

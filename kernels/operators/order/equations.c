@@ -95,6 +95,14 @@ void flow_equations_name_unknowns(const FlowEquations *equations, FlowProgram *p
   }
 }
 
+static gboolean have_same_types(const FlowValue *a, const FlowValue *b, guint count) {
+  for (guint i = 0; i < count; i++)
+    if (a[i].type != b[i].type || a[i].is_weak != b[i].is_weak || a[i].is_untyped != b[i].is_untyped ||
+        a[i].reads_item != b[i].reads_item)
+      return FALSE;
+  return TRUE;
+}
+
 /* Takes rows until the types stay as they are. At first a state that is made of literals counts as one, so that with
  * `s = 0` the update `0.9 * s + x` has the type of an f32 x. A type needs a row to pass from one state to another. */
 static gboolean find_types(FlowEquations *equations, FlowProgram *program, GError **error) {
@@ -102,9 +110,13 @@ static gboolean find_types(FlowEquations *equations, FlowProgram *program, GErro
   g_autofree FlowValue *values = g_new0(FlowValue, n_states);
   if (!define_items(equations, program, equations->inits, TRUE, values, error))
     return FALSE;
-  for (guint row = 0; row < n_states; row++)
+  for (guint row = 0; row < n_states; row++) {
+    g_autofree FlowValue *before = g_memdup2(values, n_states * sizeof *values);
     if (!take_row(equations, program, TRUE, values, error))
       return FALSE;
+    if (have_same_types(before, values, n_states))
+      break;
+  }
   guint changed = 0;
   for (guint row = 0; row < 4 * n_states && changed < n_states; row++) {
     for (guint state = 0; state < n_states; state++)

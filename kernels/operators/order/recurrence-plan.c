@@ -32,9 +32,10 @@ static gboolean group_states(const Planner *planner) {
   Place *places = planner->places;
   for (guint state = 0; state < n_states; state++)
     places[state] = (Place){.group = state};
+  FlowRef no = flow_build_bool(planner->builder, FALSE);
   for (guint pair = 0; planner->forms && pair < n_states * n_states; pair++) {
     guint groups[] = {places[pair / n_states].group, places[pair % n_states].group};
-    if (form_at(planner, pair / n_states)->factors[pair % n_states].valid == flow_build_bool(planner->builder, FALSE))
+    if (form_at(planner, pair / n_states)->factors[pair % n_states].valid == no || groups[0] == groups[1])
       continue;
     for (guint state = 0; state < n_states; state++)
       if (places[state].group == MAX(groups[0], groups[1]))
