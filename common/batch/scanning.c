@@ -134,13 +134,6 @@ FlowArrays *flow_work_scan(FlowWorkspace *work, const FlowScanning *scanning, co
   return arrays;
 }
 
-static guint find_ref(const FlowRef *refs, guint count, FlowRef ref) {
-  guint place = 0;
-  while (place < count && refs[place] != ref)
-    place++;
-  return place;
-}
-
 static FlowRef *part_of(FlowTerm *terms, guint number) {
   return number % 2 ? &terms[number / 2].valid : &terms[number / 2].value;
 }
@@ -148,16 +141,20 @@ static FlowRef *part_of(FlowTerm *terms, guint number) {
 void flow_work_scan_terms(FlowWorkspace *work, const FlowScanning *scanning, FlowTerm *terms, guint count) {
   FlowRef *outputs = flow_work_refs(work, 2 * count);
   guint n_outputs = 0;
+  g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* of the outputs, from 1, by their nodes */
   for (guint i = 0; i < 2 * count; i++) {
     FlowRef ref = *part_of(terms, i);
-    if (flow_builder_node(work->builder, ref)->op != FLOW_OP_CONSTANT && find_ref(outputs, n_outputs, ref) == n_outputs)
-      outputs[n_outputs++] = ref;
+    if (flow_builder_node(work->builder, ref)->op == FLOW_OP_CONSTANT ||
+        g_hash_table_contains(numbers, GUINT_TO_POINTER(ref)))
+      continue;
+    outputs[n_outputs++] = ref;
+    g_hash_table_insert(numbers, GUINT_TO_POINTER(ref), GUINT_TO_POINTER(n_outputs));
   }
   const FlowRef *stored = flow_work_read(work, flow_work_scan(work, scanning, outputs, n_outputs), NULL);
   for (guint i = 0; i < 2 * count; i++) {
-    guint output = find_ref(outputs, n_outputs, *part_of(terms, i));
-    if (output < n_outputs)
-      *part_of(terms, i) = stored[output];
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(*part_of(terms, i))));
+    if (number > 0)
+      *part_of(terms, i) = stored[number - 1];
   }
 }
 

@@ -90,24 +90,18 @@ static void plan_roots(Store *store) {
   }
 }
 
-static gboolean evaluate_pass(Store *store, const FlowBuilder *source, const FlowRef *source_roots, guint first,
-                              FlowStream *stream, GError **error) {
-  guint count = MIN(OUTPUTS_PER_PASS, store->computed->len - first);
-  FlowRef roots[1 + OUTPUTS_PER_PASS] = {source_roots[FLOW_ROOT_PREDICATE]};
+/* The view's roots are the predicate, then the computed ones from number `first`. */
+static gboolean evaluate_pass(Store *store, const FlowView *view, guint first, FlowStream *stream, GError **error) {
+  guint count = view->graph->n_roots - 1;
   FlowOutput outputs[OUTPUTS_PER_PASS] = {0};
-  for (guint i = 0; i < count; i++) {
-    guint root = g_array_index(store->computed, guint, first + i);
-    roots[1 + i] = source_roots[root];
-    outputs[i].as_bitmap = is_validity(root);
-  }
-  g_auto(FlowView) view = {.start = store->view->start, .rows = store->view->rows, .trail = store->view->trail};
-  flow_view_bind(&view, source, roots, 1 + count, store->view->bindings);
+  for (guint i = 0; i < count; i++)
+    outputs[i].as_bitmap = is_validity(g_array_index(store->computed, guint, first + i));
   FlowEvaluation result = {.outputs = outputs};
-  if (!flow_stream_backend(stream)->evaluate(stream, &view, &result, error))
+  if (!flow_stream_backend(stream)->evaluate(stream, view, &result, error))
     return FALSE;
 
   for (guint i = 0; i < count; i++) {
-    gint64 stride = outputs[i].as_bitmap ? 0 : (gint64)flow_type_size(flow_graph_root(view.graph, 1 + i)->type);
+    gint64 stride = outputs[i].as_bitmap ? 0 : (gint64)flow_type_size(flow_graph_root(view->graph, 1 + i)->type);
     g_array_index(store->bindings, FlowBinding, store->first_computed + first + i) =
         (FlowBinding){outputs[i].storage, .stride = stride, .length = result.rows};
     g_ptr_array_add(store->made, outputs[i].storage);
@@ -118,17 +112,36 @@ static gboolean evaluate_pass(Store *store, const FlowBuilder *source, const Flo
   return TRUE;
 }
 
-static gboolean evaluate_roots(Store *store, FlowStream *stream, GError **error) {
-  const FlowGraph *graph = store->view->graph;
-  if (store->computed->len == 0 && flow_node_is_true(flow_graph_root(graph, FLOW_ROOT_PREDICATE)))
-    return TRUE;
+/* Evaluates `count` of the computed roots from number `first`. The view is the batch's, or a part that has only those.
+ * Taking a part of a graph costs as much as the whole, so many passes are taken from parts of parts. */
+static gboolean evaluate_parts(Store *store, const FlowView *view, guint first, guint count, FlowStream *stream,
+                               GError **error) {
+  enum { MOST_PARTS = 16 };
   g_autoptr(FlowBuilder) source = flow_builder_new();
-  g_autofree FlowRef *roots = g_new(FlowRef, graph->n_roots);
-  flow_builder_import(source, graph, (FlowImport){0}, roots);
-  for (guint first = 0; first < MAX(store->computed->len, 1); first += OUTPUTS_PER_PASS)
-    if (!evaluate_pass(store, source, roots, first, stream, error))
+  g_autofree FlowRef *all = g_new(FlowRef, view->graph->n_roots);
+  flow_builder_import(source, view->graph, (FlowImport){0}, all);
+  guint step = OUTPUTS_PER_PASS;
+  while (count / MOST_PARTS > step)
+    step *= MOST_PARTS;
+  g_autofree FlowRef *roots = g_new(FlowRef, 1 + step);
+  roots[FLOW_ROOT_PREDICATE] = all[FLOW_ROOT_PREDICATE];
+  for (guint done = 0; done < MAX(count, 1); done += step) {
+    guint size = MIN(step, count - done);
+    for (guint i = 0; i < size; i++)
+      roots[1 + i] = all[view == store->view ? g_array_index(store->computed, guint, done + i) : 1 + done + i];
+    g_auto(FlowView) part = {.start = view->start, .rows = view->rows, .trail = view->trail};
+    flow_view_bind(&part, source, roots, 1 + size, view->bindings);
+    if (!(size <= OUTPUTS_PER_PASS ? evaluate_pass(store, &part, first + done, stream, error)
+                                   : evaluate_parts(store, &part, first + done, size, stream, error)))
       return FALSE;
+  }
   return TRUE;
+}
+
+static gboolean evaluate_roots(Store *store, FlowStream *stream, GError **error) {
+  const GArray *computed = store->computed;
+  return (computed->len == 0 && flow_node_is_true(flow_graph_root(store->view->graph, FLOW_ROOT_PREDICATE))) ||
+         evaluate_parts(store, store->view, 0, computed->len, stream, error);
 }
 
 /* The old row(), at the place that each new row had. */

@@ -24,9 +24,10 @@ typedef struct {
 
 typedef struct {
   const FlowGraph *graph;
-  Shape *shapes;   /* for each node */
-  GArray *uniform; /* of FlowRef */
-  GArray *hoisted; /* of Request */
+  Shape *shapes;    /* for each node */
+  GArray *uniform;  /* of FlowRef */
+  GArray *hoisted;  /* of Request */
+  guint *requested; /* for each node: its place, from 1, in the one of those lists that suits its shape; or 0 */
   /* For the routine that is being compiled: */
   Pace pace;
   GArray *steps;
@@ -109,12 +110,10 @@ static FlowLoop find_loop(const FlowGraph *graph, const FlowNode *node) {
 }
 
 /* The node's place among `nodes`, to which it is added if need be. */
-static guint request_node(GArray *nodes, FlowRef ref) {
-  for (guint index = 0; index < nodes->len; index++)
-    if (g_array_index(nodes, FlowRef, index) == ref)
-      return index;
-  g_array_append_val(nodes, ref);
-  return nodes->len - 1;
+static guint request_node(Compiler *compiler, GArray *nodes, FlowRef ref) {
+  if (!compiler->requested[ref])
+    compiler->requested[ref] = g_array_append_val(nodes, ref)->len;
+  return compiler->requested[ref] - 1;
 }
 
 static guint request_routine(GArray *requests, Shape shape) {
@@ -147,11 +146,11 @@ static void add_step(Compiler *compiler, FlowRef ref) {
       step.operands[operand] = compiler->step_of[node->operands[operand]];
   } else if (find_pace(compiler->shapes[ref]) == PACE_UNIFORM) {
     step.kind = FLOW_STEP_UNIFORM;
-    step.result = request_node(compiler->uniform, ref);
+    step.result = request_node(compiler, compiler->uniform, ref);
   } else {
     step.kind = FLOW_STEP_HOISTED;
     step.routine = request_routine(compiler->hoisted, compiler->shapes[ref]);
-    step.result = request_node(g_array_index(compiler->hoisted, Request, step.routine).nodes, ref);
+    step.result = request_node(compiler, g_array_index(compiler->hoisted, Request, step.routine).nodes, ref);
   }
   compiler->step_of[ref] = compiler->steps->len;
   g_array_append_val(compiler->steps, step);
@@ -251,10 +250,15 @@ static double guess_row_cost(const FlowRoutine *routine) {
 FlowCpuProgram *flow_cpu_program_new(FlowGraph *graph, guint first_root, guint n_roots) {
   g_autofree Shape *shapes = g_new0(Shape, graph->n_nodes);
   g_autofree guint *step_of = g_new(guint, graph->n_nodes);
+  g_autofree guint *requested = g_new0(guint, graph->n_nodes);
   g_autoptr(GArray) hoisted = g_array_new(FALSE, FALSE, sizeof(Request));
   Request uniform = {{1, 0}, g_array_new(FALSE, FALSE, sizeof(FlowRef))};
-  Compiler compiler = {
-      .graph = graph, .shapes = shapes, .uniform = uniform.nodes, .hoisted = hoisted, .step_of = step_of};
+  Compiler compiler = {.graph = graph,
+                       .shapes = shapes,
+                       .uniform = uniform.nodes,
+                       .hoisted = hoisted,
+                       .requested = requested,
+                       .step_of = step_of};
   for (FlowRef ref = 0; ref < graph->n_nodes; ref++)
     shapes[ref] = find_shape(&compiler, &graph->nodes[ref]);
 
