@@ -30,6 +30,16 @@ gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void 
   return storage != NULL;
 }
 
+void flow_visit_words(FlowWordVisitor *visitor, gpointer first, gint64 count, gint64 stride) {
+  for (gint64 i = 0; i < count; i++) {
+    guint64 *word = (guint64 *)((guint8 *)first + i * stride);
+    guint64 visited = visitor->visit(visitor->data, *word);
+    if (visitor->changes)
+      *word = visited;
+  }
+  visitor->count += count;
+}
+
 gsize flow_spans_size(const FlowSpan *spans, guint count) {
   gsize size = 0;
   for (guint i = 0; i < count; i++)

@@ -67,6 +67,14 @@ typedef struct {
   gint64 stride; /* bytes from one to the next */
 } FlowRecords;
 
+/* What the host does with one word of many records. */
+typedef struct {
+  guint64 (*visit)(gpointer data, guint64 word); /* returns the word that takes its place */
+  gpointer data;
+  gboolean changes; /* whether that may be another */
+  gint64 count;     /* of the words visited so far */
+} FlowWordVisitor;
+
 typedef struct {
   FlowStorage *storage; /* NULL stands for zeros, of which the size and the place are multiples of 4 */
   gsize offset, size;
@@ -113,11 +121,8 @@ struct FlowDeviceClass {
   FlowReducer *(*reducer_new)(FlowStream *stream, const FlowReduction *reduction, GError **error);
   /* `most_keys` bounds the distinct keys of this view and all earlier ones together; G_MAXINT64 if nothing does. */
   gboolean (*reducer_add)(FlowReducer *reducer, const FlowView *view, gint64 most_keys, GError **error);
-  /* Replaces state word number `word` of every record, w, by `table[w]`: u32s that start with 0 and never fall. */
-  gboolean (*reducer_renumber)(FlowReducer *reducer, guint word, FlowStorage *table, GError **error);
-  /* Waits, and sets `marks[w]` to 1 for that word of every record, and of every part of one that is not yet combined.
-   */
-  gboolean (*reducer_mark)(FlowReducer *reducer, guint word, guint8 *marks, GError **error);
+  /* Waits, and visits state word number `word` of every record, and of every part of one that is not yet combined. */
+  gboolean (*reducer_visit)(FlowReducer *reducer, guint word, FlowWordVisitor *visitor, GError **error);
   /* After this the reducer can only be freed. */
   gboolean (*reducer_finish)(FlowReducer *reducer, FlowRecords *records, GError **error);
   void (*reducer_free)(FlowReducer *reducer);
@@ -174,6 +179,8 @@ FlowStorage *flow_stream_download(FlowStream *stream, FlowStorage *source, gsize
 gboolean flow_stream_upload_table(FlowStream *stream, FlowType type, const void *values, gint64 length,
                                   FlowBinding *binding, GError **error);
 
+/* `count` words in the host's memory, `stride` bytes apart. */
+void flow_visit_words(FlowWordVisitor *visitor, gpointer first, gint64 count, gint64 stride);
 gsize flow_spans_size(const FlowSpan *spans, guint count);
 /* The place in a record of a fold's first word; for `n_folds`, the number of words in a record. */
 guint flow_reduction_word(const FlowReduction *reduction, guint fold);

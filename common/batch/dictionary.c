@@ -161,30 +161,25 @@ gint flow_dictionary_compare(const FlowDictionary *dictionary, guint32 a, guint3
   return order ? order : (a_length > b_length) - (a_length < b_length);
 }
 
-/* Most comparisons are settled by the first eight bytes, without a visit to the strings. */
-typedef struct {
-  guint64 prefix;
-  guint32 code;
-} Sortable;
-
-static gint compare_sortables(gconstpointer first, gconstpointer second, gpointer dictionary) {
-  const Sortable *a = first;
-  const Sortable *b = second;
-  if (a->prefix != b->prefix)
-    return a->prefix < b->prefix ? -1 : 1;
-  return flow_dictionary_compare(dictionary, a->code, b->code);
+static gint compare_sorted(gconstpointer a, gconstpointer b, gpointer dictionary) {
+  return flow_sorted_string_compare(dictionary, a, b);
 }
 
-guint32 *flow_dictionary_ranks(const FlowDictionary *dictionary) {
-  g_autofree Sortable *sorted = g_new(Sortable, (gsize)dictionary->size + 1);
-  for (guint32 code = 0; code < dictionary->size; code++) {
+FlowSortedString *flow_dictionary_sort(const FlowDictionary *dictionary, guint32 first) {
+  FlowSortedString *sorted = g_new(FlowSortedString, (gsize)dictionary->size - first + 1);
+  for (guint32 code = first; code < dictionary->size; code++) {
     gsize length;
     const char *text = flow_dictionary_get(dictionary, code, &length);
     guint64 prefix = 0;
     memcpy(&prefix, text, MIN(length, sizeof prefix));
-    sorted[code] = (Sortable){GUINT64_FROM_BE(prefix), code};
+    sorted[code - first] = (FlowSortedString){GUINT64_FROM_BE(prefix), code};
   }
-  qsort_r(sorted, dictionary->size, sizeof *sorted, compare_sortables, (gpointer)dictionary);
+  qsort_r(sorted, dictionary->size - first, sizeof *sorted, compare_sorted, (gpointer)dictionary);
+  return sorted;
+}
+
+guint32 *flow_dictionary_ranks(const FlowDictionary *dictionary) {
+  g_autofree FlowSortedString *sorted = flow_dictionary_sort(dictionary, 0);
   guint32 *ranks = g_new0(guint32, (gsize)dictionary->size + 1);
   for (guint32 rank = 0; rank < dictionary->size; rank++)
     ranks[sorted[rank].code] = rank;

@@ -31,6 +31,22 @@ gboolean flow_dictionary_find(const FlowDictionary *dictionary, const char *text
 const char *flow_dictionary_get(const FlowDictionary *dictionary, guint32 code, gsize *length);
 /* Compares two of its strings by their bytes. */
 gint flow_dictionary_compare(const FlowDictionary *dictionary, guint32 a, guint32 b);
+
+/* Most comparisons of these are settled by the first eight bytes, without a visit to the strings. */
+typedef struct {
+  guint64 prefix;
+  guint32 code;
+} FlowSortedString;
+
+static inline gint flow_sorted_string_compare(const FlowDictionary *dictionary, const FlowSortedString *a,
+                                              const FlowSortedString *b) {
+  if (a->prefix != b->prefix)
+    return a->prefix < b->prefix ? -1 : 1;
+  return flow_dictionary_compare(dictionary, a->code, b->code);
+}
+
+/* A new array of the strings from code `first` on, sorted by their bytes. */
+FlowSortedString *flow_dictionary_sort(const FlowDictionary *dictionary, guint32 first);
 /* A new array that gives each code's place among the strings sorted by their bytes. */
 guint32 *flow_dictionary_ranks(const FlowDictionary *dictionary);
 

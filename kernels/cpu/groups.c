@@ -214,21 +214,11 @@ static FlowCpuTable *table_at(FlowCpuGroups *groups, guint number) {
   return number - groups->n_parts < groups->n_workers ? &groups->workers[number - groups->n_parts].table : NULL;
 }
 
-void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers) {
-  FlowCpuTable *table;
-  for (guint number = 0; (table = table_at(groups, number)); number++) {
-    for (gsize index = 0; index < table->count; index++) {
-      flow_u64 *state = &table->records[index * table->n_words + word];
-      *state = numbers[*state];
-    }
-  }
-}
-
-void flow_cpu_groups_mark(FlowCpuGroups *groups, guint word, guint8 *marks) {
+void flow_cpu_groups_visit(FlowCpuGroups *groups, guint word, FlowWordVisitor *visitor) {
   const FlowCpuTable *table;
   for (guint number = 0; (table = table_at(groups, number)); number++)
-    for (gsize index = 0; index < table->count; index++)
-      marks[table->records[index * table->n_words + word]] = 1;
+    if (table->count > 0)
+      flow_visit_words(visitor, table->records + word, (gint64)table->count, table->n_words * (gint64)sizeof(flow_u64));
 }
 
 static void share_all_records(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint worker) {

@@ -20,8 +20,7 @@ void flow_cpu_groups_free(FlowCpuGroups *groups);
 gboolean flow_cpu_groups_add(FlowCpuGroups *groups, const FlowFolding *folding);
 /* Sets the error for that, and returns FALSE. */
 gboolean flow_cpu_groups_fail(const FlowCpuGroups *groups, GError **error);
-void flow_cpu_groups_renumber(FlowCpuGroups *groups, guint word, const guint32 *numbers);
-void flow_cpu_groups_mark(FlowCpuGroups *groups, guint word, guint8 *marks);
+void flow_cpu_groups_visit(FlowCpuGroups *groups, guint word, FlowWordVisitor *visitor);
 gboolean flow_cpu_groups_finish(FlowCpuGroups *groups, FlowRecords *records, GError **error);
 
 G_END_DECLS

@@ -10,8 +10,7 @@ gboolean flow_cpu_evaluate(FlowStream *stream, const FlowView *view, FlowEvaluat
 
 FlowReducer *flow_cpu_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error);
 gboolean flow_cpu_reducer_add(FlowReducer *reducer, const FlowView *view, gint64 most_keys, GError **error);
-gboolean flow_cpu_reducer_renumber(FlowReducer *reducer, guint word, FlowStorage *table, GError **error);
-gboolean flow_cpu_reducer_mark(FlowReducer *reducer, guint word, guint8 *marks, GError **error);
+gboolean flow_cpu_reducer_visit(FlowReducer *reducer, guint word, FlowWordVisitor *visitor, GError **error);
 gboolean flow_cpu_reducer_finish(FlowReducer *reducer, FlowRecords *records, GError **error);
 void flow_cpu_reducer_free(FlowReducer *reducer);
 

@@ -81,22 +81,13 @@ gboolean flow_cpu_reducer_add(FlowReducer *reducer, const FlowView *view, G_GNUC
   return TRUE;
 }
 
-gboolean flow_cpu_reducer_renumber(FlowReducer *reducer, guint word, FlowStorage *table, G_GNUC_UNUSED GError **error) {
-  Reducer *self = (Reducer *)reducer;
-  const guint32 *numbers = (const guint32 *)table->data;
-  if (self->groups)
-    flow_cpu_groups_renumber(self->groups, word, numbers);
-  else
-    self->record[word] = numbers[self->record[word]];
-  return TRUE;
-}
-
-gboolean flow_cpu_reducer_mark(FlowReducer *reducer, guint word, guint8 *marks, G_GNUC_UNUSED GError **error) {
+gboolean flow_cpu_reducer_visit(FlowReducer *reducer, guint word, FlowWordVisitor *visitor,
+                                G_GNUC_UNUSED GError **error) {
   Reducer *self = (Reducer *)reducer;
   if (self->groups)
-    flow_cpu_groups_mark(self->groups, word, marks);
+    flow_cpu_groups_visit(self->groups, word, visitor);
   else
-    marks[self->record[word]] = 1;
+    flow_visit_words(visitor, self->record + word, 1, 0);
   return TRUE;
 }
 

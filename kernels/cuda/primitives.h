@@ -14,8 +14,7 @@ gboolean flow_cuda_evaluate(FlowStream *base, const FlowView *view, FlowEvaluati
 
 FlowReducer *flow_cuda_reducer_new(FlowStream *stream, const FlowReduction *reduction, GError **error);
 gboolean flow_cuda_reducer_add(FlowReducer *base, const FlowView *view, gint64 most_keys, GError **error);
-gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *table, GError **error);
-gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GError **error);
+gboolean flow_cuda_reducer_visit(FlowReducer *base, guint word, FlowWordVisitor *visitor, GError **error);
 gboolean flow_cuda_reducer_finish(FlowReducer *base, FlowRecords *records, GError **error);
 void flow_cuda_reducer_free(FlowReducer *base);
 

@@ -79,19 +79,7 @@ gboolean flow_cuda_reducer_add(FlowReducer *base, const FlowView *view, gint64 m
              : add_to_partials(reducer, view, is_brief, first_ordinal, error);
 }
 
-gboolean flow_cuda_reducer_renumber(FlowReducer *base, guint word, FlowStorage *table, GError **error) {
-  Reducer *reducer = (Reducer *)base;
-  FLOW_GPU_SCOPE(reducer->stream->gpu);
-  FlowTable records = {.records = reducer->partials ? (flow_u64 *)reducer->partials->data : NULL};
-  if ((reducer->table && !flow_keyed_table_complete(reducer->table, &records, error)) ||
-      !flow_cuda_acquire(reducer->stream, table, error))
-    return FALSE;
-  FlowRenumberLaunch parameters = {records.records + word, records.count, reducer->started,
-                                   (const flow_u32 *)table->data};
-  return flow_kernel_run_on_records(reducer->stream, FLOW_SKELETON_RENUMBER, &base->reduction, &parameters, error);
-}
-
-gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GError **error) {
+gboolean flow_cuda_reducer_visit(FlowReducer *base, guint word, FlowWordVisitor *visitor, GError **error) {
   Reducer *reducer = (Reducer *)base;
   FLOW_GPU_SCOPE(reducer->stream->gpu);
   FlowRecords records = {reducer->partials, reducer->started,
@@ -99,12 +87,18 @@ gboolean flow_cuda_reducer_mark(FlowReducer *base, guint word, guint8 *marks, GE
   if (reducer->table && !flow_keyed_table_peek(reducer->table, &records, error))
     return FALSE;
   gsize size = (gsize)(records.count * records.stride);
+  if (size == 0)
+    return TRUE;
   g_autoptr(FlowStorage) copy = flow_stream_download(base->stream, records.storage, size, error);
   if (!copy)
     return FALSE;
-  for (gint64 number = 0; number < records.count; number++)
-    marks[((const guint64 *)(copy->data + number * records.stride))[word]] = 1;
-  return TRUE;
+  flow_visit_words(visitor, (guint64 *)copy->data + word, records.count, records.stride);
+  if (!visitor->changes)
+    return TRUE;
+  g_autoptr(FlowStorage) changed = flow_cuda_upload(base->stream, copy->data, size, error);
+  return changed && flow_cuda_acquire(reducer->stream, changed, error) &&
+         FLOW_CUDA(error, cuMemcpyDtoDAsync, flow_cuda_pointer(records.storage), flow_cuda_pointer(changed), size,
+                   reducer->stream->lane->handle);
 }
 
 static gboolean finish_table(Reducer *reducer, FlowRecords *records, GError **error) {

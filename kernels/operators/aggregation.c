@@ -19,9 +19,8 @@ typedef struct {
 
 /* The slots of the lifting stage. */
 #define SLOT_FIRST_ORDINAL 0U
-#define SLOT_CODES(column) (1U + 3U * (column))
-#define SLOT_RANKS(column) (2U + 3U * (column))
-#define SLOT_LAST_RANK(column) (3U + 3U * (column))
+#define SLOT_CODES(column) (1U + 2U * (column))
+#define SLOT_RANKS(column) (2U + 2U * (column))
 
 struct FlowAggregation {
   FlowProjection *projection;
@@ -53,16 +52,13 @@ static const FlowLift *lift_at(const FlowAggregation *aggregation, guint fold) {
 static FlowArgument lift_column(FlowBuilder *builder, guint index, FlowType type) {
   FlowArgument lifted = {type, flow_build_input_column(builder, index, type), 0, 0};
   FlowRef value = lifted.term.value;
-  if (type != FLOW_TYPE_STRING) {
+  if (type == FLOW_TYPE_STRING) {
+    lifted.term.value = flow_build_lookup(builder, FLOW_OP_GATHER, type, SLOT_CODES(index), value);
+    lifted.rising = flow_build_lookup(builder, FLOW_OP_GATHER, FLOW_TYPE_U64, SLOT_RANKS(index), value);
+  } else {
     lifted.rising = flow_build_order(builder, flow_build_one_zero(builder, value));
-    lifted.falling = flow_build_unary(builder, FLOW_OP_BIT_NOT, lifted.rising);
-    return lifted;
   }
-  lifted.term.value = flow_build_lookup(builder, FLOW_OP_GATHER, type, SLOT_CODES(index), value);
-  lifted.rising = flow_build_bits(builder, flow_build_lookup(builder, FLOW_OP_GATHER, type, SLOT_RANKS(index), value));
-  FlowRef past_last = flow_build_binary(builder, FLOW_OP_ADD, flow_build_u64(builder, 1),
-                                        flow_build_leaf(builder, FLOW_OP_SCALAR, FLOW_TYPE_U64, SLOT_LAST_RANK(index)));
-  lifted.falling = flow_build_binary(builder, FLOW_OP_SUBTRACT, past_last, lifted.rising);
+  lifted.falling = flow_build_unary(builder, FLOW_OP_BIT_NOT, lifted.rising);
   return lifted;
 }
 
@@ -247,7 +243,7 @@ static void find_holders(FlowAggregation *aggregation, guint index, FlowRecordKe
   const Column *column = column_at(aggregation, index);
   FlowHolding as_key = keeping == FLOW_RECORDS_DROP_KEYS ? FLOW_HOLDS_CODE : FLOW_HOLDS_KEY;
   if (index < aggregation->n_keys) {
-    FlowRecordField field;
+    FlowRecordField field = {0};
     flow_key_layout_find(aggregation->layout, index, &field.word, &field.shift);
     flow_vocabulary_add_holder(column->vocabulary, as_key, field);
   }
@@ -256,7 +252,7 @@ static void find_holders(FlowAggregation *aggregation, guint index, FlowRecordKe
     if (flow_aggregation_statistic(aggregation, i)->argument != index)
       continue;
     guint word = flow_reduction_word(&aggregation->reduction, aggregation->reduction.n_folds) + i;
-    flow_vocabulary_add_holder(column->vocabulary, as_key, (FlowRecordField){word, 0});
+    flow_vocabulary_add_holder(column->vocabulary, as_key, (FlowRecordField){.word = word});
     break;
   }
   FlowRef code = flow_build_bits(aggregation->lifting.builder, column->lifted.term.value);
@@ -266,13 +262,14 @@ static void find_holders(FlowAggregation *aggregation, guint index, FlowRecordKe
     const FlowLift *lift = lift_at(aggregation, fold);
     if (lift->fold != FLOW_FOLD_PICK)
       continue;
+    FlowRecordField order = {word + FLOW_PICK_ORDER, .is_beside_code = lift->operand == code};
     if (lift->operand == code)
-      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_CODE, (FlowRecordField){word + FLOW_PICK_VALUE, 0});
+      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_CODE,
+                                 (FlowRecordField){.word = word + FLOW_PICK_VALUE});
     if (lift->order == column->lifted.rising)
-      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_RANK, (FlowRecordField){word + FLOW_PICK_ORDER, 0});
+      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_RANK, order);
     if (lift->order == column->lifted.falling)
-      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_REVERSE_RANK,
-                                 (FlowRecordField){word + FLOW_PICK_ORDER, 0});
+      flow_vocabulary_add_holder(column->vocabulary, FLOW_HOLDS_REVERSE_RANK, order);
   }
 }
 
@@ -332,7 +329,6 @@ static gboolean bind_strings(FlowAggregation *aggregation, const FlowBatch *colu
     return FALSE;
   aggregation->bindings[SLOT_CODES(index)] = column->vocabulary->codes;
   aggregation->bindings[SLOT_RANKS(index)] = column->vocabulary->ranks;
-  aggregation->bindings[SLOT_LAST_RANK(index)].scalar.u = flow_dictionary_size(column->vocabulary->strings);
   return TRUE;
 }
 

@@ -19,20 +19,12 @@ typedef struct {
   gpointer data;
 } FlowKeeper;
 
-/* The 32 bits from `shift` of a record's word. In a reducer it is always a whole word. */
-typedef struct {
-  guint word, shift;
-} FlowRecordField;
-
 /* For `list`: appends one of some arrays. */
 void flow_keeper_hold(GArray *held, FlowArrays *arrays, guint index);
 /* Likewise for a word of a carry's records. */
 void flow_keeper_hold_carry(GArray *held, FlowCarry *carry, const FlowReduction *reduction, guint word);
 
-/* Waits, and sets `marks[f]` to 1 for the field f of every record. */
-gboolean flow_keeper_mark(const FlowKeeper *keeper, FlowRecordField field, guint8 *marks, GError **error);
-/* Replaces the field f of every record by `table[f]`, which start with 0 and never fall. */
-gboolean flow_keeper_renumber(const FlowKeeper *keeper, FlowRecordField field, const guint32 *table, gsize length,
-                              GError **error);
+/* Waits, and visits that word of every record. A change must leave 0 as it is, and a reducer's keys too. */
+gboolean flow_keeper_visit(const FlowKeeper *keeper, guint word, FlowWordVisitor *visitor, GError **error);
 
 G_END_DECLS

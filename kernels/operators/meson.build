@@ -11,6 +11,7 @@ core_sources += files(
   'keys.c',
   'map.c',
   'projection.c',
+  'ranks.c',
   'records.c',
   'reduce.c',
   'string-tables.c',

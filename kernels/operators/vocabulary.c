@@ -2,11 +2,11 @@
 
 #include "common/types/error.h"
 
-#include <stdlib.h>
-
 enum { NEVER_PRUNED = 1 << 12, KEYS_TAKEN_UNSEEN = 1 << 18 };
 /* A row's string takes about as long to look up as this many take to copy. */
 enum { STRINGS_FOR_A_ROW = 8, ALWAYS_SHARED = 1 << 13 };
+/* Pruning takes less time for this many words of records than a new string takes. */
+enum { WORDS_FOR_A_STRING = 16 };
 
 typedef struct {
   FlowHolding holding;
@@ -33,14 +33,19 @@ void flow_vocabulary_free(FlowVocabulary *vocabulary) {
   g_array_unref(vocabulary->holders);
   g_ptr_array_unref(vocabulary->excerpts);
   flow_charge_clear(&vocabulary->charge);
-  g_free(vocabulary->sorted);
+  g_clear_pointer(&vocabulary->ranking, flow_ranks_free);
   g_free(vocabulary);
+}
+
+static gboolean is_rank(FlowHolding holding) {
+  return holding == FLOW_HOLDS_RANK || holding == FLOW_HOLDS_REVERSE_RANK;
 }
 
 void flow_vocabulary_add_holder(FlowVocabulary *vocabulary, FlowHolding holding, FlowRecordField field) {
   g_array_append_vals(vocabulary->holders, &(Holder){holding, field}, 1);
   vocabulary->has_keys |= holding == FLOW_HOLDS_KEY;
-  vocabulary->has_ranks |= holding == FLOW_HOLDS_RANK || holding == FLOW_HOLDS_REVERSE_RANK;
+  if (is_rank(holding) && !vocabulary->ranking)
+    vocabulary->ranking = flow_ranks_new();
 }
 
 FlowDictionary *flow_vocabulary_share(FlowVocabulary *vocabulary) {
@@ -86,39 +91,62 @@ static guint32 add_string(FlowVocabulary *vocabulary, const char *text, gsize le
   return code;
 }
 
-/* Rewrites the words that are held in one way. `table` has an entry for each word from 0 to `old_size`. */
-static gboolean renumber(const FlowVocabulary *vocabulary, FlowHolding holding, const guint32 *table, guint32 old_size,
-                         const FlowKeeper *keeper, GError **error) {
-  for (guint i = 0; i < vocabulary->holders->len && old_size > 0; i++) {
-    Holder holder = g_array_index(vocabulary->holders, Holder, i);
-    if (holder.holding == holding && !flow_keeper_renumber(keeper, holder.field, table, (gsize)old_size + 1, error))
-      return FALSE;
-  }
-  return TRUE;
+/* A look at the records, for one holder after another. */
+typedef struct {
+  const FlowVocabulary *vocabulary;
+  Holder holder;
+  const GArray *ranks;  /* those that the records hold, as flow_ranks_list() */
+  guint8 *is_held;      /* for mark(), by code */
+  const guint32 *codes; /* for recode(): the new one for each old one */
+} Visit;
+
+/* From a word to its rank, or back. */
+static guint64 turn(const Visit *visit, guint64 word) {
+  return visit->holder.holding == FLOW_HOLDS_REVERSE_RANK ? ~word : word;
 }
 
-/* `moves` gives the new rank for each old one. */
-static gboolean move_ranks(const FlowVocabulary *vocabulary, const guint32 *moves, guint32 old_size,
-                           const FlowKeeper *keeper, GError **error) {
-  guint32 past_last = flow_dictionary_size(vocabulary->strings) + 1;
-  g_autofree guint32 *reversed = g_new0(guint32, (gsize)old_size + 1);
-  for (guint32 rank = 1; rank <= old_size; rank++)
-    reversed[old_size + 1 - rank] = past_last - moves[rank];
-  return renumber(vocabulary, FLOW_HOLDS_RANK, moves, old_size, keeper, error) &&
-         renumber(vocabulary, FLOW_HOLDS_REVERSE_RANK, reversed, old_size, keeper, error);
+static guint64 mark(gpointer data, guint64 word) {
+  const Visit *visit = data;
+  if (!is_rank(visit->holder.holding))
+    visit->is_held[(guint32)(word >> visit->holder.field.shift)] = 1;
+  else if (word)
+    visit->is_held[flow_ranks_find(visit->ranks, turn(visit, word))] = 1;
+  return word;
 }
 
-/* Sets `is_held` for the code of each string that some record holds. */
-static gboolean find_held(const FlowVocabulary *vocabulary, const FlowKeeper *keeper, guint8 *is_held, GError **error) {
-  guint32 size = flow_dictionary_size(vocabulary->strings);
-  for (guint i = 0; i < vocabulary->holders->len; i++) {
-    Holder holder = g_array_index(vocabulary->holders, Holder, i);
-    gboolean is_code = holder.holding == FLOW_HOLDS_CODE;
-    g_autofree guint8 *words = is_code ? NULL : g_new0(guint8, (gsize)size + 1);
-    if (!flow_keeper_mark(keeper, holder.field, is_code ? is_held : words, error))
+static guint64 recode(gpointer data, guint64 word) {
+  const Visit *visit = data;
+  guint32 code = (guint32)(word >> visit->holder.field.shift);
+  return word ^ (guint64)(code ^ visit->codes[code]) << visit->holder.field.shift;
+}
+
+static guint64 rerank(gpointer data, guint64 word) {
+  const Visit *visit = data;
+  if (!word)
+    return 0;
+  return turn(visit, flow_ranks_get(visit->vocabulary->ranking, flow_ranks_find(visit->ranks, turn(visit, word))));
+}
+
+static gboolean needs_marking(Holder holder) {
+  return !holder.field.is_beside_code;
+}
+
+static gboolean holds_code(Holder holder) {
+  return holder.holding == FLOW_HOLDS_CODE;
+}
+
+static gboolean holds_rank(Holder holder) {
+  return is_rank(holder.holding);
+}
+
+/* The visitor's data is a Visit. */
+static gboolean visit_holders(const FlowKeeper *keeper, gboolean (*is_wanted)(Holder), FlowWordVisitor *visitor,
+                              GError **error) {
+  Visit *visit = visitor->data;
+  for (guint i = 0; i < visit->vocabulary->holders->len; i++) {
+    visit->holder = g_array_index(visit->vocabulary->holders, Holder, i);
+    if (is_wanted(visit->holder) && !flow_keeper_visit(keeper, visit->holder.field.word, visitor, error))
       return FALSE;
-    for (guint32 word = 1; words && word <= size; word++)
-      is_held[vocabulary->sorted[holder.holding == FLOW_HOLDS_RANK ? word - 1 : size - word]] |= words[word];
   }
   return TRUE;
 }
@@ -126,84 +154,43 @@ static gboolean find_held(const FlowVocabulary *vocabulary, const FlowKeeper *ke
 static gboolean prune(FlowVocabulary *vocabulary, const FlowKeeper *keeper, GError **error) {
   guint32 size = flow_dictionary_size(vocabulary->strings);
   g_autofree guint8 *is_held = g_new0(guint8, size);
-  if (!find_held(vocabulary, keeper, is_held, error))
+  g_autofree guint32 *codes = g_new0(guint32, (gsize)size + 1);
+  g_autoptr(GArray) ranks = vocabulary->ranking ? flow_ranks_list(vocabulary->ranking) : NULL;
+  Visit visit = {vocabulary, .ranks = ranks, .is_held = is_held, .codes = codes};
+  FlowWordVisitor marker = {mark, &visit, .changes = FALSE};
+  if (!visit_holders(keeper, needs_marking, &marker, error))
     return FALSE;
   g_autoptr(FlowDictionary) old = g_steal_pointer(&vocabulary->strings);
   vocabulary->strings = flow_dictionary_new();
   vocabulary->is_shared = FALSE;
-  g_autofree guint32 *codes = g_new0(guint32, (gsize)size + 1);
   for (guint32 code = 0; code < size; code++) {
-    gsize length;
-    const char *text = flow_dictionary_get(old, code, &length);
     codes[code + 1] = codes[code] + is_held[code];
     if (is_held[code])
-      flow_dictionary_add(vocabulary->strings, text, length);
+      flow_dictionary_add_from(vocabulary->strings, old, code);
   }
   vocabulary->survivors = codes[size];
-
-  g_autofree guint32 *moves = g_new0(guint32, (gsize)size + 1);
-  for (guint32 place = 0; vocabulary->has_ranks && place < size; place++) {
-    guint32 code = vocabulary->sorted[place];
-    vocabulary->sorted[moves[place]] = codes[code];
-    moves[place + 1] = moves[place] + is_held[code];
-  }
-  return renumber(vocabulary, FLOW_HOLDS_CODE, codes, size, keeper, error) &&
-         move_ranks(vocabulary, moves, size, keeper, error);
+  vocabulary->visited = marker.count;
+  if (vocabulary->ranking)
+    flow_ranks_prune(vocabulary->ranking, codes);
+  return visit_holders(keeper, holds_code, &(FlowWordVisitor){recode, &visit, .changes = TRUE}, error);
 }
 
-static int compare_codes(const void *a, const void *b, void *strings) {
-  return flow_dictionary_compare(strings, *(const guint32 *)a, *(const guint32 *)b);
-}
-
-/* The number of the first `known` sorted strings that come before `code`; at least `low`. */
-static guint32 count_before(const FlowVocabulary *vocabulary, guint32 code, guint32 low, guint32 known) {
-  for (guint32 high = known; low < high;) {
-    guint32 middle = low + (high - low) / 2;
-    if (flow_dictionary_compare(vocabulary->strings, vocabulary->sorted[middle], code) < 0)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
-/* Merges the strings from code `known` on into `sorted`. */
-static gboolean rank_new_strings(FlowVocabulary *vocabulary, guint32 known, const FlowKeeper *keeper, GError **error) {
-  guint32 size = flow_dictionary_size(vocabulary->strings);
-  guint32 n_added = size - known;
-  if (n_added == 0)
+static gboolean rank_new_strings(FlowVocabulary *vocabulary, const FlowKeeper *keeper, GError **error) {
+  if (flow_ranks_extend(vocabulary->ranking, vocabulary->strings))
     return TRUE;
-  g_autofree guint32 *added = g_new(guint32, n_added);
-  for (guint32 i = 0; i < n_added; i++)
-    added[i] = known + i;
-  qsort_r(added, n_added, sizeof *added, compare_codes, vocabulary->strings);
-
-  g_autofree guint32 *moves = g_new0(guint32, (gsize)known + 1);
-  guint32 *sorted = g_new0(guint32, size);
-  guint32 old = 0;
-  for (guint32 i = 0; i <= n_added; i++) {
-    for (guint32 end = i < n_added ? count_before(vocabulary, added[i], old, known) : known; old < end; old++) {
-      sorted[old + i] = vocabulary->sorted[old];
-      moves[old + 1] = old + i + 1;
-    }
-    if (i < n_added)
-      sorted[old + i] = added[i];
-  }
-  g_free(vocabulary->sorted);
-  vocabulary->sorted = sorted;
-  return move_ranks(vocabulary, moves, known, keeper, error);
+  g_autoptr(GArray) old = flow_ranks_list(vocabulary->ranking);
+  flow_ranks_spread(vocabulary->ranking);
+  flow_ranks_extend(vocabulary->ranking, vocabulary->strings);
+  Visit visit = {vocabulary, .ranks = old};
+  return visit_holders(keeper, holds_rank, &(FlowWordVisitor){rerank, &visit, .changes = TRUE}, error);
 }
 
 static gboolean upload_ranks(FlowVocabulary *vocabulary, const guint32 *codes, guint32 length, FlowStream *stream,
                              GError **error) {
-  guint32 size = flow_dictionary_size(vocabulary->strings);
-  g_autofree guint32 *ranks = g_new0(guint32, (gsize)size + 1);
-  for (guint32 place = 0; place < size; place++)
-    ranks[vocabulary->sorted[place]] = place + 1;
-  g_autofree guint32 *table = g_new(guint32, (gsize)length + 1);
+  g_autofree guint64 *table = g_new(guint64, (gsize)length + 1);
   for (guint32 i = 0; i < length; i++)
-    table[i] = ranks[codes[i]];
-  return flow_stream_upload_table(stream, FLOW_TYPE_U32, table, length, &vocabulary->ranks, error);
+    table[i] = flow_ranks_get(vocabulary->ranking, codes[i]);
+  return flow_stream_upload_table(stream, FLOW_TYPE_U64, table, length, &vocabulary->ranks, error);
 }
 
 /* Whether the batch may bring many keys that no row will have. Finding out waits for the device. */
@@ -256,7 +243,8 @@ gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch
   forget_last(vocabulary);
   guint32 length = flow_dictionary_size(dictionary);
   /* Pruning waits for the device, so strings that keep coming back must not cause it. */
-  guint64 most = NEVER_PRUNED + 2 * ((guint64)vocabulary->survivors + length);
+  guint64 most =
+      NEVER_PRUNED + 2 * ((guint64)vocabulary->survivors + length) + (guint64)vocabulary->visited / WORDS_FOR_A_STRING;
   if (!vocabulary->has_keys && flow_dictionary_size(vocabulary->strings) > most && !prune(vocabulary, keeper, error))
     return FALSE;
 
@@ -276,10 +264,11 @@ gboolean flow_vocabulary_meet(FlowVocabulary *vocabulary, const FlowBatch *batch
     vocabulary->calm_rows = 0;
   if (!flow_stream_upload_table(keeper->stream, FLOW_TYPE_U32, codes, length, &vocabulary->codes, error))
     return FALSE;
-  if (vocabulary->has_ranks && (!rank_new_strings(vocabulary, known, keeper, error) ||
-                                !upload_ranks(vocabulary, codes, length, keeper->stream, error)))
+  if (vocabulary->ranking &&
+      (!rank_new_strings(vocabulary, keeper, error) || !upload_ranks(vocabulary, codes, length, keeper->stream, error)))
     return FALSE;
-  flow_charge_set(&vocabulary->charge, NULL, flow_dictionary_bytes(vocabulary->strings));
+  gsize rank_bytes = vocabulary->ranking ? flow_ranks_bytes(vocabulary->ranking) : 0;
+  flow_charge_set(&vocabulary->charge, NULL, flow_dictionary_bytes(vocabulary->strings) + rank_bytes);
   vocabulary->last = flow_dictionary_ref(dictionary);
   return TRUE;
 }

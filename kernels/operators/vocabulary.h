@@ -6,27 +6,36 @@
 #pragma once
 
 #include "kernels/operators/keeper.h"
+#include "kernels/operators/ranks.h"
 
 G_BEGIN_DECLS
 
-/* How a word of each record stands for a string. Ranks count from 1, and are 0 in a state that has seen no row. */
+/* How a word of each record stands for a string. A reverse rank has the rank's bits inverted. Either is the whole
+ * word, which is 0 in a state that has seen no row. */
 typedef enum { FLOW_HOLDS_KEY, FLOW_HOLDS_CODE, FLOW_HOLDS_RANK, FLOW_HOLDS_REVERSE_RANK } FlowHolding;
+
+/* Where in a record that is. A key or a code is the 32 bits from `shift`. */
+typedef struct {
+  guint word, shift;
+  gboolean is_beside_code; /* of a rank: the record also holds that string's code */
+} FlowRecordField;
 
 typedef struct {
   FlowDictionary *strings;
 
-  /* u32 tables by the codes of the last dictionary. */
-  FlowBinding codes; /* in `strings` */
-  FlowBinding ranks; /* among all of `strings`, if any word holds a rank */
+  /* Tables by the codes of the last dictionary. */
+  FlowBinding codes; /* u32s, in `strings` */
+  FlowBinding ranks; /* u64s, if any word holds a rank */
 
   /* The rest is private. */
   GArray *holders;
-  gboolean has_keys, has_ranks;
+  gboolean has_keys;
   gboolean is_shared; /* `strings` must be copied before it changes */
   FlowDictionary *last;
   gboolean lacks_some; /* of its strings */
-  guint32 *sorted;     /* with ranks: the codes in the order of their strings */
+  FlowRanks *ranking;  /* if any word holds a rank */
   guint32 survivors;   /* of the last pruning */
+  gint64 visited;      /* the words that it looked at */
   gint64 calm_rows;    /* given out since `strings` last changed */
   GPtrArray *excerpts; /* the dictionaries made for the last batch's rows */
   FlowCharge charge;

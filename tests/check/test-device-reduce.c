@@ -377,8 +377,12 @@ GST_START_TEST(sums_that_cancel_or_are_not_finite) {
 }
 GST_END_TEST
 
-/* Key k has the rows k and n + k. Its first maximum is renumbered, from v to 3v, between them. */
-GST_START_TEST(renumbering_changes_one_word_of_every_record) {
+static guint64 triple(G_GNUC_UNUSED gpointer data, guint64 word) {
+  return 3 * word;
+}
+
+/* Key k has the rows k and n + k. Its first maximum is changed, from v to 3v, between them. */
+GST_START_TEST(a_visitor_changes_one_word_of_every_record) {
   static const FlowFold some_folds[] = {FLOW_FOLD_ADD, FLOW_FOLD_MAXIMUM};
   static const gint64 sizes[] = {1, 1000, 700000};
   gint64 n_keys = MIN(sizes[__i__], rig_scaled(800000));
@@ -398,9 +402,9 @@ GST_START_TEST(renumbering_changes_one_word_of_every_record) {
   add_fold(rig, always, value);
   FlowReducer *reducer = new_reducer(rig, &(FlowReduction){n_key_words, G_N_ELEMENTS(some_folds), some_folds});
   rig_reduce(rig, reducer, 0, n_keys, G_MAXINT64);
-  const guint32 numbers[] = {0, 3, 6, 9, 12, 15, 18, 21, 24, 27};
-  g_autoptr(FlowStorage) table = rig->backend->upload(rig->stream, numbers, sizeof numbers, NULL);
-  ck_assert(table && rig->backend->reducer_renumber(reducer, n_key_words + 1, table, NULL));
+  FlowWordVisitor visitor = {triple, .changes = TRUE};
+  ck_assert(rig->backend->reducer_visit(reducer, n_key_words + 1, &visitor, NULL));
+  ck_assert_int_ge(visitor.count, n_keys);
   rig_reduce(rig, reducer, n_keys, n_keys, G_MAXINT64);
 
   gint64 count = 0;
@@ -421,7 +425,7 @@ static Suite *device_reduce_suite(void) {
   tcase_add_loop_test(all_folds, every_fold_of_many_rows, 0, G_N_ELEMENTS(large_cases));
   tcase_add_test(all_folds, keys_with_no_folds);
   tcase_add_test(all_folds, more_than_four_billion_rows);
-  tcase_add_loop_test(all_folds, renumbering_changes_one_word_of_every_record, 0, 3);
+  tcase_add_loop_test(all_folds, a_visitor_changes_one_word_of_every_record, 0, 3);
   TCase *floats = rig_test_case(suite, "floats");
   tcase_add_test(floats, floats_give_the_same_bits_every_time);
   tcase_add_loop_test(floats, variance_far_from_zero, 0, 2);
