@@ -73,6 +73,17 @@ def test_rows_behind_the_watermark_find_their_sessions(cpu):
     assert actual.rows() == [(w.start, w.end, *w.key, len(w.rows), min(w.rows)) for w in model.closed]
 
 
+@pytest.mark.parametrize("settings", ["size=1 lateness=800", "gap=800 broadcast=true"])
+def test_strings_are_dropped_while_others_wait(cpu, settings):
+    """Each key and each note is new, and each short buffer has a dictionary of its own."""
+    keys = [f"key {row * 7919 % 100_003:06}" for row in range(9000)]
+    notes = [f"note {row * 31 % 9001:04}" for row in range(9000)]
+    cpu.source({"t": range(9000), "k": keys, "s": notes})
+    actual = cpu.table(f"""filesrc location=input.csv blocksize=200 ! flowcsvdec batch-rows=8
+        ! flowwindow time=t {settings} by=k expr="note = min(s), kinds = count_distinct(s)" """)
+    assert (actual["k"], actual["note"], actual["kinds"]) == (keys, notes, [1] * 9000)
+
+
 def test_a_device_takes_records_back_from_the_host(flow, sql):
     source = 'flowsweepsrc axes="i = range(1600)" batch-rows=4 ! flowmap expr="t = i, k = i * i // 7 % 1009, x = i % 5"'
     actual = flow.table(f'{source} ! flowwindow time=t gap=600 by=k broadcast=true expr="n = count()"')
@@ -104,6 +115,19 @@ def test_work_grows_with_the_rows(cpu, name):
         trace(cpu, f"{backlog(name, rows, rows // 2)} ! fakesink").total("kernel", "rows") for rows in (4000, 12000)
     )
     assert many < 4.5 * few
+
+
+def test_short_buffers_do_not_each_look_through_a_long_one(cpu):
+    long, short = 100_000, 2000
+    stats = trace(
+        cpu,
+        f"""concat name=both ! flowwindow time=i size=8 lateness={long} broadcast=true expr=n=count()
+        ! flowreduce expr="n = sum(n), last = last(i)" ! flowcsvenc ! fdsink
+        flowsweepsrc axes="i = range({long})" ! both.
+        flowsweepsrc axes="i = range({long}, {long + short})" batch-rows=8 ! both.""",
+    )
+    assert stats.stdout == f"n,last\n{8 * (long + short)},{long + short - 1}\n"
+    assert stats.total("kernel", "rows") < long * short / 8 / 2
 
 
 @pytest.mark.parametrize("name", ["sliding", "sessions of many keys"])

@@ -5,7 +5,7 @@
 
 /* What a held row needs in order to find its window. The words of its key follow. */
 enum { TAG_RUN, TAG_NUMBER, TAG_IS_LATE, TAG_KEY };
-enum { N_BOUNDS = 2 };
+enum { N_BOUNDS = 2, LEAST_REACH = 1024 };
 
 typedef struct {
   FlowBatch *batch;
@@ -20,6 +20,9 @@ struct FlowWindowBroadcast {
   FlowArrays *closed; /* the records that those may need, sorted by key and on the device; or NULL */
   FlowShelf shelf;    /* has more of them */
   gboolean is_stuck;  /* the first held row's window is known to be open */
+  /* The most held rows to look at in one go. It shrinks while they stay stuck, so that short batches do not each look
+   * through a long one. */
+  gint64 reach;
 };
 
 static void free_held(gpointer data) {
@@ -75,6 +78,7 @@ void flow_window_broadcast_hold(FlowWindowBroadcast *broadcast, const FlowLedger
   Held *held = g_new(Held, 1);
   *held = (Held){flow_batch_keep(batch), flow_arrays_copy(tags), ledger->closed};
   g_queue_push_tail(&broadcast->held, held);
+  broadcast->reach = MAX(broadcast->reach, 4 * tags->rows);
   if (broadcast->closed)
     return;
   guint n_words = ledger->n_words + flow_aggregation_count_statistics(broadcast->aggregation);
@@ -109,7 +113,7 @@ void flow_window_broadcast_learn(FlowWindowBroadcast *broadcast, const FlowLedge
   if (closed->rows == 0 || !oldest)
     return;
   flow_shelf_take_before(&broadcast->shelf, work, oldest->before);
-  shelve_if_wanted(broadcast, work, closed->rows + oldest->tags->rows);
+  shelve_if_wanted(broadcast, work, closed->rows + MIN(oldest->tags->rows, broadcast->reach));
   enter(broadcast, ledger, work, closed);
   broadcast->is_stuck = FALSE;
 }
@@ -173,16 +177,18 @@ gboolean flow_window_broadcast_give(FlowWindowBroadcast *broadcast, const FlowLe
   FlowBuilder *builder = work->builder;
   const FlowRef *tags = flow_work_read(work, oldest->tags, NULL);
   FlowRef has_window = flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, tags[TAG_IS_LATE]);
-  take_needed(broadcast, ledger, work, oldest->tags->rows, tags, has_window);
+  gint64 rows = MIN(oldest->tags->rows, broadcast->reach);
+  take_needed(broadcast, ledger, work, rows, tags, has_window);
   FlowTerm place = flow_ledger_find(ledger, work, broadcast->closed, tags[TAG_RUN], tags + TAG_KEY, tags[TAG_NUMBER]);
   FlowRef waits = flow_build_binary(builder, FLOW_OP_LOGICAL_AND, has_window,
                                     flow_build_unary(builder, FLOW_OP_LOGICAL_NOT, place.valid));
   FlowRef index = flow_build_index(builder);
-  const FlowArrays *waiting = flow_work_select(work, oldest->tags->rows, waits, &index, 1);
-  FlowScalar ready = {.i = oldest->tags->rows};
+  const FlowArrays *waiting = flow_work_select(work, rows, waits, &index, 1);
+  FlowScalar ready = {.i = rows};
   broadcast->is_stuck = waiting->rows > 0;
   if (broadcast->is_stuck)
     flow_work_fetch(work, waiting, 0, &ready);
+  broadcast->reach = MAX(broadcast->is_stuck ? broadcast->reach / 2 : broadcast->reach, 2 * ready.i + LEAST_REACH);
   if (ready.i == 0)
     return flow_workspace_check(work, error);
   if (!annotate(broadcast, ledger, work, ready.i, (FlowTerm){place.value, has_window}, output, error))
