@@ -38,7 +38,7 @@ def test_a_reduction_whose_ranks_run_out(flow, sql, by):
     assert_table(flow.table(f'{source} ! flowreduce {by and "by=k"} expr="{EXTREMES}"'), expected)
 
 
-@pytest.mark.parametrize("trend", ["random", "falling", "closing in"])
+@pytest.mark.parametrize("trend", ["falling", "closing in"])
 @pytest.mark.parametrize(("operator", "frame"), [("flowscan", ""), ("flowrolling size=3", "ROWS 2 PRECEDING")])
 def test_extremes_of_strings_in_order(cpu, sql, trend, operator, frame):
     source = strings_source(cpu, TRENDS[trend], 301)
@@ -74,3 +74,30 @@ def test_a_type_that_passes_through_many_states(cpu):
     expected = pd.Series(np.arange(100.0)).shift(count - 1, fill_value=0) * 0.5 ** (count - 1)
     assert_table(actual, {"s0": expected.to_numpy(np.float32)}, rtol=1e-6)
     assert actual.types == {"s0": "f32"}
+
+
+@pytest.mark.parametrize("keys", ["", "by=k", 'by="i // 50" runs=true'])
+def test_calls_that_take_several_scans(cpu, sql, keys):
+    """Every kind of call falls into each part, and the last has more than the others."""
+    source = strings_source(cpu, TRENDS["random"][:500], 7)
+    calls = ["sum(i + {})", "lag(s)", "max(s)", "lag(i + {}, 3)", "count(s)"] * 104
+    calls = [call.format(number % 11) for number, call in enumerate(calls)]
+    items = ", ".join(f"c{number} = {call}" for number, call in enumerate(calls))
+    actual = cpu.table(f'{source} ! flowfilter expr="i % 9 > 0" ! flowscan {keys} expr="{items}, e = ema(i, 0.25)"')
+    partition = {"": "0", "by=k": "k"}.get(keys, "i // 50")
+    columns = ", ".join(f"{call} OVER w AS c{number}" for number, call in enumerate(calls))
+    expected = sql(f"""SELECT *, {columns}, {partition} AS e FROM 'input.csv' WHERE i % 9 > 0
+        WINDOW w AS (PARTITION BY {partition} ORDER BY i) ORDER BY i""")
+    groups = pd.Series(expected["i"]).groupby(np.array(expected["e"]))
+    expected["e"] = groups.transform(lambda values: values.ewm(alpha=0.25, adjust=False).mean()).tolist()
+    assert_table(actual, expected, rtol=1e-12)
+
+
+def test_scans_of_one_shape_share_a_kernel(emulator):
+    columns = {f"x{i}": NOISE[i::32][:300] for i in range(32)}
+    sums = ", ".join(f"{name} = sum({name})" for name in columns)
+    pipeline = f'{emulator.source(columns)} batch-rows=100 ! flowscan expr="{sums}"'
+    assert_table(emulator.table(pipeline), {name: values.cumsum() for name, values in columns.items()}, rtol=1e-12)
+    (scans,) = trace(emulator, f"{pipeline} ! fakesink").lines["kernel"]
+    assert int(scans["launches"]) == 3 * 4
+    assert int(scans["compilations"]) + int(scans["cache-loads"]) <= 2

@@ -7,6 +7,10 @@
 #include "kernels/operators/order/lags.h"
 #include "kernels/operators/order/smoothing.h"
 
+/* The time to compile a scan for a GPU grows as the square of its folds, so many calls are dealt to several. The last
+ * takes all that are left, since each costs the host time for every column of the input. */
+enum { CALLS_OF_A_PART = 8, MOST_PARTS = 64 };
+
 typedef enum { FROM_RECORD, FROM_PRIOR_RECORD, FROM_SMOOTHING, FROM_LAGS } Source;
 
 typedef struct {
@@ -14,39 +18,49 @@ typedef struct {
   guint number; /* of the aggregation's column, the smoothing or the lag */
 } Call;
 
+/* One scan, for some calls that follow each other. */
 typedef struct {
-  FlowTransform base;
-  FlowSchema *input; /* while calls are being taken */
-  FlowParameters *parameters;
-  FlowLanes *lanes;
+  GArray *calls;                /* of Call */
   FlowAggregation *aggregation; /* with runs it has the keys, which the scan then tells apart itself */
   GArray *smoothings;           /* of FlowSmoothing */
-  FlowLags *lags;
-  GArray *calls; /* of Call */
-  FlowAnnotation *annotation;
-  FlowReduction reduction; /* the aggregation's, then a fold for each smoothing */
+  FlowReduction reduction;      /* the aggregation's, then a fold for each smoothing */
   FlowCarry carry;
+} Part;
+
+typedef struct {
+  FlowTransform base;
+  FlowSchema *input;     /* while calls are being taken */
+  const GPtrArray *keys; /* likewise: those of runs */
+  FlowParameters *parameters;
+  FlowLanes *lanes;
+  FlowLags *lags;
+  GPtrArray *parts; /* at least one */
+  FlowAnnotation *annotation;
 } Running;
 
-static const FlowSmoothing *smoothing_at(const Running *running, guint number) {
-  return &g_array_index(running->smoothings, FlowSmoothing, number);
+static Part *part_at(const Running *running, guint number) {
+  return running->parts->pdata[number];
 }
 
-static guint smoothing_word(const Running *running, guint number) {
-  return flow_reduction_word(&running->reduction, running->reduction.n_folds - running->smoothings->len + number);
+static const FlowSmoothing *smoothing_at(const Part *part, guint number) {
+  return &g_array_index(part->smoothings, FlowSmoothing, number);
+}
+
+static guint smoothing_word(const Part *part, guint number) {
+  return flow_reduction_word(&part->reduction, part->reduction.n_folds - part->smoothings->len + number);
 }
 
 static gboolean list_words(gpointer data, guint word, GArray *held, G_GNUC_UNUSED GError **error) {
-  Running *running = data;
-  flow_keeper_hold_carry(held, &running->carry, &running->reduction, word);
+  Part *part = data;
+  flow_keeper_hold_carry(held, &part->carry, &part->reduction, word);
   return TRUE;
 }
 
-static FlowRef *list_row_words(const Running *running, FlowWorkspace *work, const FlowLiftedRow *row) {
-  FlowRef *words = flow_work_refs(work, smoothing_word(running, running->smoothings->len));
-  memcpy(words, row->words, smoothing_word(running, 0) * sizeof *words);
-  for (guint i = 0; i < running->smoothings->len; i++)
-    flow_smoothing_lift(smoothing_at(running, i), work->builder, row, words + smoothing_word(running, i));
+static FlowRef *list_row_words(const Part *part, FlowWorkspace *work, const FlowLiftedRow *row) {
+  FlowRef *words = flow_work_refs(work, smoothing_word(part, part->smoothings->len));
+  memcpy(words, row->words, smoothing_word(part, 0) * sizeof *words);
+  for (guint i = 0; i < part->smoothings->len; i++)
+    flow_smoothing_lift(smoothing_at(part, i), work->builder, row, words + smoothing_word(part, i));
   return words;
 }
 
@@ -56,92 +70,116 @@ typedef struct {
   FlowTerm *columns; /* the aggregation's */
 } Reading;
 
-static FlowTerm finish_call(Running *running, FlowWorkspace *work, const FlowLiftedRow *row, Call call,
+static FlowTerm finish_call(const Part *part, FlowWorkspace *work, const FlowLiftedRow *row, Call call,
                             Reading *reading) {
   if (!reading->words)
     reading->words = flow_work_states(work, call.source == FROM_PRIOR_RECORD ? FLOW_OP_PRIOR_STATE : FLOW_OP_STATE,
-                                      &running->reduction);
+                                      &part->reduction);
   if (call.source == FROM_SMOOTHING)
-    return flow_smoothing_finish(smoothing_at(running, call.number), work->builder, row,
-                                 reading->words + smoothing_word(running, call.number));
+    return flow_smoothing_finish(smoothing_at(part, call.number), work->builder, row,
+                                 reading->words + smoothing_word(part, call.number));
   if (!reading->columns) {
     reading->columns =
-        flow_work_allocate(work, flow_aggregation_schema(running->aggregation)->n_fields * sizeof(FlowTerm));
-    flow_aggregation_finish_row(running->aggregation, work->builder, reading->words, row, reading->columns);
+        flow_work_allocate(work, flow_aggregation_schema(part->aggregation)->n_fields * sizeof(FlowTerm));
+    flow_aggregation_finish_row(part->aggregation, work->builder, reading->words, row, reading->columns);
   }
   return reading->columns[call.number];
 }
 
-static gboolean scan(Running *running, FlowWorkspace *work, const FlowBatch *batch, const FlowView *lifted,
-                     GPtrArray *output, GError **error) {
+/* What the parts share for one batch. */
+typedef struct {
+  const FlowBatch *batch;
+  FlowLineup lineup;
+  FlowLags *lags;
+  const FlowTerm *lagged; /* NULL if there are no lags */
+} Input;
+
+/* Writes a term and a dictionary for each of the part's calls. */
+static void scan(Part *part, FlowWorkspace *work, const Input *input, FlowTerm *terms, FlowDictionary **dictionaries) {
+  g_auto(FlowView) lifted = {0};
+  FlowKeeper keeper = {work->stream, .list = list_words, .data = part};
+  if (work->error || !flow_aggregation_lift(part->aggregation, input->batch, &keeper, &lifted, &work->error))
+    return;
+  FlowScanning scanning = flow_lineup_scanning(&input->lineup, work, &part->reduction, &part->carry);
+  FlowLiftedRow row = flow_aggregation_import(part->aggregation, work, &lifted, scanning.place);
+  scanning.kept = row.kept;
+  scanning.words = list_row_words(part, work, &row);
+
+  Reading readings[2] = {0};
+  for (guint i = 0; i < part->calls->len; i++) {
+    Call call = g_array_index(part->calls, Call, i);
+    terms[i] = input->lagged && call.source == FROM_LAGS
+                   ? input->lagged[call.number]
+                   : finish_call(part, work, &row, call, &readings[call.source == FROM_PRIOR_RECORD]);
+  }
+  flow_work_scan_terms(work, &scanning, terms, part->calls->len);
+  for (guint i = 0; i < part->calls->len; i++) {
+    Call call = g_array_index(part->calls, Call, i);
+    FlowAggregation *source = call.source == FROM_LAGS ? flow_lags_aggregation(input->lags) : part->aggregation;
+    if (call.source != FROM_SMOOTHING)
+      dictionaries[i] = flow_aggregation_strings_of_rows(source, call.number, work, input->lineup.rows, &terms[i]);
+  }
+}
+
+static gboolean scan_parts(Running *running, const FlowBatch *batch, FlowStream *stream, GPtrArray *output,
+                           GError **error) {
+  g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
   gboolean has_lags = flow_lags_count(running->lags) > 0;
-  gboolean has_runs = running->reduction.n_key_words > 0;
+  gboolean has_runs = part_at(running, 0)->reduction.n_key_words > 0;
   FlowLineup whole = {.rows = batch->view.rows};
   FlowLineup lineup = has_lags || !has_runs ? flow_lanes_line_up(running->lanes, work, batch) : whole;
-  const FlowTerm *lagged = has_lags ? flow_lags_find(running->lags, work, batch, &lineup) : NULL;
-  if (!flow_workspace_check(work, error))
-    return FALSE;
-  FlowScanning scanning = flow_lineup_scanning(has_runs ? &whole : &lineup, work, &running->reduction, &running->carry);
-  FlowLiftedRow row = flow_aggregation_import(running->aggregation, work, lifted, scanning.place);
-  scanning.kept = row.kept;
-  scanning.words = list_row_words(running, work, &row);
-
-  g_autofree FlowTerm *terms = g_new(FlowTerm, running->calls->len);
-  Reading readings[2] = {0};
-  for (guint i = 0; i < running->calls->len; i++) {
-    Call call = g_array_index(running->calls, Call, i);
-    terms[i] = lagged && call.source == FROM_LAGS
-                   ? lagged[call.number]
-                   : finish_call(running, work, &row, call, &readings[call.source == FROM_PRIOR_RECORD]);
-  }
-  flow_work_scan_terms(work, &scanning, terms, running->calls->len);
-  g_autofree FlowDictionary **dictionaries = g_new0(FlowDictionary *, running->calls->len);
-  for (guint i = 0; i < running->calls->len; i++) {
-    Call call = g_array_index(running->calls, Call, i);
-    FlowAggregation *source = call.source == FROM_LAGS ? flow_lags_aggregation(running->lags) : running->aggregation;
-    if (call.source != FROM_SMOOTHING)
-      dictionaries[i] = flow_aggregation_strings_of_rows(source, call.number, work, batch->view.rows, &terms[i]);
-  }
-  return flow_annotation_give(running->annotation, work, batch, terms, dictionaries, output, error);
+  Input input = {batch, has_runs ? whole : lineup, running->lags,
+                 has_lags ? flow_lags_find(running->lags, work, batch, &lineup) : NULL};
+  guint n_calls = flow_annotation_count_calls(running->annotation);
+  g_autofree FlowTerm *terms = g_new(FlowTerm, n_calls);
+  g_autofree FlowDictionary **dictionaries = g_new0(FlowDictionary *, n_calls);
+  for (guint i = 0, first = 0; i < running->parts->len; first += part_at(running, i++)->calls->len)
+    scan(part_at(running, i), work, &input, terms + first, dictionaries + first);
+  return flow_workspace_check(work, error) &&
+         flow_annotation_give(running->annotation, work, batch, terms, dictionaries, output, error);
 }
 
 static gboolean process(FlowTransform *transform, FlowBatch *input, FlowStream *stream, GPtrArray *output,
                         GError **error) {
   Running *running = (Running *)transform;
-  for (guint i = 0; i < running->smoothings->len; i++)
-    if (!flow_smoothing_check(smoothing_at(running, i), running->parameters, error))
-      return FALSE;
+  for (guint part = 0; part < running->parts->len; part++)
+    for (guint i = 0; i < part_at(running, part)->smoothings->len; i++)
+      if (!flow_smoothing_check(smoothing_at(part_at(running, part), i), running->parameters, error))
+        return FALSE;
   g_autoptr(FlowBatch) batch =
       flow_lags_count(running->lags) > 0 ? flow_batch_apply_predicate(input, stream, error) : flow_batch_ref(input);
-  if (!batch || batch->view.rows == 0)
-    return batch != NULL;
-  g_autoptr(FlowWorkspace) work = flow_workspace_new(stream);
-  g_auto(FlowView) lifted = {0};
-  FlowKeeper keeper = {stream, .list = list_words, .data = running};
-  return flow_aggregation_lift(running->aggregation, batch, &keeper, &lifted, error) &&
-         scan(running, work, batch, &lifted, output, error);
+  return batch && (batch->view.rows == 0 || scan_parts(running, batch, stream, output, error));
 }
 
 static gboolean carry_on(FlowTransform *transform, FlowTransform *successor) {
   Running *running = (Running *)transform;
   Running *other = (Running *)successor;
-  if (!flow_lanes_take_input(running->lanes, other->lanes) || !flow_lags_take_input(running->lags, other->lags) ||
-      !flow_aggregation_take_input(running->aggregation, other->aggregation))
+  if (running->parts->len != other->parts->len || !flow_lanes_take_input(running->lanes, other->lanes) ||
+      !flow_lags_take_input(running->lags, other->lags))
     return FALSE;
+  for (guint i = 0; i < running->parts->len; i++)
+    if (!flow_aggregation_take_input(part_at(running, i)->aggregation, part_at(other, i)->aggregation))
+      return FALSE;
   flow_annotation_swap(running->annotation, other->annotation);
   return TRUE;
 }
 
+static void free_part(gpointer data) {
+  Part *part = data;
+  flow_carry_clear(&part->carry);
+  g_free((gpointer)part->reduction.folds);
+  flow_aggregation_free(part->aggregation);
+  g_array_unref(part->smoothings);
+  g_array_unref(part->calls);
+  g_free(part);
+}
+
 static void free_running(FlowTransform *transform) {
   Running *running = (Running *)transform;
-  flow_carry_clear(&running->carry);
-  g_free((gpointer)running->reduction.folds);
   g_clear_pointer(&running->annotation, flow_annotation_free);
-  g_clear_pointer(&running->aggregation, flow_aggregation_free);
+  g_ptr_array_unref(running->parts);
   g_clear_pointer(&running->lanes, flow_lanes_free);
   flow_lags_free(running->lags);
-  g_array_unref(running->smoothings);
-  g_array_unref(running->calls);
   flow_parameters_unref(running->parameters);
   g_free(running);
 }
@@ -169,7 +207,8 @@ static gboolean read_distance(const Running *running, const FlowSyntax *call, gi
   return TRUE;
 }
 
-static gboolean take_lag(Running *running, const FlowSyntax *syntax, Call *call, FlowType *type, GError **error) {
+static gboolean take_lag(Running *running, Part *part, const FlowSyntax *syntax, Call *call, FlowType *type,
+                         GError **error) {
   gint64 rows = 1;
   if (!read_distance(running, syntax, &rows, error))
     return FALSE;
@@ -178,42 +217,55 @@ static gboolean take_lag(Running *running, const FlowSyntax *syntax, Call *call,
     return flow_lags_add(running->lags, syntax->operands->pdata[0], rows, type, error);
   }
   call->source = rows == 0 ? FROM_RECORD : FROM_PRIOR_RECORD;
-  return flow_aggregation_add_end(running->aggregation, syntax->operands->pdata[0], TRUE, &call->number, error);
+  return flow_aggregation_add_end(part->aggregation, syntax->operands->pdata[0], TRUE, &call->number, error);
+}
+
+/* The one that takes the next call. */
+static Part *find_part(Running *running, GError **error) {
+  guint count = running->parts->len;
+  if (count == MOST_PARTS || (count > 0 && part_at(running, count - 1)->calls->len < CALLS_OF_A_PART))
+    return part_at(running, count - 1);
+  FlowAggregation *aggregation = flow_aggregation_new(running->input, running->keys, running->parameters, error);
+  if (!aggregation)
+    return NULL;
+  Part *part = g_new(Part, 1);
+  *part = (Part){g_array_new(FALSE, FALSE, sizeof(Call)), aggregation,
+                 .smoothings = g_array_new(FALSE, FALSE, sizeof(FlowSmoothing))};
+  g_ptr_array_add(running->parts, part);
+  return part;
 }
 
 static gboolean take_call(gpointer data, const FlowSyntax *syntax, FlowType *type, GError **error) {
   Running *running = data;
   Call call = {.source = FROM_RECORD};
-  if (!flow_aggregate_refuse_statistic(syntax, "flowscan", error))
+  Part *part = find_part(running, error);
+  if (!part || !flow_aggregate_refuse_statistic(syntax, "flowscan", error))
     return FALSE;
   if (g_str_equal(syntax->text, "ema")) {
     FlowSmoothing smoothing;
-    if (!flow_smoothing_init(&smoothing, syntax, running->input, running->parameters, running->aggregation, error))
+    if (!flow_smoothing_init(&smoothing, syntax, running->input, running->parameters, part->aggregation, error))
       return FALSE;
-    call = (Call){FROM_SMOOTHING, running->smoothings->len};
-    g_array_append_val(running->smoothings, smoothing);
+    call = (Call){FROM_SMOOTHING, part->smoothings->len};
+    g_array_append_val(part->smoothings, smoothing);
     *type = smoothing.type;
-  } else if (g_str_equal(syntax->text, "lag")
-                 ? !take_lag(running, syntax, &call, type, error)
-                 : !flow_aggregation_add(running->aggregation, syntax, &call.number, error)) {
+  } else if (g_str_equal(syntax->text, "lag") ? !take_lag(running, part, syntax, &call, type, error)
+                                              : !flow_aggregation_add(part->aggregation, syntax, &call.number, error)) {
     return FALSE;
   }
   if (call.source == FROM_RECORD || call.source == FROM_PRIOR_RECORD)
-    *type = flow_aggregation_row_type(running->aggregation, call.number);
-  g_array_append_val(running->calls, call);
+    *type = flow_aggregation_row_type(part->aggregation, call.number);
+  g_array_append_val(part->calls, call);
   return TRUE;
 }
 
-static void seal(Running *running) {
-  flow_lags_seal(running->lags);
-  flow_aggregation_seal(running->aggregation, FLOW_RECORDS_DROP_KEYS);
-  const FlowReduction *own = flow_aggregation_reduction(running->aggregation);
-  guint n_folds = own->n_folds + running->smoothings->len;
+static void seal(Part *part) {
+  flow_aggregation_seal(part->aggregation, FLOW_RECORDS_DROP_KEYS);
+  const FlowReduction *own = flow_aggregation_reduction(part->aggregation);
+  guint n_folds = own->n_folds + part->smoothings->len;
   FlowFold *folds = g_new(FlowFold, n_folds);
   for (guint fold = 0; fold < n_folds; fold++)
     folds[fold] = fold < own->n_folds ? own->folds[fold] : FLOW_FOLD_AFFINE;
-  running->reduction = (FlowReduction){own->n_key_words, n_folds, folds};
-  running->input = NULL;
+  part->reduction = (FlowReduction){own->n_key_words, n_folds, folds};
 }
 
 FlowTransform *flow_running_new(FlowSchema *input, const char *expr, const char *by, gboolean runs,
@@ -222,19 +274,22 @@ FlowTransform *flow_running_new(FlowSchema *input, const char *expr, const char 
   Running *running = g_new(Running, 1);
   *running = (Running){{.methods = &methods},
                        input,
-                       flow_parameters_ref(parameters),
+                       .parameters = flow_parameters_ref(parameters),
                        flow_lanes_new(input, by, runs, parameters, error),
-                       .smoothings = g_array_new(FALSE, FALSE, sizeof(FlowSmoothing)),
-                       .lags = flow_lags_new(input, parameters),
-                       .calls = g_array_new(FALSE, FALSE, sizeof(Call))};
+                       flow_lags_new(input, parameters),
+                       g_ptr_array_new_with_free_func(free_part)};
   g_autoptr(FlowTransform) transform = &running->base;
   g_autoptr(GPtrArray) keys = running->lanes ? flow_parse_optional_items(runs ? by : NULL, error) : NULL;
-  running->aggregation = keys ? flow_aggregation_new(input, keys, parameters, error) : NULL;
-  if (running->aggregation)
+  running->keys = keys;
+  if (keys)
     running->annotation = flow_annotation_new(input, NULL, expr, parameters, take_call, running, error);
   if (!running->annotation || !flow_annotation_check_calls(running->annotation, error))
     return NULL;
-  seal(running);
+  flow_lags_seal(running->lags);
+  for (guint i = 0; i < running->parts->len; i++)
+    seal(part_at(running, i));
+  running->input = NULL;
+  running->keys = NULL;
   transform->schema = flow_schema_ref(flow_annotation_schema(running->annotation));
   transform->most_rows = flow_lanes_most_rows(running->lanes);
   return g_steal_pointer(&transform);
