@@ -51,6 +51,8 @@ static gboolean check_call(FlowProgram *program, const FlowSyntax *call, FlowVal
 }
 
 gboolean flow_check(FlowProgram *program, const FlowSyntax *syntax, FlowValue *value, GError **error) {
+  if (!flow_syntax_may_descend(error))
+    return FALSE;
   gboolean checked = TRUE;
   switch (syntax->kind) {
   case FLOW_SYNTAX_LITERAL:

@@ -294,6 +294,8 @@ static FlowSyntax *parse(Parser *parser, Precedence loosest) {
     fail_too_deep(parser);
     return NULL;
   }
+  if (!flow_syntax_may_descend(parser->error))
+    return NULL;
   parser->depth++;
   FlowSyntax *syntax = parse_operand(parser);
   while (syntax && infix_precedence(parser->next) >= loosest) {

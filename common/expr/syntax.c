@@ -1,11 +1,20 @@
 #include "common/expr/syntax.h"
 
 #include "common/expr/place.h"
+#include "common/types/error.h"
+#include "common/types/stack.h"
 
 #include <string.h>
 
 gboolean flow_syntax_is_blank(const char *text) {
   return !text || !text[strspn(text, " \t\r\n")];
+}
+
+gboolean flow_syntax_may_descend(GError **error) {
+  return !flow_stack_is_spent() ||
+         flow_fail(error, FLOW_ERROR_STACK,
+                   "An expression is too deep for what is left of the thread's stack. Split it into several named "
+                   "items, or if this element ends a long chain, put a queue before it.");
 }
 
 void flow_syntax_free(FlowSyntax *syntax) {

@@ -66,4 +66,7 @@ gboolean flow_syntax_is_running(const FlowSyntax *syntax);
 /* The names of the aggregates, then NULL. */
 const char *const *flow_syntax_aggregate_names(void);
 
+/* Fails if the stack is nearly spent. For each level of a walk of a syntax tree that takes much of it. */
+gboolean flow_syntax_may_descend(GError **error);
+
 G_END_DECLS

@@ -16,6 +16,7 @@ typedef enum {
   FLOW_ERROR_WRITE,
   FLOW_ERROR_MEMORY, /* out of memory, or past a stated limit */
   FLOW_ERROR_DEVICE, /* a GPU that is missing or has failed */
+  FLOW_ERROR_STACK,  /* too little is left of a thread's stack */
 } FlowError;
 
 GQuark flow_error_quark(void);

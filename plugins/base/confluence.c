@@ -7,6 +7,7 @@
 #include "plugins/base/backlog.h"
 #include "plugins/base/cutter.h"
 #include "plugins/base/memory-limit.h"
+#include "plugins/base/relay.h"
 #include "plugins/base/sender-news.h"
 #include "plugins/base/spread.h"
 
@@ -70,7 +71,7 @@ static void finish(FlowConfluence *self) {
 
 static void forget_output(FlowConfluence *self) {
   flow_outlet_forget_stream(&self->outlet);
-  flow_forget_device_error(self->junction);
+  flow_forget_shared_error(self->junction);
 }
 
 /* Input */
@@ -305,7 +306,7 @@ void flow_confluence_advance(FlowConfluence *self) {
     return;
   FlowPhase outer = flow_phase_get();
   g_autoptr(GError) error = NULL;
-  gboolean is_good = TRUE;
+  gboolean is_good = flow_check_chain_length(&error);
   while (is_good && !self->wanted && self->outlet.flow == GST_FLOW_OK && !g_atomic_int_get(&self->is_interrupted))
     is_good = work(self, &error);
   flow_phase_set(outer);

@@ -4,6 +4,7 @@
 #include "plugins/base/cutter.h"
 #include "plugins/base/placement.h"
 #include "plugins/base/progress.h"
+#include "plugins/base/relay.h"
 #include "plugins/base/spread.h"
 
 typedef enum { INPUT_AWAITED, INPUT_OPEN, INPUT_FINISHED } Input;
@@ -265,8 +266,8 @@ static void constructed(GObject *object) {
   FlowElement *element = FLOW_ELEMENT(object);
   gst_pad_set_activate_function(flow_element_get_sink_pad(element), activate);
   gst_pad_set_activatemode_function(flow_element_get_sink_pad(element), activate_mode);
-  gst_pad_set_event_function(flow_element_get_source_pad(element), source_event);
-  gst_pad_set_query_function(flow_element_get_source_pad(element), source_query);
+  flow_pad_set_event_handler(flow_element_get_source_pad(element), source_event);
+  flow_pad_set_query_handler(flow_element_get_source_pad(element), source_query);
 }
 
 static void flow_decoder_class_init(FlowDecoderClass *klass) {

@@ -6,6 +6,7 @@
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/outlet.h"
 #include "plugins/base/profiler.h"
+#include "plugins/base/relay.h"
 
 /* After the pads, all of this belongs to the streaming thread. */
 typedef struct {
@@ -81,11 +82,21 @@ void flow_element_preroll(FlowElement *element, GstClockTime time) {
 
 /* Input */
 
+/* If not, the stream has failed. */
+static gboolean has_stack(FlowOutlet *outlet) {
+  g_autoptr(GError) error = NULL;
+  if (G_LIKELY(flow_check_chain_length(&error)))
+    return TRUE;
+  if (!outlet->has_failed)
+    flow_outlet_report(outlet, error);
+  return FALSE;
+}
+
 static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   FLOW_PROFILE(parent);
   FlowElement *self = (FlowElement *)parent;
   FlowElementPrivate *state = flow_element_get_instance_private(self);
-  if (G_UNLIKELY(state->outlet.has_failed)) {
+  if (G_UNLIKELY(state->outlet.has_failed || !has_stack(&state->outlet))) {
     gst_buffer_unref(buffer);
     return FLOW_RETURN_FAILED;
   }
@@ -183,7 +194,7 @@ static gboolean restart(FlowElement *self, GstEvent *event) {
   gboolean is_pushed = gst_pad_push_event(state->outlet.pad, event);
   state->has_ended = FALSE;
   flow_outlet_forget_stream(&state->outlet);
-  flow_forget_device_error(self);
+  flow_forget_shared_error(self);
   g_autoptr(GError) error = NULL;
   FLOW_ELEMENT_GET_CLASS(self)->reset(self, &error);
   report_event_failure(self, error);
@@ -224,6 +235,8 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   GstEventType type = GST_EVENT_TYPE(event);
   if (!GST_EVENT_IS_SERIALIZED(event))
     return gst_pad_event_default(pad, parent, event);
+  if (type != GST_EVENT_FLUSH_STOP && !has_stack(&state->outlet))
+    return swallow(event);
   if (G_UNLIKELY(state->gathering.is_idle))
     return receive_while_idle(self, event);
   if (type == GST_EVENT_FLUSH_STOP || (type == GST_EVENT_STREAM_START && state->has_ended))
@@ -303,8 +316,8 @@ static void constructed(GObject *object) {
   FlowElementPrivate *state = flow_element_get_instance_private(FLOW_ELEMENT(object));
   state->sink_pad = gst_pad_new_from_template(gst_element_get_pad_template(element, "sink"), "sink");
   gst_pad_set_chain_function(state->sink_pad, chain);
-  gst_pad_set_event_function(state->sink_pad, sink_event);
-  gst_pad_set_query_function(state->sink_pad, sink_query);
+  flow_pad_set_event_handler(state->sink_pad, sink_event);
+  flow_pad_set_query_handler(state->sink_pad, sink_query);
   GST_PAD_SET_ACCEPT_TEMPLATE(state->sink_pad);
   GST_PAD_SET_ACCEPT_INTERSECT(state->sink_pad);
   gst_element_add_pad(element, state->sink_pad);

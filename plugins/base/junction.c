@@ -6,6 +6,7 @@
 #include "plugins/base/memory-limit.h"
 #include "plugins/base/messages.h"
 #include "plugins/base/proposal.h"
+#include "plugins/base/relay.h"
 #include "plugins/base/spread.h"
 
 #include <string.h>
@@ -85,8 +86,8 @@ static GstPad *add_input(GstElement *element, GstPadTemplate *template, gint64 n
   if (!pad)
     return NULL;
   gst_pad_set_chain_function(pad, chain);
-  gst_pad_set_event_function(pad, sink_event);
-  gst_pad_set_query_function(pad, sink_query);
+  flow_pad_set_event_handler(pad, sink_event);
+  flow_pad_set_query_handler(pad, sink_query);
   GST_PAD_SET_ACCEPT_TEMPLATE(pad);
   GST_PAD_SET_ACCEPT_INTERSECT(pad);
   gst_element_add_pad(element, pad);
@@ -154,8 +155,8 @@ static void constructed(GObject *object) {
   GstElement *element = GST_ELEMENT(object);
   FlowConfluence *confluence = &state_of(object)->confluence;
   flow_arbiter_init(state_of(object), FLOW_JUNCTION(object));
-  gst_pad_set_event_function(confluence->outlet.pad, source_event);
-  gst_pad_set_query_function(confluence->outlet.pad, source_query);
+  flow_pad_set_event_handler(confluence->outlet.pad, source_event);
+  flow_pad_set_query_handler(confluence->outlet.pad, source_query);
   for (const GList *link = gst_element_get_pad_template_list(element); link; link = link->next)
     if (GST_PAD_TEMPLATE_DIRECTION(link->data) == GST_PAD_SINK &&
         GST_PAD_TEMPLATE_PRESENCE(link->data) == GST_PAD_ALWAYS)

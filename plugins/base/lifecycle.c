@@ -7,7 +7,7 @@
 
 static gboolean start(const FlowLifecycle *lifecycle, GstElement *element) {
   flow_settings_latch(element);
-  flow_forget_device_error(element);
+  flow_forget_shared_error(element);
   flow_profiler_start();
   g_autoptr(GError) error = NULL;
   if (lifecycle->start(element, &error))

@@ -15,6 +15,7 @@ static Kind kind_of(FlowError code) {
   case FLOW_ERROR_NOT_FOUND: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
   case FLOW_ERROR_READ: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ};
   case FLOW_ERROR_WRITE: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE};
+  case FLOW_ERROR_STACK:
   case FLOW_ERROR_MEMORY: return (Kind){GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT};
   case FLOW_ERROR_DEVICE: break;
   }
@@ -36,16 +37,20 @@ GstObject *flow_get_top(gpointer element) {
   return top;
 }
 
-/* The pipeline keeps the address of the element that has posted its device error. */
-#define REPORTER "flow-device-error-reporter"
+/* The pipeline keeps the address of the element that has posted a shared error. */
+#define REPORTER "flow-shared-error-reporter"
 
-static gboolean claim_device_error(gpointer element) {
+static gboolean is_shared(const GError *error) {
+  return g_error_matches(error, FLOW_ERROR, FLOW_ERROR_DEVICE) || g_error_matches(error, FLOW_ERROR, FLOW_ERROR_STACK);
+}
+
+static gboolean claim_shared_error(gpointer element) {
   g_autoptr(GstObject) top = flow_get_top(element);
   return g_object_replace_data(G_OBJECT(top), REPORTER, NULL, element, NULL, NULL) ||
          g_object_get_data(G_OBJECT(top), REPORTER) == element;
 }
 
-void flow_forget_device_error(gpointer element) {
+void flow_forget_shared_error(gpointer element) {
   g_autoptr(GstObject) top = flow_get_top(element);
   g_object_set_data(G_OBJECT(top), REPORTER, NULL);
 }
@@ -73,7 +78,7 @@ GError *flow_error_translate(const GError *error) {
 
 /* Not GST_ELEMENT_ERROR, whose debug text gst-launch-1.0 would print: two lines that name only this file. */
 void flow_post_error(gpointer element, const GError *error) {
-  if (g_error_matches(error, FLOW_ERROR, FLOW_ERROR_DEVICE) && !claim_device_error(element))
+  if (is_shared(error) && !claim_shared_error(element))
     return;
   g_autoptr(GError) posted = flow_error_translate(error);
   flow_progress_make_way();

@@ -19,11 +19,11 @@ static inline gboolean flow_return_is_fatal(GstFlowReturn flow) {
 
 /* A copy in the nearest of GStreamer's own domains. */
 GError *flow_error_translate(const GError *error);
-/* Posts such a copy. A GPU that has failed does so in every thread that uses it, so only one element of a pipeline
- * posts a FLOW_ERROR_DEVICE. */
+/* Posts such a copy. A GPU that has failed does so in every thread that uses it, and a stack runs out at another
+ * element for each kind of event. Those errors are shared: only one element of a pipeline posts one. */
 void flow_post_error(gpointer element, const GError *error);
 /* For an element that begins a stream: any element of its pipeline may post one again. */
-void flow_forget_device_error(gpointer element);
+void flow_forget_shared_error(gpointer element);
 void flow_post_warning(gpointer element, FlowError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* For an element that shows every column. */
 void flow_warn_of_unread_columns(gpointer element, const FlowSchema *schema);

@@ -2,11 +2,14 @@
 
 #include "plugins/base/caps.h"
 #include "plugins/base/messages.h"
+#include "plugins/base/relay.h"
 
 void flow_outlet_init(FlowOutlet *outlet, GstElement *element) {
   *outlet =
       (FlowOutlet){element, .pad = gst_pad_new_from_template(gst_element_get_pad_template(element, "src"), "src")};
   gst_pad_use_fixed_caps(outlet->pad);
+  flow_pad_set_event_handler(outlet->pad, gst_pad_event_default);
+  flow_pad_set_query_handler(outlet->pad, gst_pad_query_default);
   gst_element_add_pad(element, outlet->pad);
 }
 

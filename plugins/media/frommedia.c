@@ -5,6 +5,7 @@
 #include "kernels/operators/media/unpack.h"
 #include "plugins/base/element.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/relay.h"
 #include "plugins/media/frame-pool.h"
 #include "plugins/media/intake.h"
 
@@ -223,8 +224,8 @@ static void stop(FlowElement *element) {
 
 static void constructed(GObject *object) {
   G_OBJECT_CLASS(flow_from_media_parent_class)->constructed(object);
-  gst_pad_set_query_function(flow_element_get_sink_pad(FLOW_ELEMENT(object)), answer);
-  gst_pad_set_query_function(flow_element_get_source_pad(FLOW_ELEMENT(object)), answer);
+  flow_pad_set_query_handler(flow_element_get_sink_pad(FLOW_ELEMENT(object)), answer);
+  flow_pad_set_query_handler(flow_element_get_source_pad(FLOW_ELEMENT(object)), answer);
 }
 
 static void flow_from_media_class_init(FlowFromMediaClass *klass) {

@@ -10,6 +10,7 @@
 #include "plugins/base/element.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/relay.h"
 #include "plugins/media/easel.h"
 #include "plugins/media/lateness.h"
 #include "plugins/media/offer.h"
@@ -205,8 +206,8 @@ static void stop(FlowElement *element) {
 static void constructed(GObject *object) {
   G_OBJECT_CLASS(flow_to_media_parent_class)->constructed(object);
   GstPad *pad = flow_element_get_source_pad(FLOW_ELEMENT(object));
-  gst_pad_set_event_function(pad, source_event);
-  gst_pad_set_query_function(pad, source_query);
+  flow_pad_set_event_handler(pad, source_event);
+  flow_pad_set_query_handler(pad, source_query);
   gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, spare_mixers, NULL, NULL);
 }
 

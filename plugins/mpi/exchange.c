@@ -11,6 +11,7 @@
 #include "plugins/base/gathering.h"
 #include "plugins/base/lifecycle.h"
 #include "plugins/base/profiler.h"
+#include "plugins/base/relay.h"
 #include "plugins/mpi/courier.h"
 #include "plugins/mpi/deadlock.h"
 #include "plugins/mpi/delivery.h"
@@ -323,15 +324,15 @@ static void constructed(GObject *object) {
   self->sink_pad = gst_pad_new_from_template(gst_element_get_pad_template(element, "sink"), "sink");
   gst_pad_set_activatemode_function(self->sink_pad, activate_sink);
   gst_pad_set_chain_function(self->sink_pad, chain);
-  gst_pad_set_event_function(self->sink_pad, sink_event);
-  gst_pad_set_query_function(self->sink_pad, sink_query);
+  flow_pad_set_event_handler(self->sink_pad, sink_event);
+  flow_pad_set_query_handler(self->sink_pad, sink_query);
   GST_PAD_SET_ACCEPT_TEMPLATE(self->sink_pad);
   GST_PAD_SET_ACCEPT_INTERSECT(self->sink_pad);
   gst_element_add_pad(element, self->sink_pad);
   flow_outlet_init(&self->delivery.outlet, element);
   gst_pad_set_activatemode_function(self->delivery.outlet.pad, activate_source);
-  gst_pad_set_event_function(self->delivery.outlet.pad, source_event);
-  gst_pad_set_query_function(self->delivery.outlet.pad, source_query);
+  flow_pad_set_event_handler(self->delivery.outlet.pad, source_event);
+  flow_pad_set_query_handler(self->delivery.outlet.pad, source_query);
 }
 
 static void flow_exchange_class_init(FlowExchangeClass *klass) {

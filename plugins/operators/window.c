@@ -4,6 +4,7 @@
 #include "kernels/operators/windows/window.h"
 #include "plugins/base/alarm.h"
 #include "plugins/base/operator.h"
+#include "plugins/base/relay.h"
 #include "plugins/operators/side-pad.h"
 
 G_DECLARE_FINAL_TYPE(FlowWindow, flow_window, FLOW, WINDOW, FlowOperator)
@@ -278,9 +279,8 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 static void constructed(GObject *object) {
   G_OBJECT_CLASS(flow_window_parent_class)->constructed(object);
   GstPad *sink_pad = flow_element_get_sink_pad(FLOW_ELEMENT(object));
-  FLOW_WINDOW(object)->base_event = GST_PAD_EVENTFUNC(sink_pad);
-  gst_pad_set_event_function(sink_pad, sink_event);
-  gst_pad_set_query_function(flow_element_get_source_pad(FLOW_ELEMENT(object)), source_query);
+  FLOW_WINDOW(object)->base_event = flow_pad_set_event_handler(sink_pad, sink_event);
+  flow_pad_set_query_handler(flow_element_get_source_pad(FLOW_ELEMENT(object)), source_query);
 }
 
 static void add_properties(FlowWindowClass *klass) {

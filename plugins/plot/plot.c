@@ -10,6 +10,7 @@
 #include "plugins/base/gathering.h"
 #include "plugins/base/inlet.h"
 #include "plugins/base/placement.h"
+#include "plugins/base/relay.h"
 #include "plugins/plot/preroll.h"
 #include "plugins/plot/screen.h"
 
@@ -268,7 +269,7 @@ static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
 
 static void constructed(GObject *object) {
   G_OBJECT_CLASS(flow_plot_parent_class)->constructed(object);
-  gst_pad_set_event_function(flow_element_get_source_pad(FLOW_ELEMENT(object)), source_event);
+  flow_pad_set_event_handler(flow_element_get_source_pad(FLOW_ELEMENT(object)), source_event);
 }
 
 static void flow_plot_class_init(FlowPlotClass *klass) {

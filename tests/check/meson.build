@@ -5,6 +5,7 @@ check_programs = [
   'api-pools',
   'base',
   'binary',
+  'chains',
   'csv-forms',
   'csvdec',
   'csvenc',
