@@ -4,7 +4,6 @@
 #include "kernels/cpu/pass.h"
 #include "kernels/cpu/primitives.h"
 #include "kernels/cpu/processor.h"
-#include "kernels/cpu/spares.h"
 
 static FlowStream *stream_new(FlowDevice *device, GError **error) {
   if (flow_processor()->error) {
@@ -14,7 +13,6 @@ static FlowStream *stream_new(FlowDevice *device, GError **error) {
   FlowCpuStream *stream = g_new0(FlowCpuStream, 1);
   stream->parent.device = device;
   flow_cpu_memory_hold();
-  flow_spares_hold();
   return &stream->parent;
 }
 
@@ -22,7 +20,6 @@ static void stream_free(FlowStream *stream) {
   FlowCpuStream *self = (FlowCpuStream *)stream;
   for (guint index = 0; index < G_N_ELEMENTS(self->programs); index++)
     g_clear_pointer(&self->programs[index], flow_cpu_program_free);
-  flow_spares_release();
   flow_cpu_memory_release();
   g_free(self);
 }

@@ -6,33 +6,37 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* AddressSanitizer has to be told which bytes of a block are in use. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
-#define LIMIT_USE(block, bytes)                                                                                        \
-  (ASAN_POISON_MEMORY_REGION((block)->data, (block)->size), ASAN_UNPOISON_MEMORY_REGION((block)->data, bytes))
+#define LIMIT_USE(data, size, used) (ASAN_POISON_MEMORY_REGION(data, size), ASAN_UNPOISON_MEMORY_REGION(data, used))
 #else
-#define LIMIT_USE(block, bytes) ((void)0)
+#define LIMIT_USE(data, size, used) ((void)0)
 #endif
 
 enum {
   LEAST_CACHED_SIZE = 128 << 10, /* malloc() recycles anything smaller */
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BLOCKS = 256,
-  CHECKED_STEP = 256 << 20, /* asking the system is slow, so it is done each time that this much more is needed */
-  UNCACHED_STEP = 32 << 20, /* the same for tables, which are checked only for their own size */
+  CHECKED_STEP = 256 << 20,    /* asking the system is slow, so it is done each time that this much more is needed */
+  TABLE_STEP = 32 << 20,       /* the same for tables, which are checked only for their own size */
+  MOST_TABLE_BITS = 21,        /* a larger table is not kept */
+  MOST_TABLE_BYTES = 64 << 20, /* idle and in use together */
 };
 
 static struct {
   GMutex lock;
   GQueue idle; /* of FlowStorage, last freed first */
   gsize bytes;
+  GSList *idle_tables[MOST_TABLE_BITS + 1]; /* of blocks of 2^i bytes */
+  gsize idle_table_bytes, used_table_bytes;
   guint holders;
 } cache;
 
-/* Of all blocks. Their pages count as resident only once they have been written. */
+/* Of all blocks of storage. Their pages count as resident only once they have been written. */
 static _Atomic guint64 promised_bytes;
 
 static gsize most_idle_bytes(void) {
@@ -49,6 +53,13 @@ static void trim(gsize most_bytes) {
   }
 }
 
+/* With the lock held. */
+static void free_idle_tables(void) {
+  for (guint bits = 0; bits <= MOST_TABLE_BITS; bits++)
+    g_slist_free_full(g_steal_pointer(&cache.idle_tables[bits]), free);
+  cache.idle_table_bytes = 0;
+}
+
 void flow_cpu_memory_hold(void) {
   G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   cache.holders++;
@@ -56,13 +67,15 @@ void flow_cpu_memory_hold(void) {
 
 void flow_cpu_memory_release(void) {
   G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
-  if (--cache.holders == 0)
-    trim(0);
+  if (--cache.holders > 0)
+    return;
+  trim(0);
+  free_idle_tables();
 }
 
 static void recycle(gpointer data) {
   FlowStorage *block = data;
-  LIMIT_USE(block, 0);
+  LIMIT_USE(block->data, block->size, 0);
   G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   g_queue_push_head(&cache.idle, block);
   cache.bytes += block->size;
@@ -111,23 +124,13 @@ static guint64 unpromised_bytes(void) {
 guint64 flow_cpu_memory_room(void) {
   guint64 room = unpromised_bytes();
   G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
-  return room + cache.bytes;
+  return room + cache.bytes + cache.idle_table_bytes;
 }
 
 static void free_idle(void) {
   G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
   trim(0);
-}
-
-void *flow_cpu_memory_allocate(gsize size) {
-  static _Atomic guint64 asked_bytes;
-  gboolean is_checked = atomic_fetch_add(&asked_bytes, size) % UNCACHED_STEP + size >= UNCACHED_STEP;
-  if (is_checked && size > unpromised_bytes()) {
-    free_idle();
-    if (size > unpromised_bytes())
-      return NULL;
-  }
-  return allocate_pages(size);
+  free_idle_tables();
 }
 
 /* Linux grants more than it has, and then kills the process that uses it. */
@@ -166,6 +169,81 @@ FlowStorage *flow_cpu_memory_new(gint64 count, gsize size, GError **error) {
     block = new_block(bytes, error);
   if (!block)
     return NULL;
-  LIMIT_USE(block, bytes);
+  LIMIT_USE(block->data, block->size, bytes);
   return flow_storage_charge(flow_storage_wrap_host(block->data, bytes, recycle, block));
+}
+
+/* Tables */
+
+static void *new_table(gsize size) {
+  static _Atomic guint64 asked_bytes;
+  gboolean is_checked = atomic_fetch_add(&asked_bytes, size) % TABLE_STEP + size >= TABLE_STEP;
+  if (is_checked && size > unpromised_bytes()) {
+    free_idle();
+    if (size > unpromised_bytes())
+      return NULL;
+  }
+  return allocate_pages(size);
+}
+
+static gsize round_table_size(gsize size) {
+  return size > (gsize)1 << MOST_TABLE_BITS ? size : (gsize)1 << g_bit_storage(size - 1);
+}
+
+/* NULL for a size that is not kept. */
+static GSList **find_idle_tables(gsize block_size) {
+  guint bits = g_bit_storage(block_size - 1);
+  return bits <= MOST_TABLE_BITS ? &cache.idle_tables[bits] : NULL;
+}
+
+/* Counts the block as used even if there is none, and the caller has to allocate it. */
+static void *take_idle_table(gsize block_size) {
+  GSList **idle = find_idle_tables(block_size);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  cache.used_table_bytes += block_size;
+  if (!idle || !*idle)
+    return NULL;
+  void *data = (*idle)->data;
+  *idle = g_slist_delete_link(*idle, *idle);
+  cache.idle_table_bytes -= block_size;
+  return data;
+}
+
+/* The opposite, so `data` may be NULL. Among the tables of a large grouping, idle ones would stop malloc() from giving
+ * pages back. */
+static gboolean keep_table(void *data, gsize block_size) {
+  GSList **idle = find_idle_tables(block_size);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache.lock);
+  gboolean keeps =
+      cache.holders > 0 && cache.idle_table_bytes + cache.used_table_bytes <= MIN(most_idle_bytes(), MOST_TABLE_BYTES);
+  cache.used_table_bytes -= block_size;
+  if (!keeps)
+    free_idle_tables();
+  if (!keeps || !data || !idle)
+    return FALSE;
+  LIMIT_USE(data, block_size, 0);
+  *idle = g_slist_prepend(*idle, data);
+  cache.idle_table_bytes += block_size;
+  return TRUE;
+}
+
+void *flow_cpu_memory_take(gsize size) {
+  gsize block_size = round_table_size(size);
+  void *data = take_idle_table(block_size);
+  if (!data && !(data = new_table(block_size))) {
+    keep_table(NULL, block_size);
+    return NULL;
+  }
+  LIMIT_USE(data, block_size, size);
+  return data;
+}
+
+void *flow_cpu_memory_take_zeros(gsize size) {
+  void *data = flow_cpu_memory_take(size);
+  return data ? memset(data, 0, size) : NULL;
+}
+
+void flow_cpu_memory_give_back(void *data, gsize size) {
+  if (data && !keep_table(data, round_table_size(size)))
+    free(data);
 }

@@ -21,7 +21,7 @@ endif
 cpu_loop_sources = files('compress.c', 'correlate-loops.c', 'folds.c', 'loops.c', 'scan-loops.c')
 cpu_sources = files('capacity.c', 'cgroup.c', 'copy.c', 'correlate.c', 'cpu.c', 'evaluate.c', 'groups.c', 'machine.c',
   'memory.c', 'neighbours.c', 'numberer.c', 'paint.c', 'pass.c', 'processor.c', 'program.c', 'reads.c', 'recur.c',
-  'reduce.c', 'runs.c', 'scan-job.c', 'scan.c', 'slide.c', 'spares.c', 'states.c', 'table.c', 'threads.c', 'vector.c')
+  'reduce.c', 'runs.c', 'scan-job.c', 'scan.c', 'slide.c', 'states.c', 'table.c', 'threads.c', 'vector.c')
 subdir('counting')
 subdir('mixture')
 subdir('sorting')

@@ -1,7 +1,7 @@
 /* Sliding scans. Each chunk starts a window early, and so is several windows long. */
 #include "common/types/error.h"
+#include "kernels/cpu/memory.h"
 #include "kernels/cpu/scan-job.h"
-#include "kernels/cpu/spares.h"
 #include "kernels/cpu/threads.h"
 
 enum { LEAST_CHUNK_ROWS = 1 << 16, WINDOWS_IN_CHUNK = 8 };
@@ -31,7 +31,7 @@ static gboolean allocate_sliders(const FlowScanJob *job, FlowSlider *sliders) {
   for (guint fold = 0; fold < reduction->n_folds; fold++) {
     guint n_words = (guint)flow_fold_words(reduction->folds[fold]);
     if (flow_graph_reads_state(job->view->graph, FLOW_OP_STATE, flow_reduction_word(reduction, fold), n_words) &&
-        !(sliders[fold].states = flow_spares_take_zeros(state_bytes(job, fold))))
+        !(sliders[fold].states = flow_cpu_memory_take_zeros(state_bytes(job, fold))))
       return FALSE;
   }
   return TRUE;
@@ -59,7 +59,7 @@ static void slide_chunks(gpointer data, FlowTasks *tasks, G_GNUC_UNUSED guint th
     }
   }
   for (guint fold = 0; fold < n_folds; fold++)
-    flow_spares_give_back(sliders[fold].states, state_bytes(job, fold));
+    flow_cpu_memory_give_back(sliders[fold].states, state_bytes(job, fold));
 }
 
 gboolean flow_cpu_scan_sliding(FlowScanJob *job, GError **error) {

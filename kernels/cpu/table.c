@@ -1,6 +1,6 @@
 #include "kernels/cpu/table.h"
 
-#include "kernels/cpu/spares.h"
+#include "kernels/cpu/memory.h"
 
 enum {
   LEAST_SLOT_BITS = 4,
@@ -14,22 +14,22 @@ enum {
 #define SHORTCUT_BYTES (sizeof(flow_u64 *) << SHORTCUT_BITS)
 
 static void free_slots(FlowCpuTable *table) {
-  flow_spares_give_back(g_steal_pointer(&table->slots), sizeof *table->slots << table->slot_bits);
+  flow_cpu_memory_give_back(g_steal_pointer(&table->slots), sizeof *table->slots << table->slot_bits);
 }
 
 static void free_shortcuts(FlowCpuTable *table) {
-  flow_spares_give_back(g_steal_pointer(&table->shortcuts), SHORTCUT_BYTES);
+  flow_cpu_memory_give_back(g_steal_pointer(&table->shortcuts), SHORTCUT_BYTES);
 }
 
 /* The shortcuts point into them. */
 static void free_records(FlowCpuTable *table) {
-  flow_spares_give_back(g_steal_pointer(&table->records), table->capacity * table->n_words * sizeof(flow_u64));
+  flow_cpu_memory_give_back(g_steal_pointer(&table->records), table->capacity * table->n_words * sizeof(flow_u64));
   free_shortcuts(table);
 }
 
 static gboolean grow_slots(FlowCpuTable *table, guint bits) {
   gsize mask = ((gsize)1 << bits) - 1;
-  guint64 *slots = flow_spares_take_zeros(sizeof *slots << bits);
+  guint64 *slots = flow_cpu_memory_take_zeros(sizeof *slots << bits);
   if (!slots)
     return FALSE;
   for (gsize old = 0; table->slots && old < (gsize)1 << table->slot_bits; old++) {
@@ -53,9 +53,9 @@ static gboolean reserve(FlowCpuTable *table, gsize count) {
   guint bits = MAX(g_bit_storage(count * table->slots_per_record - 1), LEAST_SLOT_BITS);
   gsize capacity = ((gsize)1 << bits) / table->slots_per_record;
   gsize record_size = table->n_words * sizeof(flow_u64);
-  flow_u64 *records = bits <= MOST_SLOT_BITS ? flow_spares_take(capacity * record_size) : NULL;
+  flow_u64 *records = bits <= MOST_SLOT_BITS ? flow_cpu_memory_take(capacity * record_size) : NULL;
   if (!records || !grow_slots(table, bits)) {
-    flow_spares_give_back(records, capacity * record_size);
+    flow_cpu_memory_give_back(records, capacity * record_size);
     return FALSE;
   }
   if (table->count > 0)
@@ -136,7 +136,7 @@ static gboolean tries_shortcuts(FlowCpuTable *table, gsize n_keys) {
     return FALSE;
   }
   if (!table->shortcuts && table->count > 0 && n_keys >= FLOW_BLOCK_ROWS / 4)
-    table->shortcuts = flow_spares_take_zeros(SHORTCUT_BYTES);
+    table->shortcuts = flow_cpu_memory_take_zeros(SHORTCUT_BYTES);
   return table->shortcuts != NULL;
 }
 

@@ -8,9 +8,9 @@
 
 #include "common/batch/stats.h"
 #include "common/types/error.h"
+#include "kernels/cpu/memory.h"
 #include "kernels/cpu/pass.h"
 #include "kernels/cpu/processor.h"
-#include "kernels/cpu/spares.h"
 
 #include <stdatomic.h>
 
@@ -74,7 +74,7 @@ void flow_cpu_set_free(FlowWordSet *base) {
   Set *set = (Set *)base;
   for (guint part = 0; part < 1U << set->part_bits; part++) {
     g_mutex_clear(&set->parts[part].lock);
-    flow_spares_give_back(set->parts[part].slots, sizeof(guint64) << set->parts[part].slot_bits);
+    flow_cpu_memory_give_back(set->parts[part].slots, sizeof(guint64) << set->parts[part].slot_bits);
   }
   for (guint worker = 0; worker < flow_processor()->threads; worker++)
     g_free(set->workers[worker]);
@@ -154,7 +154,7 @@ static gboolean reserve(Part *part, guint part_bits, gsize count) {
   guint bits = g_bit_storage(count + count / 2);
   if (bits <= part->slot_bits)
     return TRUE;
-  guint64 *slots = flow_spares_take_zeros(sizeof *slots << bits);
+  guint64 *slots = flow_cpu_memory_take_zeros(sizeof *slots << bits);
   if (!slots)
     return FALSE;
   gsize n_old = 0;
@@ -164,7 +164,7 @@ static gboolean reserve(Part *part, guint part_bits, gsize count) {
   }
   for (gsize old = 0; old < n_old; old++)
     enter(slots, part_bits, bits, part->slots[old]);
-  flow_spares_give_back(part->slots, sizeof *slots << part->slot_bits);
+  flow_cpu_memory_give_back(part->slots, sizeof *slots << part->slot_bits);
   part->slots = slots;
   part->slot_bits = bits;
   return TRUE;
