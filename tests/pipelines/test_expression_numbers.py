@@ -172,6 +172,8 @@ def test_rounding_to_digits(flow):
     ties = 2 * generator.integers(-(10**6), 10**6, 300) + 1
     floats = [0.125, -0.125, 2.675, -0.04, 1e300, math.inf, math.nan, 1e-300, None, *ties / 200, *ties / 2e13]
     floats += [*np.nextafter(ties * 50.0, 0), *ties * 50.0, *ties * 5e17]
+    # Scaled to 2 or -2 digits, these are between 2^52 and 2^53, where the scaling itself rounds to a whole number.
+    floats += [sign * (5e13 + i / 128) for sign in (1, -1) for i in range(128)] + [5e17 + 64 * i for i in range(50)]
     whole = [0, 49, 50, -49, -50, -51, 149, 150, -150, 2**53 + 51, 5 * 10**17, -5 * 10**17, None]
     whole += ties.tolist() + [0] * (len(floats) - len(whole) - len(ties))
     unsigned = [2**63 + 42, *(value and abs(value) for value in whole[1:])]

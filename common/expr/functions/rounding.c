@@ -47,24 +47,38 @@ static FlowRef excess_of_product(const FlowCall *call, FlowRef a, FlowRef b, Flo
   return sum;
 }
 
+/* From 2^52 on, scaling itself rounds to a whole number, but takes a tie to the even one. `error` is what it added. */
+static FlowRef move_tie_up(const FlowCall *call, FlowRef scaled, FlowRef error) {
+  FlowRef is_tie = flow_call_binary(call, FLOW_OP_EQUAL, error, flow_call_number(call, FLOW_TYPE_F64, -0.5));
+  FlowRef next = flow_call_binary(call, FLOW_OP_ADD, scaled, flow_call_number(call, FLOW_TYPE_F64, 1));
+  return flow_build_if(call->program->builder, is_tie, next, scaled);
+}
+
+static FlowRef is_below(const FlowCall *call, FlowRef x, double limit) {
+  return flow_call_binary(call, FLOW_OP_LESS, x, flow_call_number(call, FLOW_TYPE_F64, limit));
+}
+
 /* Scaling may round a value up to a tie, as it does 2.675 to 267.5, so one that it has rounded up is moved back a step.
- * A value that is too large to have such digits stays as it is. */
+ * A value that is too large to have such digits stays as it is, and so does a zero, with its sign. */
 static FlowRef round_f64(const FlowCall *call, FlowRef x, guint64 power, gboolean has_decimals) {
   FlowBuilder *builder = call->program->builder;
   FlowRef zero = flow_call_number(call, FLOW_TYPE_F64, 0);
   FlowRef scale = flow_call_number(call, FLOW_TYPE_F64, (double)power);
-  FlowRef scaled = flow_call_binary(call, has_decimals ? FLOW_OP_MULTIPLY : FLOW_OP_DIVIDE, x, scale);
   FlowRef size = flow_call_unary(call, FLOW_OP_ABSOLUTE, x);
-  FlowRef scaled_size = flow_call_unary(call, FLOW_OP_ABSOLUTE, scaled);
-  FlowRef has_grown =
-      has_decimals ? flow_call_binary(call, FLOW_OP_LESS, excess_of_product(call, size, scale, scaled_size), zero)
-                   : flow_call_binary(call, FLOW_OP_LESS, zero, excess_of_product(call, scaled_size, scale, size));
+  FlowRef scaled = flow_call_binary(call, has_decimals ? FLOW_OP_MULTIPLY : FLOW_OP_DIVIDE, size, scale);
+  FlowRef error = has_decimals ? flow_call_unary(call, FLOW_OP_NEGATE, excess_of_product(call, size, scale, scaled))
+                               : excess_of_product(call, scaled, scale, size);
   FlowRef lesser = flow_call_binary(call, FLOW_OP_MULTIPLY, scaled, flow_call_number(call, FLOW_TYPE_F64, 1 - 0x1p-53));
+  FlowRef has_grown = flow_call_binary(call, FLOW_OP_LESS, zero, error);
   FlowRef whole = flow_call_unary(call, FLOW_OP_ROUND, flow_build_if(builder, has_grown, lesser, scaled));
+  /* No quotient that large is a tie. */
+  whole = flow_build_if(builder, is_below(call, scaled, 0x1p52), whole,
+                        has_decimals ? move_tie_up(call, scaled, error) : scaled);
   FlowRef rounded = flow_call_binary(call, has_decimals ? FLOW_OP_DIVIDE : FLOW_OP_MULTIPLY, whole, scale);
-  FlowRef has_fraction =
-      flow_call_binary(call, FLOW_OP_LESS, scaled_size, flow_call_number(call, FLOW_TYPE_F64, 0x1p52));
-  return flow_build_if(builder, has_fraction, rounded, x);
+  rounded = flow_build_if(builder, is_below(call, x, 0), flow_call_unary(call, FLOW_OP_NEGATE, rounded), rounded);
+  FlowRef has_digits = flow_call_binary(call, FLOW_OP_LOGICAL_AND, flow_call_binary(call, FLOW_OP_LESS, zero, size),
+                                        is_below(call, scaled, 0x1p53));
+  return flow_build_if(builder, has_digits, rounded, x);
 }
 
 static gboolean lower_round(FlowCall *call) {

@@ -184,6 +184,8 @@ class Scope:
                 return self._constant(choose([-1, -2, -3, -40]), may_be_parameter=False)
             case "fraction":
                 return self._constant(choose([0.1, 0.7, -1 / 3, math.pi]), may_be_parameter=False)
+            case "digits":
+                return self._constant(choose([-18, -3, -1, 0, 1, 2, 7, 15, 18]), may_be_parameter=False)
             case "divisor":
                 return self._constant(choose([-7, -4, -1, 2, 3, 7, 10, 64, 1000, 2**32 + 1, 2**63 - 1]))
             case "part":

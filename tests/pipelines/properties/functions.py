@@ -93,6 +93,7 @@ FUNCTIONS = [
     Function("floor({})", "number -> number", scalars.rounding(np.floor)),
     Function("ceil({})", "number -> number", scalars.rounding(np.ceil)),
     Function("round({})", "number -> number", scalars.rounding(scalars.round_half_away)),
+    Function("round({}, {})", "number digits -> number", scalars.round_to_digits),
     Function("sqrt({})", "number -> float", floating(np.sqrt)),
     # Bits
     Function("{} & {}", "integer integer -> integer", bitwise(np.bitwise_and)),

@@ -1,6 +1,8 @@
 """The oracle's exact operations. What a null row holds is arbitrary, so each must take any value."""
 
+import decimal
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -54,6 +56,22 @@ def rounding(function: Callable[[Array], Any]) -> Oracle:
 def round_half_away(values: Array) -> Any:
     whole = np.trunc(values)
     return np.where(np.abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+
+
+def round_to_digits(column: Column, digits: Column) -> Column:
+    """In exact decimals. Integers then wrap, and an f32 is rounded by way of an f64."""
+    context = decimal.Context(400, decimal.ROUND_HALF_UP)
+
+    def round_one(x: Any, places: int) -> Any:
+        return context.quantize(decimal.Decimal(x), decimal.Decimal(f"1e{-places}")) if math.isfinite(x) else x
+
+    def round_all(values: Array) -> Any:
+        exact = list(map(round_one, values.tolist(), digits.values.tolist()))
+        if values.dtype.kind == "f":
+            return np.array(exact, np.float64)
+        return np.array([int(each) % 2**64 for each in exact], np.uint64)
+
+    return arithmetic(round_all)(column)
 
 
 def shift_left(values: Array, counts: Array) -> Any:
