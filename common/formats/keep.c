@@ -46,10 +46,7 @@ gboolean flow_keep_is_declared(const FlowKeep *keep, const FlowSchema *types) {
 }
 
 gboolean flow_keep_check(const FlowKeep *keep, const char *subject, GStrv names, GError **error) {
-  for (guint i = 0; keep && keep->names[i]; i++)
-    if (!g_strv_contains((const char *const *)names, keep->names[i]))
-      return flow_naming_fail_unknown(subject, names, keep->names[i], "keep", error);
-  return TRUE;
+  return !keep || flow_naming_check_known(subject, names, keep->names, "keep", error);
 }
 
 static gboolean fail_missing(const FlowSchema *schema, const char *name, const char *subject, GError **error) {

@@ -43,3 +43,13 @@ gboolean flow_naming_fail_unknown(const char *subject, GStrv names, const char *
   return flow_fail(error, FLOW_ERROR_SETTING, "%s has no column '%s', which is in %s. %s %s%s", subject, name, setting,
                    nearest ? "Did you mean" : "Its columns are", shown, nearest ? "?" : ".");
 }
+
+gboolean flow_naming_check_known(const char *subject, GStrv names, GStrv wanted, const char *setting, GError **error) {
+  g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; *wanted && names[i]; i++)
+    g_hash_table_add(known, names[i]);
+  for (guint i = 0; wanted[i]; i++)
+    if (!g_hash_table_contains(known, wanted[i]))
+      return flow_naming_fail_unknown(subject, names, wanted[i], setting, error);
+  return TRUE;
+}

@@ -25,10 +25,10 @@ static char *explain_unread(const char *name, const char *description, const Flo
 }
 
 static gboolean check_types(const char *subject, GStrv names, const FlowSchema *types, GError **error) {
+  g_autofree char **declared = g_new0(char *, types->n_fields + 1);
   for (guint i = 0; i < types->n_fields; i++)
-    if (!g_strv_contains((const char *const *)names, types->fields[i].name))
-      return flow_naming_fail_unknown(subject, names, types->fields[i].name, "types", error);
-  return TRUE;
+    declared[i] = types->fields[i].name;
+  return flow_naming_check_known(subject, names, declared, "types", error);
 }
 
 static char *list_columns(const FlowSchema *schema) {
