@@ -12,8 +12,6 @@ FlowBatch *flow_cargo_new(FlowBatch *batch, FlowStream *stream, GError **error);
 FlowBatch *flow_cargo_new_reordered(FlowWorkspace *work, const FlowBatch *batch, FlowRef position, GError **error);
 /* A new schema for cargo with the extra column. */
 FlowSchema *flow_cargo_schema(const FlowSchema *schema);
-/* FALSE unless the batch's row() counts up by one. */
-gboolean flow_batch_get_first_row(const FlowBatch *batch, gint64 *first_row);
 /* The rows as a batch of `schema`, which has the columns that they had. It computes and copies nothing. */
 FlowBatch *flow_cargo_unload(const FlowBatch *cargo, FlowSchema *schema, FlowStream *stream);
 

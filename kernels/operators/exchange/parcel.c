@@ -3,6 +3,7 @@
 #include "common/types/error.h"
 #include "kernels/cpu/memory.h"
 #include "kernels/operators/exchange/cargo.h"
+#include "kernels/operators/joining/feed.h"
 
 #include <string.h>
 

@@ -42,31 +42,20 @@ static void clear_concatenation(Concatenation *all) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Concatenation, clear_concatenation)
 
-/* Whether a node is the index plus what no row affects. If so, sets `*value` to that of the view's first row. */
-static gboolean counts_up(const FlowView *view, const FlowNode *node, guint64 *value) {
-  for (*value = (guint64)view->start; node->op == FLOW_OP_ADD; node = &view->graph->nodes[node->operands[0]]) {
-    const FlowNode *term = &view->graph->nodes[node->operands[1]];
-    if (term->op != FLOW_OP_SCALAR && term->op != FLOW_OP_CONSTANT)
-      return FALSE;
-    *value += term->op == FLOW_OP_SCALAR ? view->bindings[term->slot].scalar.u : term->constant.u;
-  }
-  return node->op == FLOW_OP_INDEX;
-}
-
 /* Returns whether any batch is filtered. */
 static gboolean plan_row(Concatenation *all, const FlowFeed *feed) {
   gboolean is_filtered = FALSE;
   gboolean has_gaps = FALSE;
   guint64 next = 0;
   for (const GList *link = feed->batches.head; link; link = link->next) {
-    const FlowView *view = &((const FlowBatch *)link->data)->view;
-    guint64 first = 0;
-    is_filtered |= flow_batch_is_filtered(link->data);
-    has_gaps |= !counts_up(view, flow_graph_root(view->graph, FLOW_ROOT_ROW), &first) || (link->prev && first != next);
-    all->first_row = link->prev ? all->first_row : (gint64)first;
-    next = first + (guint64)view->rows;
+    const FlowBatch *batch = link->data;
+    gint64 first = 0;
+    is_filtered |= flow_batch_is_filtered(batch);
+    has_gaps |= !flow_batch_get_first_row(batch, &first) || (link->prev && (guint64)first != next);
+    all->first_row = link->prev ? all->first_row : first;
+    next = (guint64)first + (guint64)batch->view.rows;
   }
-  if (is_filtered || has_gaps)
+  if (has_gaps)
     g_array_append_vals(all->stored, &(guint){FLOW_ROOT_ROW}, 1);
   return is_filtered;
 }

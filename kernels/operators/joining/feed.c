@@ -47,3 +47,29 @@ void flow_feed_clear(FlowFeed *feed) {
   g_free(feed->notes);
   *feed = (FlowFeed){.name = feed->name, .schema = feed->schema};
 }
+
+/* A sum of so many times the row index, and an offset. */
+typedef struct {
+  guint indices;
+  guint64 offset;
+} Sum;
+
+static gboolean add_up(const FlowView *view, FlowRef ref, Sum *sum) {
+  const FlowNode *node = &view->graph->nodes[ref];
+  switch (node->op) {
+  case FLOW_OP_INDEX: sum->indices++; return TRUE;
+  case FLOW_OP_CONSTANT: sum->offset += node->constant.u; return TRUE;
+  case FLOW_OP_SCALAR: sum->offset += view->bindings[node->slot].scalar.u; return TRUE;
+  case FLOW_OP_ADD: return add_up(view, node->operands[0], sum) && add_up(view, node->operands[1], sum);
+  default: return FALSE;
+  }
+}
+
+gboolean flow_batch_get_first_row(const FlowBatch *batch, gint64 *first_row) {
+  const FlowView *view = &batch->view;
+  Sum sum = {0, (guint64)view->start};
+  gboolean counts_up =
+      !flow_batch_is_filtered(batch) && add_up(view, view->graph->roots[FLOW_ROOT_ROW], &sum) && sum.indices == 1;
+  *first_row = (gint64)sum.offset;
+  return counts_up;
+}

@@ -36,4 +36,7 @@ static inline gboolean flow_batch_is_filtered(const FlowBatch *batch) {
   return !flow_node_is_true(flow_graph_root(batch->view.graph, FLOW_ROOT_PREDICATE));
 }
 
+/* FALSE unless the batch's row() counts up by one. */
+gboolean flow_batch_get_first_row(const FlowBatch *batch, gint64 *first_row);
+
 G_END_DECLS

@@ -227,7 +227,7 @@ static void place_key(FlowJoinKeys *keys) {
 }
 
 static gboolean add_items(FlowJoinKeys *keys, const char *text, gboolean is_time, GError **error) {
-  g_autoptr(GPtrArray) items = flow_syntax_is_blank(text) ? g_ptr_array_new() : flow_parse_items(text, error);
+  g_autoptr(GPtrArray) items = flow_parse_optional_items(text, error);
   for (guint i = 0; items && i < items->len; i++) {
     const FlowItem *item = items->pdata[i];
     if (keys->has_time)
