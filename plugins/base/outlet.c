@@ -80,10 +80,12 @@ gboolean flow_outlet_push_batch(FlowOutlet *outlet, FlowBatch *batch, GstBuffer 
 
 /* A sink that is paused before its thread has left the last preroll asks for the next only when it is resumed. */
 void flow_outlet_follow_state(FlowOutlet *outlet, GstStateChange transition) {
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED || transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
-    outlet->has_played = transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED;
-  else if (transition != GST_STATE_CHANGE_PAUSED_TO_PLAYING)
-    return;
+  switch (transition) {
+  case GST_STATE_CHANGE_READY_TO_PAUSED: outlet->has_played = FALSE; break;
+  case GST_STATE_CHANGE_PLAYING_TO_PAUSED: outlet->has_played = TRUE; break;
+  case GST_STATE_CHANGE_PAUSED_TO_PLAYING: break;
+  default: return;
+  }
   g_atomic_int_set(&outlet->has_paused, outlet->has_played);
 }
 
