@@ -7,7 +7,7 @@ import numpy as np
 
 from properties.aggregates import Groups
 from properties.columns import Array, Column, Frame
-from properties.expressions import KINDS, Scope
+from properties.expressions import KINDS, Expression, Scope
 from properties.reductions import KEYS, draw_key
 from properties.step import Step, element, fresh_names
 
@@ -16,6 +16,11 @@ def _ranks(column: Column, direction: str) -> Array:
     """Nulls come last either way."""
     ranks = column.ranks()
     return np.where(column.valid, -ranks, 1) if direction == "desc" else ranks
+
+
+def _spell(key: Expression) -> str:
+    """A bare literal would be refused, as a mistake."""
+    return key.text if key.names else f"coalesce({key.text}, {key.text})"
 
 
 def sort_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
@@ -34,7 +39,7 @@ def sort_step(random: Random, frame: Frame, _entries: Sequence[str]) -> Step:
     else:
         order = order[np.argsort(np.argsort(numbers, kind="stable"))]
 
-    expr = ", ".join(f"{key.text} {direction}".strip() for key, direction in keys)
+    expr = ", ".join(f"{_spell(key)} {direction}".strip() for key, direction in keys)
     names = dict(zip(fresh_names(frame, "k"), (key.text for key in by), strict=False))
     operator = f'flowsort runs={runs} expr="{expr}"' + (f" limit={limit}" if limit else "")
     return Step(element(operator, by=names, params=scope.parameters_in(expr, *names.values())), frame.take(order))
