@@ -56,8 +56,8 @@ STAND_INS = {
 VARYING = re.compile(r'(?<=-ms=)[\d.]+|(?<=description=)"[^"]*"|(?<=message #)\d+')
 
 
-def supply(flow, block):
-    """Writes the inputs that the block names."""
+def supply(flow, block, commands):
+    """Writes the inputs that the block or its commands name."""
 
     def made_by(pipeline):
         flow.succeed(f"{pipeline} ! filesink location=made")
@@ -84,7 +84,7 @@ def supply(flow, block):
     (flow.folder / "pipelines").symlink_to(ROOT / "pipelines")
     (flow.folder / "logs").mkdir()
     for name, content in inputs.items():
-        if name in block.text or name == "trips.csv":
+        if any(name in text for text in [block.text, *commands]):
             flow.write(name.replace("*", "01"), content())
 
 
@@ -121,13 +121,17 @@ def check_output(flow, command, result):
         assert file.suffix != ".csv" or file.read_text().count("\n") > 1, command
 
 
+def with_stand_ins(command):
+    for pattern, stand_in in STAND_INS.items():
+        command = re.sub(pattern, stand_in, command, flags=re.DOTALL)
+    return command
+
+
 def check(flow, block):
-    supply(flow, block)
+    commands = [with_stand_ins(written) for written in block.pipelines]
+    supply(flow, block, commands)
     printed = ""
-    for written in block.pipelines:
-        command = written
-        for pattern, stand_in in STAND_INS.items():
-            command = re.sub(pattern, stand_in, command, flags=re.DOTALL)
+    for command in commands:
         result = run_command(flow, command)
         assert result.status == 0, f"{command}\n{result.stderr}"
         check_output(flow, command, result)

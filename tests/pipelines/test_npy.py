@@ -140,7 +140,7 @@ def test_times_and_durations_of_every_unit(cpu: Flow) -> None:
 
 def test_nat_and_strings_reach_the_device(flow: Flow) -> None:
     times = np.arange(300).astype("M8[ns]")
-    times[[70, 299]] = np.datetime64("NaT")
+    times[[70, 299]] = np.datetime64("NaT", "ns")
     array = records(t=times, key=np.array(["a", "ñu", "🌡"] * 100))
     actual = read(flow, array, 'batch-rows=64 ! flowreduce by=key expr="n = count(t)"')
     assert_table(actual, {"key": ["a", "ñu", "🌡"], "n": [100, 99, 99]})
