@@ -98,19 +98,55 @@ static guint64 age_of(const Entry *entry, const FlowDictionary *strings) {
   return flow_dictionary_size(strings) - (entry ? (gint64)entry->string.code : -1);
 }
 
+/* The length of the start that two strings share. An end shares none. */
+static gsize count_shared(const Entry *a, const Entry *b, const FlowDictionary *strings) {
+  if (!a || !b)
+    return 0;
+  if (a->string.prefix != b->string.prefix)
+    return (gsize)__builtin_clzll(a->string.prefix ^ b->string.prefix) / 8;
+  gsize lengths[2];
+  const char *texts[] = {flow_dictionary_get(strings, a->string.code, &lengths[0]),
+                         flow_dictionary_get(strings, b->string.code, &lengths[1])};
+  gsize count = 0;
+  while (count < MIN(lengths[0], lengths[1]) && texts[0][count] == texts[1][count])
+    count++;
+  return count;
+}
+
+/* How many of a gap's new strings come before the two neighbours that are least alike. `usual` wins a tie. */
+static guint find_break(Gap gap, const FlowDictionary *strings, const Entry *entries, guint count, guint usual) {
+  guint best = 0;
+  gsize least = G_MAXSIZE;
+  for (guint i = 0; i <= count; i++) {
+    gsize shared = count_shared(i > 0 ? &entries[i - 1] : gap.before, i < count ? &entries[i] : gap.after, strings);
+    if (shared < least || (shared == least && i == usual)) {
+      best = i;
+      least = shared;
+    }
+  }
+  return best;
+}
+
 /* Strings often rise or fall, as times and serial numbers do, and even shares would then use up any gap in a few
- * batches. So the new ones keep close to the younger neighbour, and leave room for the trend to last as long again. */
-static gboolean fill_gap(Gap gap, const FlowDictionary *strings, Entry *entries, guint64 count) {
+ * batches. So the new ones keep close to the younger neighbour, and leave room for the trend to last as long again.
+ * If the ages say little, two trends may be closing in, and the room is left where the strings differ most. */
+static gboolean fill_gap(Gap gap, const FlowDictionary *strings, Entry *entries, guint count) {
+  enum { MOST_GUESSED_CROWDING = 64 };
   guint64 low = gap.before ? gap.before->rank : 0;
   guint64 high = gap.after ? gap.after->rank : G_MAXUINT64;
   if (high - low <= count)
     return FALSE;
   guint64 ages[] = {age_of(gap.before, strings), age_of(gap.after, strings)};
-  guint64 shares = count * MAX(ages[0], ages[1]) / MIN(ages[0], ages[1]) + 1;
-  guint64 step = MAX((high - low) / shares, 1);
-  guint64 start = ages[0] <= ages[1] ? low : high - (count + 1) * step;
-  for (guint64 i = 0; i < count; i++)
-    entries[i].rank = start + (i + 1) * step;
+  guint64 shares = count * MAX(ages[0], ages[1]) / MIN(ages[0], ages[1]);
+  guint n_low = ages[0] <= ages[1] ? count : 0;
+  guint64 guessed_shares = (guint64)count * MIN(count, MOST_GUESSED_CROWDING);
+  if (shares < guessed_shares) {
+    shares = guessed_shares;
+    n_low = find_break(gap, strings, entries, count, n_low);
+  }
+  guint64 step = MAX((high - low) / (shares + 1), 1);
+  for (guint i = 0; i < count; i++)
+    entries[i].rank = i < n_low ? low + (i + 1) * step : high - (count - i) * step;
   return TRUE;
 }
 

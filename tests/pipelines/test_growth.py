@@ -7,6 +7,7 @@ import pytest
 from tables import assert_table
 from tracer import trace
 
+BATCH_ROWS = 200
 ROWS = np.arange(12_000)
 NOISE = np.random.default_rng(1).random(len(ROWS))
 TRENDS = {
@@ -15,15 +16,18 @@ TRENDS = {
     "falling": len(ROWS) - ROWS,
     "several rising": ROWS % 7 * 10**8 + ROWS,
     "roughly rising": ROWS + (NOISE * 1000).astype(int),
-    # Each buffer's strings lie between the newest two, which uses up any gap.
     "closing in": np.where(ROWS % 2, ROWS, 10**9 - ROWS),
 }
+STRINGS = {trend: [f"{number:010}" for number in numbers] for trend, numbers in TRENDS.items()}
+# Each buffer's strings lie between two neighbours from the middle of the last one's, which uses up any gap.
+STRINGS["nested"] = ["100" * (row // BATCH_ROWS) + f"{row * 7 % BATCH_ROWS:03}!" for row in ROWS]
 
 
-def strings_source(flow, numbers, keys):
-    strings = [None if row % 13 == 0 else f"s{number:010}" for row, number in enumerate(numbers.tolist())]
+def strings_source(flow, strings, keys):
     rows = range(len(strings))
-    return flow.source({"i": rows, "k": [row % keys for row in rows], "s": strings}) + " batch-rows=200"
+    strings = [None if row % 13 == 0 else f"s{string}" for row, string in enumerate(strings)]
+    source = flow.source({"i": rows, "k": [row % keys for row in rows], "s": strings})
+    return f"{source} batch-rows={BATCH_ROWS}"
 
 
 EXTREMES = "a = min(s), b = max(s), c = min_by(i, s), d = max_by(i, s)"
@@ -33,25 +37,25 @@ OVER_KEY = "OVER (PARTITION BY k ORDER BY i {})"
 
 @pytest.mark.parametrize("by", ["", "k"])
 def test_a_reduction_whose_ranks_run_out(flow, sql, by):
-    source = strings_source(flow, TRENDS["closing in"], 1001)
+    source = strings_source(flow, STRINGS["nested"], 1001)
     expected = sql(f"SELECT {by and 'k,'} {IN_SQL.format('')} FROM 'input.csv' {by and 'GROUP BY k ORDER BY k'}")
     assert_table(flow.table(f'{source} ! flowreduce {by and "by=k"} expr="{EXTREMES}"'), expected)
 
 
-@pytest.mark.parametrize("trend", ["falling", "closing in"])
+@pytest.mark.parametrize("trend", ["falling", "nested"])
 @pytest.mark.parametrize(("operator", "frame"), [("flowscan", ""), ("flowrolling size=3", "ROWS 2 PRECEDING")])
 def test_extremes_of_strings_in_order(cpu, sql, trend, operator, frame):
-    source = strings_source(cpu, TRENDS[trend], 301)
+    source = strings_source(cpu, STRINGS[trend], 301)
     expected = sql(f"SELECT *, {IN_SQL.format(OVER_KEY.format(frame))} FROM 'input.csv' ORDER BY i")
     assert_table(cpu.table(f'{source} ! {operator} by=k expr="{EXTREMES}"'), expected)
 
 
-@pytest.mark.parametrize("trend", TRENDS)
+@pytest.mark.parametrize("trend", STRINGS)
 def test_new_strings_seldom_change_the_records(emulator, trend):
     """The strings are too few to be pruned, so the host fetches the records only to give them new ranks."""
-    source = strings_source(emulator, TRENDS[trend][:4000], 1001)
+    source = strings_source(emulator, STRINGS[trend][:4000], 1001)
     seen = trace(emulator, f'{source} ! flowreduce by=k expr="{EXTREMES}" ! fakesink')
-    assert (seen.total("element", "downloaded-bytes") > 0) == (trend == "closing in")
+    assert (seen.total("element", "downloaded-bytes") > 0) == (trend == "nested")
 
 
 def test_more_columns_than_a_few_passes_store(cpu):
@@ -79,7 +83,7 @@ def test_a_type_that_passes_through_many_states(cpu):
 @pytest.mark.parametrize("keys", ["", "by=k", 'by="i // 50" runs=true'])
 def test_calls_that_take_several_scans(cpu, sql, keys):
     """Every kind of call falls into each part, and the last has more than the others."""
-    source = strings_source(cpu, TRENDS["random"][:500], 7)
+    source = strings_source(cpu, STRINGS["random"][:500], 7)
     calls = ["sum(i + {})", "lag(s)", "max(s)", "lag(i + {}, 3)", "count(s)"] * 104
     calls = [call.format(number % 11) for number, call in enumerate(calls)]
     items = ", ".join(f"c{number} = {call}" for number, call in enumerate(calls))
