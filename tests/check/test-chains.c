@@ -13,9 +13,9 @@
 
 /* ThreadSanitizer keeps about 1 MiB of its own on each stack. */
 #ifdef __SANITIZE_THREAD__
-enum { STACK_BYTES = 2048 << 10, LONG_CHAIN = 2500 };
+enum { STACK_BYTES = 2048 << 10, LONG_CHAIN = 2500, DEEP = 900 };
 #else
-enum { STACK_BYTES = 512 << 10, LONG_CHAIN = 1000 };
+enum { STACK_BYTES = 512 << 10, LONG_CHAIN = 1000, DEEP = 400 };
 #endif
 
 static char *describe(const char *start, const char *link, guint count, guint links_to_a_queue, const char *end) {
@@ -58,7 +58,7 @@ GST_END_TEST
 /* Near the limit, the start of the stream may get through where caps or rows do not. */
 GST_START_TEST(test_a_deep_expression_at_the_end_of_any_chain) {
   g_autoptr(GString) end = g_string_new("flowmap expr=x=x");
-  for (guint i = 0; i < 400; i++)
+  for (guint i = 0; i < DEEP; i++)
     g_string_append(end, "*1");
   g_string_append(end, " ! " SINK);
   guint n_deep = 0;
