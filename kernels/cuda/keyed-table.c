@@ -319,18 +319,14 @@ gboolean flow_keyed_table_reserve(FlowKeyedTable *table, gint64 records, FlowTab
   return TRUE;
 }
 
-gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error) {
-  return confirm(table, 0, error) && empty_dense(table, FALSE, error) &&
-         flow_keyed_table_reserve(table, 0, on_device, error);
-}
-
 gboolean flow_keyed_table_close(FlowKeyedTable *table, GError **error) {
   return confirm(table, 0, error) && empty_dense(table, TRUE, error);
 }
 
 gboolean flow_keyed_table_peek(FlowKeyedTable *table, FlowRecords *records, GError **error) {
   gint64 count = 0;
-  if (!flow_keyed_table_complete(table, &(FlowTable){0}, error) || !read_count(table, &count, error))
+  if (!confirm(table, 0, error) || !empty_dense(table, FALSE, error) || !reserve(table, 0, error) ||
+      !read_count(table, &count, error))
     return FALSE;
   *records = (FlowRecords){table->records, count, (gint64)flow_reduction_record_bytes(table->reduction)};
   return TRUE;

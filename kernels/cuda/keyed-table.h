@@ -14,9 +14,7 @@ void flow_keyed_table_free(FlowKeyedTable *table);
 
 gboolean flow_keyed_table_add(FlowKeyedTable *table, const FlowView *view, gboolean is_brief, gint64 first_ordinal,
                               gint64 most_keys, GError **error);
-/* Gives the table on the device, in which later work on the stream will find every row that was added. */
-gboolean flow_keyed_table_complete(FlowKeyedTable *table, FlowTable *on_device, GError **error);
-/* Likewise, but more quickly, for a table that will only be peeked at. */
+/* No more rows will come, so the last records need no index. */
 gboolean flow_keyed_table_close(FlowKeyedTable *table, GError **error);
 /* For a kernel that makes records by itself: gives the table on the device, with room for so many. */
 gboolean flow_keyed_table_reserve(FlowKeyedTable *table, gint64 records, FlowTable *on_device, GError **error);

@@ -13,9 +13,8 @@ const char *flow_recipe_name(const FlowRecipe *recipe) {
 }
 
 const char *flow_skeleton_name(const FlowRecipe *recipe) {
-  static const char *const names[] = {"evaluate", "compact",  "reduce",        "keyed-reduce", "empty-dense",
-                                      "rehash",   "renumber", "number",        "scan",         "runs",
-                                      "slide",    "recur",    "evaluate-tiles"};
+  static const char *const names[] = {"evaluate", "compact", "reduce", "keyed-reduce", "empty-dense", "rehash",
+                                      "number",   "scan",    "runs",   "slide",        "recur",       "evaluate-tiles"};
   return recipe->special ? recipe->special->name : names[recipe->skeleton];
 }
 

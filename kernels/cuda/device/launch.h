@@ -76,13 +76,6 @@ typedef struct {
 } FlowRehashLaunch;
 
 typedef struct {
-  flow_u64 *words;       /* the word in the first record */
-  const flow_u32 *count; /* of records, or null */
-  flow_i64 known_count;  /* in that case */
-  const flow_u32 *table;
-} FlowRenumberLaunch;
-
-typedef struct {
   FlowTable table;
   flow_u32 *numbers;
   flow_u32 old_count; /* of records */
