@@ -9,9 +9,9 @@
   "! fakesink name=out"
 #define SMALL_RESULT "9900;"
 
-/* Each would need terabytes. */
+/* Each would need terabytes. The sort's rows are wide, so that memory ends before the most rows that it can take. */
 static const char *const gluttons[] = {
-    "flowmap expr=\"y = 2 * x\" fuse=false ! flowsort expr=y",
+    "flowmap expr=\"y = 2 * x, a = x + 1, b = x + 2, c = x + 3, d = x + 4, e = x + 5\" fuse=false ! flowsort expr=y",
     "flowreduce expr=\"median(x)\"",
     "flowreduce by=\"k = x * 1000003\" expr=\"count()\"",
     "flowscan by=\"k = x * 1000003\" expr=\"n = count()\"",
