@@ -126,11 +126,28 @@ static GstPadProbeReturn drop_false_end(G_GNUC_UNUSED GstPad *pad, GstPadProbeIn
   return GST_PAD_PROBE_DROP;
 }
 
+/* While a pipeline is being stopped, stock elements such as concat refuse events, which makes the next push fail. */
+static gboolean is_complaint_of_stopping(GstElement *element, GstMessage *error) {
+  const GstStructure *details = NULL;
+  gst_message_parse_error_details(error, &details);
+  if (!details || !gst_structure_has_field(details, "flow-return"))
+    return FALSE;
+  g_autoptr(GstObject) top = flow_get_top(element);
+  GST_OBJECT_LOCK(top);
+  gboolean is_stopping = GST_STATE_TARGET(top) < GST_STATE_PAUSED && GST_STATE_PENDING(top) != GST_STATE_VOID_PENDING;
+  GST_OBJECT_UNLOCK(top);
+  return is_stopping;
+}
+
 static gboolean post_message(GstElement *element, GstMessage *message) {
   /* The probe is added only now, since any probe slows every push. */
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR &&
       g_atomic_int_compare_and_exchange(&state_of(element)->has_failed, FALSE, TRUE))
     gst_pad_add_probe(GST_BASE_SRC_PAD(element), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_false_end, element, NULL);
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR && is_complaint_of_stopping(element, message)) {
+    gst_message_unref(message);
+    return TRUE;
+  }
   return GST_ELEMENT_CLASS(flow_source_parent_class)->post_message(element, message);
 }
 

@@ -227,6 +227,37 @@ GST_START_TEST(test_the_names_in_trails_are_bounded) {
 }
 GST_END_TEST
 
+/* Fails a push once the pipeline is being stopped, as one does whose events a stock element has refused by then. */
+static GstPadProbeReturn fail_while_stopping(GstPad *pad, GstPadProbeInfo *info, gpointer arrivals) {
+  GstElement *pipeline = GST_ELEMENT_PARENT(GST_PAD_PARENT(pad));
+  g_async_queue_push(arrivals, arrivals);
+  for (gboolean is_stopping = FALSE; !is_stopping; g_usleep(1000)) {
+    GST_OBJECT_LOCK(pipeline);
+    is_stopping = GST_STATE_TARGET(pipeline) == GST_STATE_READY;
+    GST_OBJECT_UNLOCK(pipeline);
+  }
+  gst_buffer_unref(info->data);
+  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_ERROR;
+  return GST_PAD_PROBE_HANDLED;
+}
+
+GST_START_TEST(test_a_source_does_not_complain_of_being_stopped) {
+  g_autoptr(GstElement) pipeline =
+      flow_test_parse(__i__ ? SWEEP "name=in ! fakesink" : SWEEP "name=in ! fakesink async=false");
+  g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline), "in");
+  g_autoptr(GstPad) pad = gst_element_get_static_pad(source, "src");
+  g_autoptr(GAsyncQueue) arrivals = g_async_queue_new();
+  g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, fail_while_stopping, arrivals, NULL);
+  fail_if(gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE);
+  fail_unless(g_async_queue_timeout_pop(arrivals, 120 * G_TIME_SPAN_SECOND) != NULL, "the pipeline hangs");
+  gst_element_set_state(pipeline, GST_STATE_READY);
+  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
+  gst_element_set_state(pipeline, GST_STATE_NULL);
+  fail_if(message);
+}
+GST_END_TEST
+
 static Suite *lifetime_suite(void) {
   Suite *suite = suite_create("lifetime");
   TCase *tests = tcase_create("general");
@@ -236,6 +267,7 @@ static Suite *lifetime_suite(void) {
   tcase_add_test(tests, test_pipelines_at_once_build_each_kernel_once);
   tcase_add_test(tests, test_pipelines_at_once_leave_nothing);
   tcase_add_test(tests, test_the_names_in_trails_are_bounded);
+  tcase_add_loop_test(tests, test_a_source_does_not_complain_of_being_stopped, 0, 2);
   return suite;
 }
 
