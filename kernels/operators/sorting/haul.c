@@ -1,6 +1,6 @@
 #include "kernels/operators/sorting/haul.h"
 
-#include "kernels/operators/sorting/cargo.h"
+#include "kernels/operators/sorting/seating.h"
 
 /* A record is the least that a GPU reads from memory. Of very many columns, few may be wanted. */
 enum { LEAST_ROWS = 1 << 16, RECORD_LOADS = 4, MOST_LOADS = 32 };
@@ -19,11 +19,11 @@ FlowRef *flow_haul_through_sort(const FlowCriteria *criteria, FlowWorkspace *wor
                                 FlowWords words, const FlowRef *columns) {
   if (words.count > 1 || count_reads(work, batch) == 0)
     return NULL;
-  FlowCargo cargo = flow_cargo_plan(criteria, work, batch, sizeof(guint64));
-  if (cargo.n_loads != 1)
+  FlowSeating seating = flow_seating_plan(criteria, work, batch, sizeof(guint64));
+  if (seating.n_loads != 1)
     return NULL;
   FlowBuilder *builder = work->builder;
-  FlowRef load = *flow_cargo_load(&cargo, work, columns);
+  FlowRef load = *flow_seating_load(&seating, work, columns);
   if (flow_type_size(flow_builder_node(builder, load)->type) < sizeof(guint32))
     load = flow_build_cast(builder, FLOW_TYPE_U32, flow_build_unsigned(builder, load));
   FlowArrays *sorted = flow_work_arrays(work, (FlowRef[]){load, flow_build_cast(builder, FLOW_TYPE_U32, load)}, 2);
@@ -39,22 +39,23 @@ FlowRef *flow_haul_through_sort(const FlowCriteria *criteria, FlowWorkspace *wor
 
   FlowRef position = flow_work_gather(work, &sorted->at[1], flow_build_index(builder));
   FlowRef *roots = flow_criteria_move(criteria, work, batch, position);
-  for (const FlowSeat *seat = cargo.seats; seat < cargo.seats + cargo.n_seats; seat++)
+  for (const FlowSeat *seat = seating.seats; seat < seating.seats + seating.n_seats; seat++)
     roots[seat->root] = flow_seat_read(seat, work, sorted->at);
   return roots;
 }
 
 /* Stores up to RECORD_LOADS of each row's loads side by side, from `first` on. Replaces each of those in `loads` by the
  * one of the row at `position`. */
-static void make_records(const FlowCargo *cargo, FlowWorkspace *work, const FlowBatch *batch, guint first,
+static void make_records(const FlowSeating *seating, FlowWorkspace *work, const FlowBatch *batch, guint first,
                          FlowRef position, FlowRef *loads) {
   FlowBuilder *builder = work->builder;
-  guint count = MIN(cargo->n_loads - first, RECORD_LOADS);
+  guint count = MIN(seating->n_loads - first, RECORD_LOADS);
   guint shift = g_bit_storage(2 * count - 1) - 1;
   FlowRef index = flow_build_index(builder);
   FlowRef row = flow_build_with(builder, FLOW_OP_SHIFT_RIGHT, index, shift);
   FlowRef part = flow_build_with(builder, FLOW_OP_BIT_AND, index, (1 << shift) - 1);
-  const FlowRef *own = flow_cargo_load(cargo, work, flow_work_import(work, &batch->view, &row) + FLOW_ROOT_VALUE(0));
+  const FlowRef *own =
+      flow_seating_load(seating, work, flow_work_import(work, &batch->view, &row) + FLOW_ROOT_VALUE(0));
   FlowRef word = flow_build_unsigned(builder, own[first]);
   for (guint i = 1; i < count; i++)
     word = flow_build_if(builder, flow_build_with(builder, FLOW_OP_EQUAL, part, i),
@@ -70,14 +71,14 @@ FlowRef *flow_haul_from_places(const FlowCriteria *criteria, FlowWorkspace *work
                                FlowRef position) {
   FlowRef *roots = flow_criteria_move(criteria, work, batch, position);
   guint reads = count_reads(work, batch);
-  FlowCargo cargo = reads > 1 ? flow_cargo_plan(criteria, work, batch, sizeof(guint64)) : (FlowCargo){0};
-  guint n_records = (cargo.n_loads + RECORD_LOADS - 1) / RECORD_LOADS;
-  if (cargo.n_seats < 2 || cargo.n_loads > MOST_LOADS || reads < 2 * n_records)
+  FlowSeating seating = reads > 1 ? flow_seating_plan(criteria, work, batch, sizeof(guint64)) : (FlowSeating){0};
+  guint n_records = (seating.n_loads + RECORD_LOADS - 1) / RECORD_LOADS;
+  if (seating.n_seats < 2 || seating.n_loads > MOST_LOADS || reads < 2 * n_records)
     return roots;
   FlowRef loads[MOST_LOADS];
-  for (guint first = 0; first < cargo.n_loads; first += RECORD_LOADS)
-    make_records(&cargo, work, batch, first, position, loads);
-  for (const FlowSeat *seat = cargo.seats; seat < cargo.seats + cargo.n_seats; seat++)
+  for (guint first = 0; first < seating.n_loads; first += RECORD_LOADS)
+    make_records(&seating, work, batch, first, position, loads);
+  for (const FlowSeat *seat = seating.seats; seat < seating.seats + seating.n_seats; seat++)
     roots[seat->root] = flow_seat_extract(seat, work->builder, loads[seat->load]);
   return roots;
 }

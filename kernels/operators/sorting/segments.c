@@ -1,13 +1,13 @@
 #include "kernels/operators/sorting/segments.h"
 
 #include "kernels/operators/sorting/arrange.h"
-#include "kernels/operators/sorting/cargo.h"
+#include "kernels/operators/sorting/seating.h"
 #include "kernels/operators/sorting/segment-search.h"
 
 /* With too many columns it carries none, and they are gathered instead. One more load is each row's origin. */
-static FlowCargo plan_cargo(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch) {
-  FlowCargo cargo = flow_cargo_plan(criteria, work, batch, sizeof(guint32));
-  return 1 + cargo.n_loads > FLOW_SORT_MOST_CARRIED ? (FlowCargo){.seats = cargo.seats} : cargo;
+static FlowSeating plan_seating(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch) {
+  FlowSeating seating = flow_seating_plan(criteria, work, batch, sizeof(guint32));
+  return 1 + seating.n_loads > FLOW_SORT_MOST_CARRIED ? (FlowSeating){.seats = seating.seats} : seating;
 }
 
 static const FlowArrays *carry(FlowWorkspace *work, gint64 rows, FlowWords words, const FlowSegments *segments,
@@ -38,11 +38,11 @@ static FlowRef build_origin(FlowWorkspace *work, const FlowArray *origins) {
 
 /* Pixels are packed again next, and then one read of their load is quicker than one for each channel. */
 static FlowRef *unload(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch,
-                       const FlowCargo *cargo, const FlowArrays *loads) {
+                       const FlowSeating *seating, const FlowArrays *loads) {
   FlowBuilder *builder = work->builder;
   FlowRef *roots = flow_criteria_move(criteria, work, batch, build_origin(work, loads->at));
   FlowRef pixel = {0};
-  for (const FlowSeat *seat = cargo->seats; seat < cargo->seats + cargo->n_seats; seat++) {
+  for (const FlowSeat *seat = seating->seats; seat < seating->seats + seating->n_seats; seat++) {
     const FlowArray *load = &loads->at[1 + seat->load];
     gboolean is_pixel = batch->schema->media && load->type == FLOW_TYPE_U32;
     if (is_pixel && seat->byte == 0)
@@ -65,12 +65,13 @@ FlowBatch *flow_arrange_segments(FlowCriteria *criteria, const FlowBatch *batch,
   FlowWords words = flow_work_pack(work, row.keys, criteria->n_keys - criteria->n_groups);
   FlowType origin_type = segments->longest * segments->step <= G_MAXINT16 ? FLOW_TYPE_U16 : FLOW_TYPE_U32;
   FlowRef origin = flow_build_cast(work->builder, origin_type, flow_build_index(work->builder));
-  FlowCargo cargo = plan_cargo(criteria, work, batch);
-  const FlowRef *carried = flow_work_join(work, &origin, 1, flow_cargo_load(&cargo, work, row.columns), cargo.n_loads);
-  const FlowArrays *loads = carry(work, batch->view.rows, words, segments, carried, 1 + cargo.n_loads);
+  FlowSeating seating = plan_seating(criteria, work, batch);
+  const FlowRef *carried =
+      flow_work_join(work, &origin, 1, flow_seating_load(&seating, work, row.columns), seating.n_loads);
+  const FlowArrays *loads = carry(work, batch->view.rows, words, segments, carried, 1 + seating.n_loads);
   if (!flow_workspace_check(work, error))
     return NULL;
-  FlowRef *roots = unload(criteria, work, batch, &cargo, loads);
+  FlowRef *roots = unload(criteria, work, batch, &seating, loads);
   if (flow_criteria_have_limit(criteria)) {
     FlowRef place;
     flow_work_segment(work, segments, &place);

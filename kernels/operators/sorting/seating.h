@@ -15,14 +15,15 @@ typedef struct {
 typedef struct {
   FlowSeat *seats; /* load after load */
   guint n_seats, n_loads;
-} FlowCargo;
+} FlowSeating;
 
 /* Seats the values and validities that move and are not the same in every row. Those that share a load have at most
  * `load_bytes` together. */
-FlowCargo flow_cargo_plan(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch, gsize load_bytes);
+FlowSeating flow_seating_plan(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch,
+                              gsize load_bytes);
 /* A node for each load, from a value and a validity for each column. A load with one seat has its type, and any other
  * is a u32 or a u64. */
-FlowRef *flow_cargo_load(const FlowCargo *cargo, FlowWorkspace *work, const FlowRef *columns);
+FlowRef *flow_seating_load(const FlowSeating *seating, FlowWorkspace *work, const FlowRef *columns);
 
 /* The bits of any value, as a u64 that is no wider. */
 FlowRef flow_build_unsigned(FlowBuilder *builder, FlowRef value);

@@ -1,4 +1,4 @@
-#include "kernels/operators/sorting/cargo.h"
+#include "kernels/operators/sorting/seating.h"
 
 #include "kernels/operators/keys.h"
 
@@ -8,9 +8,10 @@ static gboolean varies(const FlowNode *node) {
 }
 
 /* Wider values come first, so that each is aligned. */
-FlowCargo flow_cargo_plan(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch, gsize load_bytes) {
+FlowSeating flow_seating_plan(const FlowCriteria *criteria, FlowWorkspace *work, const FlowBatch *batch,
+                              gsize load_bytes) {
   guint count = 2 * criteria->schema->n_fields;
-  FlowCargo cargo = {.seats = flow_work_allocate(work, count * sizeof(FlowSeat))};
+  FlowSeating seating = {.seats = flow_work_allocate(work, count * sizeof(FlowSeat))};
   gsize filled = load_bytes;
   for (gsize size = sizeof(guint64); size > 0; size /= 2)
     for (guint i = 0; i < count; i++) {
@@ -18,13 +19,14 @@ FlowCargo flow_cargo_plan(const FlowCriteria *criteria, FlowWorkspace *work, con
       if (flow_type_size(node->type) != size || !varies(node) || criteria->stays[i / 2])
         continue;
       if (filled + size > load_bytes) {
-        cargo.n_loads++;
+        seating.n_loads++;
         filled = 0;
       }
-      cargo.seats[cargo.n_seats++] = (FlowSeat){FLOW_ROOT_VALUE(0) + i, cargo.n_loads - 1, (guint)filled, node->type};
+      seating.seats[seating.n_seats++] =
+          (FlowSeat){FLOW_ROOT_VALUE(0) + i, seating.n_loads - 1, (guint)filled, node->type};
       filled += size;
     }
-  return cargo;
+  return seating;
 }
 
 static FlowType unsigned_type(gsize size) {
@@ -38,10 +40,10 @@ FlowRef flow_build_unsigned(FlowBuilder *builder, FlowRef value) {
   return flow_build_cast(builder, FLOW_TYPE_U64, value);
 }
 
-FlowRef *flow_cargo_load(const FlowCargo *cargo, FlowWorkspace *work, const FlowRef *columns) {
+FlowRef *flow_seating_load(const FlowSeating *seating, FlowWorkspace *work, const FlowRef *columns) {
   FlowBuilder *builder = work->builder;
-  FlowRef *loads = flow_work_refs(work, cargo->n_loads);
-  for (const FlowSeat *seat = cargo->seats; seat < cargo->seats + cargo->n_seats; seat++) {
+  FlowRef *loads = flow_work_refs(work, seating->n_loads);
+  for (const FlowSeat *seat = seating->seats; seat < seating->seats + seating->n_seats; seat++) {
     FlowRef value = columns[seat->root - FLOW_ROOT_VALUE(0)];
     if (seat->byte > 0) {
       value = flow_build_with(builder, FLOW_OP_SHIFT_LEFT, flow_build_unsigned(builder, value), 8 * (gint64)seat->byte);
